@@ -1,0 +1,14 @@
+base_needs = [threads, libm]
+base_lib = static_library(
+  'base',
+  files(
+    'arena.c',
+    'error.c',
+    'kernel.c',
+    'map.c',
+    'text.c',
+  ),
+  include_directories: includes,
+  dependencies: base_needs,
+)
+base_dep = declare_dependency(link_with: base_lib, include_directories: includes, dependencies: base_needs)

@@ -1,0 +1,81 @@
+#include "base/text.h"
+
+#include <locale.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static locale_t c_locale;
+
+static void make_c_locale(void) { c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0); }
+
+/* Returns the locale to restore. */
+static locale_t use_c_locale(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_c_locale);
+    return uselocale(c_locale);
+}
+
+static bool reserve(Text *text, size_t more)
+{
+    if (text->failed || text->length + more < text->capacity)
+        return !text->failed;
+    const size_t capacity = 2 * (text->length + more) + 64;
+    char *bytes = realloc(text->bytes, capacity);
+    text->failed = !bytes;
+    if (bytes) {
+        text->bytes = bytes;
+        text->capacity = capacity;
+    }
+    return !text->failed;
+}
+
+void text_append(Text *text, const char *bytes, size_t length)
+{
+    if (!length || !reserve(text, length))
+        return;
+    memcpy(text->bytes + text->length, bytes, length);
+    text->length += length;
+    text->bytes[text->length] = 0;
+}
+
+void text_vprintf(Text *text, const char *format, va_list values)
+{
+    locale_t host = use_c_locale();
+    va_list again;
+    va_copy(again, values);
+    const int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    if (length > 0 && reserve(text, (size_t)length))
+        text->length += (size_t)vsnprintf(text->bytes + text->length, (size_t)length + 1, format, values);
+    uselocale(host);
+}
+
+void text_printf(Text *text, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    text_vprintf(text, format, values);
+    va_end(values);
+}
+
+const char *text_string(const Text *text) { return text->length ? text->bytes : ""; }
+
+void text_free(Text *text)
+{
+    free(text->bytes);
+    *text = (Text){0};
+}
+
+double text_to_real(const char *text, const char **end)
+{
+    locale_t host = use_c_locale();
+    char *stop = NULL;
+    const double value = strtod(text, &stop);
+    uselocale(host);
+    if (end)
+        *end = stop;
+    return value;
+}

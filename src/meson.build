@@ -1,0 +1,2 @@
+# Each folder defines one static library and NAME_dep, which brings in what it may use.
+subdir('base')
