@@ -1,0 +1,92 @@
+/* A world: one running instance of a module.
+ *
+ * Its life is: set inputs, world_load, world_start, world_run as often as wanted, world_output. It may go back to
+ * setting inputs at any time; strands keep seeing the old values until the next start. One thread uses a world at a
+ * time, except for world_cancel. A failed call leaves its message in error_message(). */
+#pragma once
+
+#include <diderot/diderot.h>
+
+#include "base/module.h"
+
+typedef struct World World;
+typedef struct diderot_array diderot_array;
+
+typedef struct {
+    uint32_t threads;                 /* 0: as many as the process has CPUs */
+    uint32_t tile_width, tile_height; /* the strands of a grid that share a pack; 0 for the default */
+    bool morton;                      /* tiles run along a Z curve, not in rows */
+    bool check;                       /* a probe outside its image is an error */
+} WorldOptions;
+
+/* Each may be NULL. They are called on the thread that called the world, and may call only world_cancel on it. */
+typedef struct {
+    void (*print)(void *user, const char *text, size_t length); /* whole print statements, one or more */
+    void *print_user;
+    void (*warning)(void *user, const char *message); /* formatted, with no final newline */
+    void *warning_user;
+    /* Up to 20 times a second while running. `fraction` is the share of strands that are done with this run. */
+    void (*progress)(void *user, double fraction, uint64_t steps);
+    void *progress_user;
+} WorldCallbacks;
+
+typedef struct {
+    uint64_t active, stable;
+    uint64_t created; /* the dead and the newborn included */
+    uint64_t steps;
+    uint32_t threads;
+    double load_seconds; /* reading files, since the world was made */
+    double run_seconds;  /* starting, running and gathering outputs, since the last start began */
+} WorldStats;
+
+/* The module must outlive the world. */
+diderot_status world_new(const Module *module, const WorldOptions *options, World **world);
+void world_free(World *world);
+void world_set_callbacks(World *world, const WorldCallbacks *callbacks);
+
+/* ---- Inputs, by their index in `Module.inputs`. A call that fails leaves the input as it was. ---- */
+
+/* For a type of fixed size: `width` scalars, laid out as in the globals. */
+void world_set_value(World *world, uint32_t input, const void *value);
+/* The number of a string, to use in such a value. The text is copied. */
+diderot_status world_string_number(World *world, const char *text, int32_t *number);
+/* Valid as long as the world is. */
+const char *world_string(const World *world, int32_t number);
+/* For an image or a dynamic sequence. Checks the shape and retains the array. Messages name `origin`, a file name,
+ * unless it is NULL. A sequence's array is indexed by element and then by component, and is converted by value. */
+diderot_status world_set_array(World *world, uint32_t input, diderot_array *array, const char *origin);
+/* Reads the file at once, which counts as loading, and does the same. */
+diderot_status world_set_file(World *world, uint32_t input, const char *path);
+
+bool world_input_is_set(const World *world, uint32_t input);
+/* The value that was set, or else the default. NULL when there is none, or only a start can compute it and none has. */
+const void *world_input_value(const World *world, uint32_t input);
+/* Borrowed. NULL until one is set, or world_load has read the default. */
+diderot_array *world_input_array(const World *world, uint32_t input);
+
+/* ---- Running ---- */
+
+/* Fails if a required input is unset. Reads the files that no earlier call has read: defaults that are not overridden,
+ * and those that the program names. `*formats` has one entry for each of `Module.images`, and is valid until the next
+ * call of this function. */
+diderot_status world_load(World *world, const ImageFormat **formats);
+/* Drops the strands, computes the globals, creates new strands and runs the global start block. Call world_load just
+ * before. `code` must suit its formats, and last until the next start or the world's end. */
+diderot_status world_start(World *world, const Code *code);
+/* Runs up to `max_steps` steps, or to the end if that is 0, and stores the number taken. After DIDEROT_CANCELLED the
+ * world can go on, to the same results. After any other failure it must be started again. */
+diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps);
+/* Makes the world_run in progress, or else the next one, return DIDEROT_CANCELLED soon. Safe on any thread and in a
+ * signal handler. */
+void world_cancel(World *world);
+/* Whether the last start succeeded, and no run has failed since. */
+bool world_is_started(const World *world);
+WorldStats world_stats(const World *world);
+
+/* ---- Outputs, by their index in `Module.state` ---- */
+
+/* A new reference to an array whose contents never change. It holds all strands of a grid, with the iterators' axes
+ * in source order; or the strands of a collection that are in `set`, SET_ALL or SET_STABLE, in order of id. */
+diderot_status world_output(World *world, uint32_t variable, StrandSet set, diderot_array **array);
+/* Copies the same samples, in C order, to `size` bytes of the host's. Not for dynamic sequences. */
+diderot_status world_output_into(World *world, uint32_t variable, StrandSet set, void *memory, size_t size);
