@@ -1,0 +1,87 @@
+/* Arrays of samples: what files load as, what hosts pass in, and what outputs come back as. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "base/module.h"
+
+enum { ARRAY_MAX_AXES = 16, TENSOR_RANK_UNKNOWN = -1 };
+
+/* What the axes before the tensor's stand for, which decides how the array is saved. */
+typedef enum {
+    ARRAY_IMAGE,      /* sample (i, j, k); a file has i fastest */
+    ARRAY_GRID,       /* a grid's iterators in source order; a file has the last one fastest */
+    ARRAY_COLLECTION, /* one axis of strands */
+} ArrayRole;
+
+/* World position = matrix · index + origin. */
+typedef struct {
+    uint32_t dim;                      /* 0 for none, which stands for the identity */
+    double rows[MAX_DIM][MAX_DIM + 1]; /* a row of the matrix, with the origin in column MAX_DIM */
+} Affine;
+
+/* One dynamic sequence for each strand. The array itself holds all their elements, joined, along its axis 0. */
+typedef struct {
+    int64_t *offsets; /* NULL for a plain array; sequence n, in C order, is elements offsets[n] to offsets[n + 1] */
+    int64_t count;    /* of sequences; `offsets` has one more */
+    uint32_t rank;
+    int64_t shape[ARRAY_MAX_AXES]; /* of the strands, whose axes `role` then describes */
+} Ragged;
+
+typedef struct diderot_array Array;
+
+/* array[i, j, k, ...] lies at `data + i * strides[0] + j * strides[1] + ...`. Tensor axes come last. Whoever makes an
+ * array may set its fields until it is shared. */
+struct diderot_array {
+    atomic_size_t references;
+    _Atomic uint64_t version; /* goes up when the host has changed the samples */
+
+    SampleType sample;
+    uint32_t rank;
+    int64_t shape[ARRAY_MAX_AXES];
+    int64_t strides[ARRAY_MAX_AXES]; /* bytes, of either sign */
+    char *data;
+    void (*release)(void *owner); /* called with the last reference, unless NULL */
+    void *owner;
+
+    ArrayRole role;
+    int32_t tensor_rank; /* how many of the last axes make up one value, or TENSOR_RANK_UNKNOWN */
+    bool is_sequence;    /* a value is a fixed sequence longer than 1, so files do not call it a vector or matrix */
+    bool is_bool;        /* the samples are SAMPLE_U8, 0 or 1 */
+    Affine affine;
+    Ragged ragged;
+
+    /* What a file said. The strings that are not constant belong to the array. */
+    char *name;                 /* for messages; NULL unless loaded */
+    const char *component_kind; /* NRRD's word for the tensor axis, or NULL */
+    const char *space;          /* NRRD's word for an anatomical space, or NULL */
+    const char *warning;        /* to tell the user, after the name, when this is used as an image; or NULL */
+    char *not_an_image;         /* why this cannot be an image of any type, or NULL */
+};
+
+/* Both give an ARRAY_IMAGE with one reference, an unknown tensor rank and no affine. Sizes may be 0. */
+
+/* In C order, aligned to 64 bytes and not initialized. */
+diderot_status array_new(SampleType sample, uint32_t rank, const int64_t *shape, Array **array);
+/* Shares the caller's memory. NULL `strides` mean C order. On failure, `release` is not called. */
+diderot_status array_wrap(SampleType sample, uint32_t rank, const int64_t *shape, const int64_t *strides, void *data,
+                          void (*release)(void *owner), void *owner, Array **array);
+
+/* An output: `strand_shape` followed by the axes of `type`, which holds bools (as SAMPLE_U8), ints or reals. The
+ * samples are not initialized. For a dynamic sequence the shape starts with `element_count` instead, and the caller
+ * also fills `ragged.offsets`, which starts zeroed. */
+diderot_status array_new_output(const ValueType *type, ArrayRole role, uint32_t strand_rank,
+                                const int64_t *strand_shape, int64_t element_count, Array **array);
+
+Array *array_retain(Array *array);
+/* Accepts NULL. */
+void array_release(Array *array);
+void array_changed(Array *array);
+
+int64_t array_sample_count(const Array *array);
+/* "uint8", "float32", ... */
+const char *sample_name(SampleType sample);
+
+/* Copies the samples to `out` in C order, converted by value: reals truncate and saturate as ints, and NaN gives 0. */
+void array_copy_as(const Array *array, SampleType sample, void *out);
