@@ -26,16 +26,21 @@ typedef struct {
     const char *message;
 } Diagnostic;
 
+/* Of errors, and of warnings. Further ones are only counted. */
+enum { MAX_DIAGNOSTICS = 20 };
+
 typedef struct {
     Arena *arena;
     Source source;
     LIST(Diagnostic) list;
-    uint32_t error_count;
+    uint32_t error_count, warning_count;
+    bool muted; /* the last error or warning was dropped, so its notes are too */
 } Diagnostics;
 
 void diag_error(Diagnostics *diagnostics, Span at, const char *format, ...) PRINTF_LIKE(3, 4);
+void diag_verror(Diagnostics *diagnostics, Span at, const char *format, va_list values) PRINTF_LIKE(3, 0);
 void diag_warning(Diagnostics *diagnostics, Span at, const char *format, ...) PRINTF_LIKE(3, 4);
-/* Adds to the error or warning before it. */
+/* Adds to the error or warning before it. With an empty span, a note shows no source line. */
 void diag_note(Diagnostics *diagnostics, Span at, const char *format, ...) PRINTF_LIKE(3, 4);
 
 Place source_place(const Source *source, uint32_t offset);

@@ -3,9 +3,11 @@ base_lib = static_library(
   'base',
   files(
     'arena.c',
+    'diagnostics.c',
     'error.c',
     'kernel.c',
     'map.c',
+    'spelling.c',
     'text.c',
   ),
   include_directories: includes,
