@@ -1,6 +1,35 @@
-/** libdiderot-jit: compiles and runs Diderot programs at run time. */
+/** libdiderot-jit: compiles and runs Diderot programs at run time.
+ *
+ *  Compile source text into a program, make a world from it, set the world's inputs, start it, run it and fetch its
+ *  outputs as arrays.
+ *
+ *  Failure. A call that can fail returns a diderot_status, and leaves a message in diderot_error_message(). It stores
+ *  NULL in place of a handle that it could not make, and every handle that it was given stays usable. NULL where a
+ *  handle or a string is needed gives DIDEROT_ERR_ARGUMENT; calls with no status then return 0 or NULL, or do nothing.
+ *  The library never exits or aborts.
+ *
+ *  Ownership. Free each program, world, array and list of diagnostics that a call stores for you, in any order: each
+ *  keeps alive what it needs. Strings that you pass are copied. Strings and other `const` pointers that you get back
+ *  belong to the handle that you asked, and last as long as it does. Text is UTF-8.
+ *
+ *  Threads. Any number of threads may share a program, an array or a list of diagnostics. Use a world from one thread
+ *  at a time; separate worlds are independent. */
 #ifndef DIDEROT_DIDEROT_H
 #define DIDEROT_DIDEROT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define DIDEROT_API __attribute__((visibility("default")))
+#else
+#define DIDEROT_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /** The result of a fallible call. After a failure, diderot_error_message() names the cause. */
 typedef enum diderot_status {
@@ -11,8 +40,265 @@ typedef enum diderot_status {
     DIDEROT_ERR_FILE = 4,     /**< A file cannot be read or written, or is damaged. */
     DIDEROT_ERR_STATE = 5,    /**< The call does not suit the world's state. */
     DIDEROT_ERR_RUN = 6,      /**< The program failed while running. */
-    DIDEROT_ERR_MEMORY = 7,
-    DIDEROT_CANCELLED = 8,
+    DIDEROT_ERR_MEMORY = 7,   /**< Memory ran out. */
+    DIDEROT_CANCELLED = 8,    /**< diderot_world_cancel() stopped the call. */
 } diderot_status;
+
+/** The message of the calling thread's last failure, with no final newline; "" before the first. It is valid until the
+ *  thread's next fallible call. */
+DIDEROT_API const char *diderot_error_message(void);
+
+/** The library's version, as "MAJOR.MINOR.PATCH". */
+DIDEROT_API const char *diderot_version(void);
+
+/* ---- Arrays ---- */
+
+/** Samples in memory, with a shape, byte strides and an affine. Arrays are reference counted.
+ *
+ *  Element (i, j, k) of an image is its sample at index (i, j, k), whatever the order in memory. The axes of a tensor
+ *  come last. */
+typedef struct diderot_array diderot_array;
+
+typedef enum diderot_sample_type {
+    DIDEROT_INT8 = 0,
+    DIDEROT_UINT8 = 1,
+    DIDEROT_INT16 = 2,
+    DIDEROT_UINT16 = 3,
+    DIDEROT_INT32 = 4,
+    DIDEROT_UINT32 = 5,
+    DIDEROT_INT64 = 6,
+    DIDEROT_UINT64 = 7,
+    DIDEROT_FLOAT32 = 8,
+    DIDEROT_FLOAT64 = 9,
+} diderot_sample_type;
+
+/** Makes an array over your own memory, without a copy. The library only reads it.
+ *
+ *  `data` points at element (0, ..., 0). `shape` has `rank` sizes. `strides` has `rank` distances in bytes, of any
+ *  sign, or is NULL for C order (the last axis fastest). The memory must last until the array's last reference is gone,
+ *  which a world may hold; `release`, unless it is NULL, is then called with `context`, on the thread that dropped the
+ *  reference. After a failure it is not called. */
+DIDEROT_API diderot_status diderot_array_wrap(const void *data, diderot_sample_type type, size_t rank,
+                                              const int64_t *shape, const int64_t *strides,
+                                              void (*release)(void *context), void *context, diderot_array **array);
+
+/** Reads an image or a table from a file, or from standard input if `path` is "-". */
+DIDEROT_API diderot_status diderot_array_load(const char *path, diderot_array **array);
+
+/** Writes a file in the format that the extension of `path` names, or NRRD to standard output if `path` is "-". An
+ *  existing file is replaced only when the new one is complete. */
+DIDEROT_API diderot_status diderot_array_save(const diderot_array *array, const char *path);
+
+/** Places an image with `dim` spatial axes in world space. `affine` is a row-major matrix with `dim + 1` rows and
+ *  columns that maps (i, j, ..., 1) to (x, y, ..., 1); it is copied. Without one, world space is index space. Worlds
+ *  see the change when they next start. No other thread may be using the array. */
+DIDEROT_API diderot_status diderot_array_set_affine(diderot_array *array, size_t dim, const double *affine);
+
+/** Stores the number of spatial axes of the array's affine in `*dim`, unless that is NULL, and returns its matrix, laid
+ *  out as for diderot_array_set_affine(). Stores 0 and returns NULL if the array has none. */
+DIDEROT_API const double *diderot_array_affine(const diderot_array *array, size_t *dim);
+
+/** Element (0, ..., 0). */
+DIDEROT_API const void *diderot_array_data(const diderot_array *array);
+DIDEROT_API diderot_sample_type diderot_array_sample_type(const diderot_array *array);
+/** The number of axes. */
+DIDEROT_API size_t diderot_array_rank(const diderot_array *array);
+/** The size of each axis. */
+DIDEROT_API const int64_t *diderot_array_shape(const diderot_array *array);
+/** The bytes from one element to the next along each axis. */
+DIDEROT_API const int64_t *diderot_array_strides(const diderot_array *array);
+
+/** An output whose type is a dynamic sequence has every strand's elements joined along axis 0. This array of integers
+ *  tells them apart: it has the strands' axes and then one of size 2, for the index of a strand's first element and its
+ *  number of elements. NULL for any other array. */
+DIDEROT_API const diderot_array *diderot_array_offsets(const diderot_array *array);
+
+/** Call this after you edit wrapped memory, so that whatever was derived from it is dropped. Worlds that hold the array
+ *  must then be started again. Do not edit it while one of them is starting or running. */
+DIDEROT_API void diderot_array_changed(diderot_array *array);
+
+/** Adds a reference, for diderot_array_free() to drop, and returns `array`. */
+DIDEROT_API diderot_array *diderot_array_retain(diderot_array *array);
+DIDEROT_API void diderot_array_free(diderot_array *array);
+
+/* ---- Diagnostics ---- */
+
+/** The errors, warnings and notes of one compilation. */
+typedef struct diderot_diagnostics diderot_diagnostics;
+
+typedef enum diderot_severity {
+    DIDEROT_SEVERITY_ERROR = 0,
+    DIDEROT_SEVERITY_WARNING = 1,
+    DIDEROT_SEVERITY_NOTE = 2, /**< Adds to the error or warning before it. */
+} diderot_severity;
+
+/** Only the library makes these, and later versions may add fields at the end. */
+typedef struct diderot_diagnostic {
+    diderot_severity severity;
+    size_t begin, end;   /**< The span, as byte offsets into the source. */
+    size_t line, column; /**< Of `begin`. Both count from 1, and a column counts characters. */
+    const char *message;
+    const char *text; /**< `NAME:LINE:COLUMN: error: message`, the source line and a caret, each ending in a newline. */
+} diderot_diagnostic;
+
+DIDEROT_API size_t diderot_diagnostics_count(const diderot_diagnostics *diagnostics);
+/** NULL if `index` is not below the count. */
+DIDEROT_API const diderot_diagnostic *diderot_diagnostics_get(const diderot_diagnostics *diagnostics, size_t index);
+DIDEROT_API void diderot_diagnostics_free(diderot_diagnostics *diagnostics);
+
+/* ---- Programs ---- */
+
+/** A checked program. It never changes, and it keeps the machine code that its worlds need. */
+typedef struct diderot_program diderot_program;
+
+/** Checks and translates `source`, opening no file. `name` stands for it in messages, and may be NULL.
+ *
+ *  `options` is NULL or a NULL-terminated list such as `{"double", "threads=4", NULL}`; `diderot --help` lists them.
+ *  They are also the defaults of the program's worlds. Returns DIDEROT_ERR_COMPILE if the program is wrong; the message
+ *  is then the text of all its diagnostics. */
+DIDEROT_API diderot_status diderot_compile(const char *source, const char *name, const char *const *options,
+                                           diderot_program **program);
+
+/** diderot_compile(), which also stores the diagnostics for you to free, whether it returns DIDEROT_OK (there may be
+ *  warnings) or DIDEROT_ERR_COMPILE. After any other failure it stores NULL. `diagnostics` may be NULL. */
+DIDEROT_API diderot_status diderot_compile_with_diagnostics(const char *source, const char *name,
+                                                            const char *const *options, diderot_program **program,
+                                                            diderot_diagnostics **diagnostics);
+
+DIDEROT_API void diderot_program_free(diderot_program *program);
+
+/** What a variable is made of. */
+typedef enum diderot_kind {
+    DIDEROT_KIND_BOOL = 0,
+    DIDEROT_KIND_INT = 1,
+    DIDEROT_KIND_REAL = 2, /**< A real or a tensor. */
+    DIDEROT_KIND_STRING = 3,
+    DIDEROT_KIND_IMAGE = 4,
+} diderot_kind;
+
+/** An input or an output. Only the library makes these, and later versions may add fields at the end. */
+typedef struct diderot_variable {
+    const char *name;
+    const char *type;         /**< As the program's dialect writes it. */
+    const char *description;  /**< NULL if there is none. */
+    const char *default_text; /**< The source of an input's default; NULL for a required input and for an output. */
+    const char *default_file; /**< The file that the default loads, or NULL. */
+    /** A default made of bools, ints or reals, with this variable's shape; NULL if it is only known at the start. */
+    const diderot_array *default_value;
+    diderot_kind kind;
+    bool is_dynamic; /**< A dynamic sequence, of which `kind`, `rank` and `shape` describe one element. */
+    size_t dim;      /**< The number of an image's spatial axes; otherwise 0. */
+    size_t rank;
+    const int64_t *shape; /**< The lengths of fixed sequences, then the shape of the tensor or of an image's samples. */
+} diderot_variable;
+
+/** Inputs and outputs are numbered from 0 in source order. An index that is not below the count gives NULL. */
+DIDEROT_API size_t diderot_program_input_count(const diderot_program *program);
+DIDEROT_API const diderot_variable *diderot_program_input(const diderot_program *program, size_t index);
+DIDEROT_API size_t diderot_program_output_count(const diderot_program *program);
+DIDEROT_API const diderot_variable *diderot_program_output(const diderot_program *program, size_t index);
+
+/** The number of axes of the program's grid of strands, or 0 if it makes a collection. */
+DIDEROT_API size_t diderot_program_grid_rank(const diderot_program *program);
+
+/** How many times machine code has been generated for the program's worlds. That happens when a world starts with a new
+ *  combination of `lanes`, `cpu` and the sample types and layouts of its images, and never for an input's value. */
+DIDEROT_API uint64_t diderot_program_specializations(const diderot_program *program);
+
+/* ---- Worlds ---- */
+
+/** One running instance of a program: its inputs, strands and outputs. */
+typedef struct diderot_world diderot_world;
+
+/** `options` is as for diderot_compile(), and overrides the options given there. Those that shape the program
+ * (`double`, `long-int`, `const` and `check`) cannot change here. */
+DIDEROT_API diderot_status diderot_world_new(diderot_program *program, const char *const *options,
+                                             diderot_world **world);
+DIDEROT_API void diderot_world_free(diderot_world *world);
+
+/** Sets an input from text, as typed on a command line: `true`, `-3`, `1e-3`, the scalars of a tensor or a fixed
+ *  sequence between spaces or commas, a string as it is, or the name of a file, which is read now, for an image or a
+ *  dynamic sequence. The host's locale has no effect. The value is used from the next start on. After a failure the
+ *  input keeps its value. */
+DIDEROT_API diderot_status diderot_world_set_text(diderot_world *world, const char *input, const char *text);
+
+/** Sets an input from an array of any sample type, from the next start on. An image is not copied: the world retains
+ *  the array, whose axes are the spatial ones and then those of a sample. Other inputs take the array's values: a bool,
+ *  number, tensor or fixed sequence has the input's shape or is flat, and a dynamic sequence has one more axis in
+ *  front. After a failure the input keeps its value. */
+DIDEROT_API diderot_status diderot_world_set_array(diderot_world *world, const char *input, diderot_array *value);
+
+/** Loads the files that the program names, computes its globals and creates its strands, dropping any earlier ones.
+ *  Call it again after changing inputs. Returns DIDEROT_ERR_INPUT if a required input is unset. */
+DIDEROT_API diderot_status diderot_world_start(diderot_world *world);
+
+/** Runs up to `max_steps` supersteps, or to the end when it is 0, and stores the number taken in `*steps` unless that
+ *  is NULL. Another call goes on from there. Returns DIDEROT_ERR_STATE if the world has not started. After
+ *  DIDEROT_ERR_RUN or DIDEROT_CANCELLED, start it again. */
+DIDEROT_API diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint64_t *steps);
+
+/** Makes a new array, in C order, of an output's values in all strands that have not died; while some are active it is
+ *  a snapshot. `name` may be NULL if the program has one output.
+ *
+ *  The first axes are a grid's iterators in source order, or one for a collection's strands in order of creation. Then
+ *  comes the variable's shape. A bool is a DIDEROT_UINT8. For dynamic sequences see diderot_array_offsets(). */
+DIDEROT_API diderot_status diderot_world_output(diderot_world *world, const char *name, diderot_array **array);
+
+/** Writes the samples that diderot_world_output() would give to `buffer`, which has room for `capacity` bytes, and
+ *  stores their size in bytes in `*size` unless that is NULL. If `buffer` is NULL it only stores the size. Returns
+ *  DIDEROT_ERR_ARGUMENT, and writes no sample, if they do not fit or the output is a dynamic sequence. */
+DIDEROT_API diderot_status diderot_world_output_into(diderot_world *world, const char *name, void *buffer,
+                                                     size_t capacity, size_t *size);
+
+/** The numbers of strands that are still running, and that have stabilized. Both are 0 before a start. */
+DIDEROT_API uint64_t diderot_world_active_count(const diderot_world *world);
+DIDEROT_API uint64_t diderot_world_stable_count(const diderot_world *world);
+
+/** Makes the start or run in progress, or else the next one, return DIDEROT_CANCELLED soon. Unlike the world's other
+ *  calls, it may come from any thread, from a callback or from a signal handler. */
+DIDEROT_API void diderot_world_cancel(diderot_world *world);
+
+/** What a world has done since it last started. Only the library makes these, and later versions may add fields at the
+ *  end. */
+typedef struct diderot_stats {
+    double compile_seconds; /**< Of diderot_compile(), and of the machine code that this start needed. */
+    double load_seconds;    /**< Reading files, for inputs that were set before the start too. */
+    double run_seconds;     /**< Globals, the creation of strands, all steps, and gathering outputs. */
+    uint64_t steps;
+    uint64_t strands; /**< All that were created. */
+    uint64_t threads;
+    uint64_t lanes;
+} diderot_stats;
+
+/** Valid until the world's next call. */
+DIDEROT_API const diderot_stats *diderot_world_stats(diderot_world *world);
+
+/* ---- Callbacks ----
+ *
+ * A world makes one callback at a time, during a start or a run, though not always on the thread that called that. A
+ * callback may not use its world, except to cancel it. What it is given is valid until it returns. */
+
+/** Only the library makes these, and later versions may add fields at the end. */
+typedef struct diderot_progress {
+    double fraction; /**< An estimate of how much of this call to diderot_world_run() is done, from 0 to 1. */
+    uint64_t steps;  /**< Since the start. */
+    uint64_t active; /**< Strands that have not stopped. */
+} diderot_progress;
+
+typedef void diderot_progress_callback(void *context, const diderot_progress *progress);
+/** `text` has `length` bytes, and need not end in a NUL. */
+typedef void diderot_text_callback(void *context, const char *text, size_t length);
+
+/** Reports several times a second during a long run. NULL, the default, reports nothing. */
+DIDEROT_API void diderot_world_on_progress(diderot_world *world, diderot_progress_callback *callback, void *context);
+/** Receives what the program prints. With NULL, the default, that goes to standard output. */
+DIDEROT_API void diderot_world_on_print(diderot_world *world, diderot_text_callback *callback, void *context);
+/** Receives each warning, such as one about a probe outside its image, with no final newline. With NULL, the default,
+ *  warnings are dropped. */
+DIDEROT_API void diderot_world_on_warning(diderot_world *world, diderot_text_callback *callback, void *context);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
