@@ -20,3 +20,4 @@ threads = dependency('threads')
 libm = cc.find_library('m')
 
 subdir('src')
+subdir('tests')

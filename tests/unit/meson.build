@@ -1,0 +1,8 @@
+# NAME_test.c is a program that exits with 0 when its checks hold. Each is listed with what it links.
+unit_tests = {
+  'text': [base_dep],
+}
+
+foreach name, needs : unit_tests
+  test(name, executable(name + '_test', name + '_test.c', dependencies: needs))
+endforeach
