@@ -1,2 +1,3 @@
 # Each folder defines one static library and NAME_dep, which brings in what it may use.
 subdir('base')
+subdir('scalar')

@@ -1,7 +1,8 @@
 /* The scalar IR: SSA on scalars with structured control flow, and the builder that folds and value-numbers it.
  *
- * A node belongs to a region (a branch or a loop's body) but has no place in it: only effects are ordered, and
- * scalar/schedule.h orders the rest. So nodes can be added to any region at any time, which differentiation needs. */
+ * A node belongs to a region (a branch or a loop's body) but has no place in it: effects run in the order in which they
+ * were built, and scalar/schedule.h orders the rest. So nodes can be added to any region at any time, which
+ * differentiation needs. */
 #pragma once
 
 #include <stdbool.h>
@@ -34,8 +35,9 @@ typedef struct {
 
 typedef struct {
     uint32_t parent, depth;
-    Ref owner;    /* an OP_IF or OP_LOOP; none for region 0, the outermost */
-    Refs effects; /* in order; an `if` or a loop that holds an effect is one */
+    Ref owner; /* an OP_IF or OP_LOOP; none for region 0, the outermost */
+    bool is_loop;
+    bool is_dead; /* its condition is constant and false, so its effects are dropped */
 } Region;
 
 typedef struct {
@@ -45,6 +47,8 @@ typedef struct {
     LIST(Node) nodes;
     LIST(Region) regions;
     uint32_t region; /* where new nodes go */
+    Ref step_loop;   /* the loop that repeats `update`, which also ends when the Context says so */
+    LIST(struct Convolution) convolutions;
     Map numbering;
 } ScalarFunction;
 
@@ -60,6 +64,8 @@ static inline bool scalar_is_constant(const ScalarFunction *f, Ref ref)
 /* Whether it is a constant of any type with this value; 0 matches -0 too. */
 bool scalar_equals(const ScalarFunction *f, Ref ref, double value);
 bool scalar_region_contains(const ScalarFunction *f, uint32_t outer, uint32_t inner);
+
+uint32_t scalar_common_region(const ScalarFunction *f, uint32_t a, uint32_t b);
 
 /* A constant of any type. */
 Ref scalar_number(ScalarFunction *f, ScalarType type, double value);
