@@ -3,6 +3,13 @@ scalar_lib = static_library(
   files(
     'fold.c',
     'function.c',
+    'math/arithmetic.c',
+    'math/eigen.c',
+    'math/exact.c',
+    'math/exponential.c',
+    'math/math.c',
+    'math/power.c',
+    'math/trigonometry.c',
   ),
   dependencies: base_dep,
 )
