@@ -94,9 +94,9 @@ DIDEROT_API diderot_status diderot_array_save(const diderot_array *array, const 
  *  see the change when they next start. No other thread may be using the array. */
 DIDEROT_API diderot_status diderot_array_set_affine(diderot_array *array, size_t dim, const double *affine);
 
-/** Stores the number of spatial axes of the array's affine in `*dim`, unless that is NULL, and returns its matrix, laid
- *  out as for diderot_array_set_affine(). Stores 0 and returns NULL if the array has none. */
-DIDEROT_API const double *diderot_array_affine(const diderot_array *array, size_t *dim);
+/** Returns the `dim` of the array's affine, or 0 if it has none. Unless `affine` is NULL, also stores the matrix there,
+ *  as diderot_array_set_affine() takes it. */
+DIDEROT_API size_t diderot_array_affine(const diderot_array *array, double *affine);
 
 /** Element (0, ..., 0). */
 DIDEROT_API const void *diderot_array_data(const diderot_array *array);
@@ -108,10 +108,10 @@ DIDEROT_API const int64_t *diderot_array_shape(const diderot_array *array);
 /** The bytes from one element to the next along each axis. */
 DIDEROT_API const int64_t *diderot_array_strides(const diderot_array *array);
 
-/** An output whose type is a dynamic sequence has every strand's elements joined along axis 0. This array of integers
- *  tells them apart: it has the strands' axes and then one of size 2, for the index of a strand's first element and its
- *  number of elements. NULL for any other array. */
-DIDEROT_API const diderot_array *diderot_array_offsets(const diderot_array *array);
+/** An output whose type is a dynamic sequence has every strand's elements joined along axis 0. Those of strand `n`,
+ *  counted in C order, are from `offsets[n]` up to `offsets[n + 1]`. Returns the offsets, or NULL for any other array.
+ *  Stores the number of the strands' axes in `*rank` and their sizes in `*shape`; either may be NULL. */
+DIDEROT_API const int64_t *diderot_array_offsets(const diderot_array *array, size_t *rank, const int64_t **shape);
 
 /** Call this after you edit wrapped memory, so that whatever was derived from it is dropped. Worlds that hold the array
  *  must then be started again. Do not edit it while one of them is starting or running. */
@@ -211,9 +211,11 @@ DIDEROT_API uint64_t diderot_program_specializations(const diderot_program *prog
 typedef struct diderot_world diderot_world;
 
 /** `options` is as for diderot_compile(), and overrides the options given there. Those that shape the program
- * (`double`, `long-int`, `const` and `check`) cannot change here. */
+ *  (`double`, `long-int`, `const` and `check`) are an error here. */
 DIDEROT_API diderot_status diderot_world_new(diderot_program *program, const char *const *options,
                                              diderot_world **world);
+
+/** Also writes the file that the `stats` option names, if the world has started. */
 DIDEROT_API void diderot_world_free(diderot_world *world);
 
 /** Sets an input from text, as typed on a command line: `true`, `-3`, `1e-3`, the scalars of a tensor or a fixed
@@ -233,8 +235,8 @@ DIDEROT_API diderot_status diderot_world_set_array(diderot_world *world, const c
 DIDEROT_API diderot_status diderot_world_start(diderot_world *world);
 
 /** Runs up to `max_steps` supersteps, or to the end when it is 0, and stores the number taken in `*steps` unless that
- *  is NULL. Another call goes on from there. Returns DIDEROT_ERR_STATE if the world has not started. After
- *  DIDEROT_ERR_RUN or DIDEROT_CANCELLED, start it again. */
+ *  is NULL. Another call goes on from there, also after DIDEROT_CANCELLED. Returns DIDEROT_ERR_STATE if the world has
+ *  not started. After DIDEROT_ERR_RUN or DIDEROT_ERR_MEMORY, start it again. */
 DIDEROT_API diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint64_t *steps);
 
 /** Makes a new array, in C order, of an output's values in all strands that have not died; while some are active it is
@@ -254,20 +256,21 @@ DIDEROT_API diderot_status diderot_world_output_into(diderot_world *world, const
 DIDEROT_API uint64_t diderot_world_active_count(const diderot_world *world);
 DIDEROT_API uint64_t diderot_world_stable_count(const diderot_world *world);
 
-/** Makes the start or run in progress, or else the next one, return DIDEROT_CANCELLED soon. Unlike the world's other
- *  calls, it may come from any thread, from a callback or from a signal handler. */
+/** Makes the run in progress, or else the next one, return DIDEROT_CANCELLED soon. Unlike the world's other calls, it
+ *  may come from any thread, from a callback or from a signal handler. */
 DIDEROT_API void diderot_world_cancel(diderot_world *world);
 
 /** What a world has done since it last started. Only the library makes these, and later versions may add fields at the
  *  end. */
 typedef struct diderot_stats {
     double compile_seconds; /**< Of diderot_compile(), and of the machine code that this start needed. */
-    double load_seconds;    /**< Reading files, for inputs that were set before the start too. */
+    double load_seconds;    /**< Reading files, since the world was made. */
     double run_seconds;     /**< Globals, the creation of strands, all steps, and gathering outputs. */
     uint64_t steps;
     uint64_t strands; /**< All that were created. */
     uint64_t threads;
     uint64_t lanes;
+    bool cache_hit; /**< This start found its machine code ready. */
 } diderot_stats;
 
 /** Valid until the world's next call. */
@@ -275,14 +278,13 @@ DIDEROT_API const diderot_stats *diderot_world_stats(diderot_world *world);
 
 /* ---- Callbacks ----
  *
- * A world makes one callback at a time, during a start or a run, though not always on the thread that called that. A
- * callback may not use its world, except to cancel it. What it is given is valid until it returns. */
+ * A world calls back during a start or a run, on the thread that called it. A callback may not use its world, except to
+ * cancel it. What it is given is valid until it returns. */
 
 /** Only the library makes these, and later versions may add fields at the end. */
 typedef struct diderot_progress {
     double fraction; /**< An estimate of how much of this call to diderot_world_run() is done, from 0 to 1. */
     uint64_t steps;  /**< Since the start. */
-    uint64_t active; /**< Strands that have not stopped. */
 } diderot_progress;
 
 typedef void diderot_progress_callback(void *context, const diderot_progress *progress);

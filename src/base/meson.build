@@ -7,6 +7,7 @@ base_lib = static_library(
     'error.c',
     'kernel.c',
     'map.c',
+    'options.c',
     'spelling.c',
     'text.c',
   ),

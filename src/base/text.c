@@ -79,3 +79,15 @@ double text_to_real(const char *text, const char **end)
         *end = stop;
     return value;
 }
+
+bool text_to_bool(const char *text, bool *value)
+{
+    static const char *const words[] = {"false", "true", "f", "t", "no", "yes", "n", "y", "off", "on", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(text, words[i]) == 0) { /* No word has an i, the one letter whose case depends on the locale. */
+            *value = i % 2;
+            return true;
+        }
+    }
+    return false;
+}

@@ -21,3 +21,5 @@ void text_free(Text *text);
 
 /* strtod in the C locale. */
 double text_to_real(const char *text, const char **end);
+/* Reads true, t, yes, y, on or 1, or false, f, no, n, off or 0, in any case. Returns false for anything else. */
+bool text_to_bool(const char *text, bool *value);

@@ -1,0 +1,12 @@
+/* Measuring elapsed time. */
+#pragma once
+
+#include <time.h>
+
+/* Seconds since some fixed moment. Never goes back. */
+static inline double clock_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (1e-9 * (double)now.tv_nsec);
+}

@@ -1,0 +1,159 @@
+#include "base/options.h"
+
+#include <string.h>
+
+#include "base/spelling.h"
+
+enum { MAX_THREADS = 1024, MAX_TILE_SIDE = 16, HELP_COLUMN = 22 };
+
+/* ---- Kinds of value. Each reader stores into a field of Options, and returns false if the text does not suit. ---- */
+
+typedef struct {
+    bool (*read)(Arena *arena, const char *text, void *field);
+    const char *expected;
+} ValueReader;
+
+/* Reads a number from 1 to `most`, and moves `*text` past it. */
+static bool scan_count(const char **text, uint32_t most, uint32_t *count)
+{
+    for (*count = 0; **text >= '0' && **text <= '9' && *count <= most; ++*text)
+        *count = (10 * *count) + (uint32_t)(**text - '0');
+    return *count >= 1 && *count <= most;
+}
+
+static bool read_switch(Arena *arena, const char *text, void *field)
+{
+    (void)arena;
+    return text_to_bool(text, field);
+}
+
+static bool read_threads(Arena *arena, const char *text, void *field)
+{
+    (void)arena;
+    return scan_count(&text, MAX_THREADS, field) && !*text;
+}
+
+static bool read_lanes(Arena *arena, const char *text, void *field)
+{
+    (void)arena;
+    uint32_t *lanes = field;
+    return scan_count(&text, 16, lanes) && !*text && (*lanes == 1 || *lanes == 4 || *lanes == 8 || *lanes == 16);
+}
+
+static bool read_tile(Arena *arena, const char *text, void *field)
+{
+    (void)arena;
+    struct Tile *tile = field;
+    return scan_count(&text, MAX_TILE_SIDE, &tile->width) && *text++ == 'x' &&
+           scan_count(&text, MAX_TILE_SIDE, &tile->height) && !*text;
+}
+
+static bool read_order(Arena *arena, const char *text, void *field)
+{
+    (void)arena;
+    bool *morton = field;
+    *morton = strcmp(text, "morton") == 0;
+    return *morton || strcmp(text, "rows") == 0;
+}
+
+static bool read_name(Arena *arena, const char *text, void *field)
+{
+    *(const char **)field = arena_string(arena, text, strlen(text));
+    return *text;
+}
+
+static bool read_constant(Arena *arena, const char *text, void *field)
+{
+    __typeof__((Options){0}.constants) *constants = field;
+    list_push(arena, *constants, arena_string(arena, text, strlen(text)));
+    return *text != '=' && strchr(text, '=');
+}
+
+static const ValueReader a_switch = {read_switch, "on or off"};
+static const ValueReader a_thread_count = {read_threads, "a number from 1 to 1024"};
+static const ValueReader a_lane_count = {read_lanes, "1, 4, 8 or 16"};
+static const ValueReader a_tile = {read_tile, "two numbers from 1 to 16, such as 4x2"};
+static const ValueReader an_order = {read_order, "rows or morton"};
+static const ValueReader a_name = {read_name, "a name"};
+static const ValueReader a_constant = {read_constant, "NAME=VALUE"};
+
+/* ---- The table ---- */
+
+typedef struct {
+    const char *name;
+    const char *placeholder; /* NULL for a switch, which is on when it has no value */
+    OptionScope scope;       /* the last at which it can be given */
+    const ValueReader *value;
+    size_t offset;
+    const char *help;
+} Option;
+
+#define FIELD(name) offsetof(Options, name)
+
+static const Option table[] = {
+    {"double", NULL, FOR_PROGRAM, &a_switch, FIELD(double_real), "make `real` 64 bits wide"},
+    {"long-int", NULL, FOR_PROGRAM, &a_switch, FIELD(long_int), "make `int` 64 bits wide"},
+    {"const", "NAME=VALUE", FOR_PROGRAM, &a_constant, FIELD(constants), "override a `const`; also -CNAME=VALUE"},
+    {"check", NULL, FOR_PROGRAM, &a_switch, FIELD(check), "stop at a probe outside its image or a NaN output"},
+    {"threads", "N", FOR_WORLD, &a_thread_count, FIELD(threads), "workers (default: the CPUs that may be used)"},
+    {"lanes", "N", FOR_WORLD, &a_lane_count, FIELD(lanes), "strands per vector: 1, 4, 8, 16 (default: the widest)"},
+    {"cpu", "NAME", FOR_WORLD, &a_name, FIELD(cpu), "generate code for this LLVM CPU (default: the host)"},
+    {"tile", "AxB", FOR_WORLD, &a_tile, FIELD(tile), "the block of a grid's strands that shares a vector"},
+    {"order", "rows|morton", FOR_WORLD, &an_order, FIELD(morton), "the order in which tiles run (default: rows)"},
+    {"stats", "FILE", FOR_WORLD, &a_name, FIELD(stats), "write times and counts as JSON"},
+};
+
+static const Option *find_option(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (strcmp(table[i].name, name) == 0)
+            return &table[i];
+    return NULL;
+}
+
+static diderot_status fail_unknown(const char *name)
+{
+    NearMiss search = {.wanted = name + strspn(name, "-")};
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        near_miss_offer(&search, table[i].name);
+    if (search.best)
+        return fail(DIDEROT_ERR_ARGUMENT, "unknown option '%s'; did you mean '%s'?", name, search.best);
+    return fail(DIDEROT_ERR_ARGUMENT, "unknown option '%s'", name);
+}
+
+static diderot_status apply(Arena *arena, Options *options, OptionScope scope, const char *text)
+{
+    const size_t name_length = strcspn(text, "=");
+    const char *name = arena_string(arena, text, name_length);
+    const Option *option = find_option(name);
+    if (!option)
+        return fail_unknown(name);
+    if (scope > option->scope)
+        return fail(DIDEROT_ERR_ARGUMENT, "option '%s' shapes the program, so give it when compiling", name);
+    if (!text[name_length] && option->placeholder)
+        return fail(DIDEROT_ERR_ARGUMENT, "option '%s' needs a value: %s=%s", name, name, option->placeholder);
+    const char *value = text[name_length] ? text + name_length + 1 : "on";
+    if (!option->value->read(arena, value, (char *)options + option->offset))
+        return fail(DIDEROT_ERR_ARGUMENT, "option '%s': expected %s, found '%s'", name, option->value->expected, value);
+    return DIDEROT_OK;
+}
+
+diderot_status options_apply(Arena *arena, Options *options, OptionScope scope, const char *const *list)
+{
+    diderot_status status = DIDEROT_OK;
+    for (; list && *list && !status; list++)
+        status = apply(arena, options, scope, *list);
+    return status;
+}
+
+void options_help(Text *out)
+{
+    for (const Option *option = table; option < table + COUNT_OF(table); option++) {
+        const size_t start = out->length;
+        text_printf(out, "  --%s", option->name);
+        if (option->placeholder)
+            text_printf(out, "=%s", option->placeholder);
+        const int used = (int)(out->length - start);
+        text_printf(out, "%*s  %s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 0, "", option->help);
+    }
+}

@@ -1,0 +1,27 @@
+/* The options that the command line, C and Python share. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* All zeros are the defaults. */
+typedef struct {
+    bool double_real, long_int, check;
+    LIST(const char *) constants; /* NAME=VALUE */
+    uint32_t threads, lanes;
+    const char *cpu;
+    struct Tile {
+        uint32_t width, height;
+    } tile;
+    bool morton;
+    const char *stats;
+} Options;
+
+/* What the options are given to. A program takes them all. */
+typedef enum { FOR_PROGRAM, FOR_WORLD } OptionScope;
+
+/* Applies `list`, which is NULL or ends with NULL, on top of `options`. Text is copied to `arena`. */
+diderot_status options_apply(Arena *arena, Options *options, OptionScope scope, const char *const *list);
+
+/* Appends a line for each option, as the command line spells it. */
+void options_help(Text *out);
