@@ -1,3 +1,4 @@
 # Each folder defines one static library and NAME_dep, which brings in what it may use.
 subdir('base')
+subdir('image')
 subdir('scalar')

@@ -46,18 +46,19 @@ struct diderot_array {
     void *owner;
 
     ArrayRole role;
-    int32_t tensor_rank; /* how many of the last axes make up one value, or TENSOR_RANK_UNKNOWN */
-    bool is_sequence;    /* a value is a fixed sequence longer than 1, so files do not call it a vector or matrix */
-    bool is_bool;        /* the samples are SAMPLE_U8, 0 or 1 */
+    int32_t tensor_rank;        /* how many of the last axes make up one value, or TENSOR_RANK_UNKNOWN */
+    const char *component_kind; /* NRRD's word for the tensor axes, or NULL to go by their shape */
+    bool is_bool;               /* the samples are SAMPLE_U8, 0 or 1 */
     Affine affine;
     Ragged ragged;
 
     /* What a file said. The strings that are not constant belong to the array. */
-    char *name;                 /* for messages; NULL unless loaded */
-    const char *component_kind; /* NRRD's word for the tensor axis, or NULL */
-    const char *space;          /* NRRD's word for an anatomical space, or NULL */
-    const char *warning;        /* to tell the user, after the name, when this is used as an image; or NULL */
-    char *not_an_image;         /* why this cannot be an image of any type, or NULL */
+    char *name;                /* for messages; NULL unless loaded */
+    const char *space;         /* NRRD's word for an anatomical space, or NULL */
+    const char *warning;       /* to tell the user, after the name, when this is used as an image; or NULL */
+    bool has_space;            /* the file names a space or gives its dimension */
+    bool tensor_axis_is_guess; /* colours or columns, which a program may also take for the first spatial axis */
+    char *not_an_image;        /* why this cannot be an image of any type, or NULL */
 };
 
 /* Both give an ARRAY_IMAGE with one reference, an unknown tensor rank and no affine. Sizes may be 0. */
@@ -67,6 +68,10 @@ diderot_status array_new(SampleType sample, uint32_t rank, const int64_t *shape,
 /* Shares the caller's memory. NULL `strides` mean C order. On failure, `release` is not called. */
 diderot_status array_wrap(SampleType sample, uint32_t rank, const int64_t *shape, const int64_t *strides, void *data,
                           void (*release)(void *owner), void *owner, Array **array);
+
+/* As array_new, but with axis 0 fastest after the tensor axis, if there is one. `sizes` are in that order. */
+diderot_status array_new_in_file_order(SampleType sample, uint32_t rank, const int64_t *sizes, bool has_tensor_axis,
+                                       Array **array);
 
 /* An output: `strand_shape` followed by the axes of `type`, which holds bools (as SAMPLE_U8), ints or reals. The
  * samples are not initialized. For a dynamic sequence the shape starts with `element_count` instead, and the caller
@@ -80,8 +85,12 @@ void array_release(Array *array);
 void array_changed(Array *array);
 
 int64_t array_sample_count(const Array *array);
+/* The product of the sizes from `axis` on. */
+int64_t array_count_from(const Array *array, uint32_t axis);
 /* "uint8", "float32", ... */
 const char *sample_name(SampleType sample);
+/* How an array holds the scalars of a bool, int or real type. */
+SampleType value_sample(const ValueType *type);
 
 /* Copies the samples to `out` in C order, converted by value: reals truncate and saturate as ints, and NaN gives 0. */
 void array_copy_as(const Array *array, SampleType sample, void *out);

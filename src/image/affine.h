@@ -1,0 +1,8 @@
+/* Between index space and world space. */
+#pragma once
+
+#include "image/array.h"
+
+Affine affine_identity(uint32_t dim);
+/* Fails with DIDEROT_ERR_INPUT if `affine` is singular or not finite. */
+diderot_status affine_invert(const Affine *affine, Affine *inverse);

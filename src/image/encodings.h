@@ -1,0 +1,29 @@
+/* The ways in which files store a run of samples. */
+#pragma once
+
+#include "image/array.h"
+#include "image/reader.h"
+
+typedef enum { ENCODING_RAW, ENCODING_TEXT, ENCODING_HEX, ENCODING_ZERO_RUNS, ENCODING_GZIP, ENCODING_BZIP2 } Encoding;
+
+/* The most that one byte of a deflate stream can stand for. */
+enum { DEFLATE_MAX_RATIO = 1032 };
+
+/* Samples that start at a reader's position. */
+typedef struct {
+    Encoding encoding;
+    SampleType sample;
+    bool is_big_endian;
+    int64_t count; /* whose bytes can be counted in an int64_t */
+    /* Bytes to pass over first, after decompression. -1 puts the samples at the very end, -2 one byte before it, ... */
+    int64_t skip;
+} Encoded;
+
+/* Fails if the rest of the file is too short for the samples. */
+diderot_status encoded_check_size(const Encoded *encoded, const Reader *reader);
+/* After that check. Stores the samples in the host's byte order. */
+diderot_status encoded_read(const Encoded *encoded, Reader *reader, char *out);
+
+/* Decompresses gzip, zlib or bzip2 data: drops `skip` bytes, and then stores `bytes`, or fewer if the data ends.
+ * `*total` counts both. */
+diderot_status decompress(Encoding encoding, Reader *reader, int64_t skip, char *out, int64_t bytes, int64_t *total);

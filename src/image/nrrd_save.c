@@ -1,0 +1,139 @@
+/* Writes NRRD files, with raw samples in the host's byte order. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "image/formats.h"
+
+const char *nrrd_component_kind(const Contents *contents)
+{
+    const Layout *layout = &contents->layout;
+    if (contents->array->component_kind && contents->outer_rank < layout->rank)
+        return contents->array->component_kind;
+    uint32_t axis = contents->outer_rank;
+    while (axis < layout->rank && layout->shape[axis] == 1)
+        axis++;
+    uint32_t rank = layout->rank - axis;
+    if (rank == 0)
+        return NULL;
+    static const char *const vectors[] = {[2] = "2-vector", [3] = "3-vector", [4] = "4-vector"};
+    static const char *const matrices[] = {[2] = "2D-matrix", [3] = "3D-matrix"};
+    int64_t size = layout->shape[axis];
+    if (rank == 1 && size >= 2 && size <= 4)
+        return vectors[size];
+    if (rank == 2 && size >= 2 && size <= 3 && layout->shape[axis + 1] == size)
+        return matrices[size];
+    return "list";
+}
+
+static void print_column(FILE *file, const Affine *affine, uint32_t column)
+{
+    for (uint32_t row = 0; row < affine->dim; row++) {
+        writer_printf(file, row ? "," : " (");
+        print_real(file, SAMPLE_F64, affine->rows[row][column]);
+    }
+    writer_printf(file, ")");
+}
+
+static void print_orientation(FILE *file, const Contents *contents, bool has_component_axis)
+{
+    const Affine *affine = &contents->array->affine;
+    if (contents->array->space)
+        writer_printf(file, "space: %s\n", contents->array->space);
+    else
+        writer_printf(file, "space dimension: %u\n", affine->dim);
+    writer_printf(file, "space directions:%s", has_component_axis ? " none" : "");
+    for (uint32_t axis = 0; axis < affine->dim; axis++)
+        print_column(file, affine, contents->role == ARRAY_GRID ? affine->dim - 1 - axis : axis);
+    writer_printf(file, "\nspace origin:");
+    print_column(file, affine, MAX_DIM);
+    writer_printf(file, "\n");
+}
+
+static void print_header(FILE *file, const Contents *contents)
+{
+    static const char *const types[] = {"signed char", "unsigned char", "short",         "unsigned short",
+                                        "int",         "unsigned int",  "long long int", "unsigned long long int",
+                                        "float",       "double"};
+    const Layout *layout = &contents->layout;
+    const char *kind = nrrd_component_kind(contents);
+    if (!kind && contents->outer_rank == 0)
+        kind = "list"; /* NRRD needs an axis. */
+    writer_printf(file, "NRRD0004\ntype: %s\ndimension: %u\nsizes:", types[layout->sample],
+                  contents->outer_rank + (kind != NULL));
+    if (kind)
+        writer_printf(file, " %" PRId64, contents->width);
+    for (uint32_t axis = contents->outer_rank; axis-- > 0;)
+        writer_printf(file, " %" PRId64, layout->shape[axis]);
+    writer_printf(file, "\nkinds:");
+    if (kind)
+        writer_printf(file, " %s", kind);
+    for (uint32_t axis = 0; axis < contents->outer_rank; axis++)
+        writer_printf(file, contents->role == ARRAY_COLLECTION ? " list" : " space");
+    writer_printf(file, "\n");
+    if (contents->array->affine.dim != 0 && contents->array->affine.dim == contents->outer_rank)
+        print_orientation(file, contents, kind != NULL);
+    if (sample_bytes(layout->sample) > 1)
+        writer_printf(file, "endian: %s\n", HOST_IS_BIG_ENDIAN ? "big" : "little");
+    writer_printf(file, "encoding: raw\n");
+}
+
+static void write_samples(FILE *file, const Layout *layout)
+{
+    int64_t count = layout_count(layout);
+    size_t size = sample_bytes(layout->sample);
+    if (layout_is_packed_from(layout, 0)) {
+        writer_write(file, layout->data, (size_t)count * size);
+        return;
+    }
+    double chunk[4096];
+    int64_t most = (int64_t)(sizeof chunk / size);
+    for (int64_t first = 0; first < count && !ferror(file); first += most) {
+        int64_t length = count - first < most ? count - first : most;
+        layout_copy(layout, first, length, layout->sample, chunk);
+        writer_write(file, chunk, (size_t)length * size);
+    }
+}
+
+diderot_status nrrd_save(const Contents *contents, const char *path, Writer *writer)
+{
+    FILE *file = NULL;
+    diderot_status status = writer_open(writer, path, &file);
+    if (status != DIDEROT_OK)
+        return status;
+    print_header(file, contents);
+    writer_printf(file, "\n");
+    write_samples(file, &contents->layout);
+    return writer_flush(file);
+}
+
+static diderot_status save_both(const Contents *contents, const char *path, const char *data_path, Writer *writer)
+{
+    const char *slash = strrchr(data_path, '/');
+    const char *name = slash ? slash + 1 : data_path;
+    if (strpbrk(name, "\r\n"))
+        return fail(DIDEROT_ERR_FILE, "a header cannot name a data file with a line break in its name");
+    FILE *file = NULL;
+    diderot_status status = writer_open(writer, data_path, &file);
+    if (status == DIDEROT_OK) {
+        write_samples(file, &contents->layout);
+        status = writer_flush(file);
+    }
+    if (status != DIDEROT_OK)
+        return fail(status, "data file %s: %s", data_path, error_message());
+    status = writer_open(writer, path, &file);
+    if (status != DIDEROT_OK)
+        return status;
+    print_header(file, contents);
+    writer_printf(file, "data file: ./%s\n", name);
+    return writer_flush(file);
+}
+
+diderot_status nrrd_save_detached(const Contents *contents, const char *path, Writer *writer)
+{
+    Text data_path = {0};
+    text_printf(&data_path, "%.*s.raw", (int)(strlen(path) - strlen(".nhdr")), path);
+    diderot_status status =
+        data_path.failed ? fail_out_of_memory() : save_both(contents, path, data_path.bytes, writer);
+    text_free(&data_path);
+    return status;
+}

@@ -1,0 +1,138 @@
+#include "image/reader.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static diderot_status fail_to_read(void) { return fail(DIDEROT_ERR_FILE, "cannot read: %s", strerror(errno)); }
+
+static diderot_status read_pipe(Reader *reader, FILE *pipe)
+{
+    char chunk[16384];
+    while (!feof(pipe) && !ferror(pipe) && !reader->piped.failed)
+        text_append(&reader->piped, chunk, fread(chunk, 1, sizeof chunk, pipe));
+    if (ferror(pipe))
+        return fail_to_read();
+    reader->size = (int64_t)reader->piped.length;
+    if (reader->size > 0 && !reader->piped.failed)
+        reader->file = fmemopen(reader->piped.bytes, reader->piped.length, "rb");
+    return reader->file || (reader->size == 0 && !reader->piped.failed) ? DIDEROT_OK : fail_out_of_memory();
+}
+
+static diderot_status open_path(Reader *reader)
+{
+    FILE *file = fopen(reader->path, "rbe");
+    if (!file)
+        return fail(DIDEROT_ERR_FILE, "cannot open: %s", strerror(errno));
+    struct stat about;
+    diderot_status status = DIDEROT_OK;
+    if (fstat(fileno(file), &about) != 0) {
+        status = fail_to_read();
+    } else if (S_ISREG(about.st_mode)) {
+        reader->file = file;
+        reader->size = about.st_size;
+        return DIDEROT_OK;
+    } else if (S_ISFIFO(about.st_mode)) {
+        status = read_pipe(reader, file);
+    } else {
+        status =
+            fail(DIDEROT_ERR_FILE, "expected a file, but found a %s", S_ISDIR(about.st_mode) ? "folder" : "device");
+    }
+    (void)fclose(file);
+    return status;
+}
+
+diderot_status reader_open(Reader *reader, const char *path)
+{
+    *reader = (Reader){.path = path};
+    diderot_status status = strcmp(path, "-") == 0 ? read_pipe(reader, stdin) : open_path(reader);
+    return status == DIDEROT_OK && reader->size == 0 ? fail(DIDEROT_ERR_FILE, "the file is empty") : status;
+}
+
+void reader_close(Reader *reader)
+{
+    if (reader->file)
+        (void)fclose(reader->file);
+    text_free(&reader->piped);
+    text_free(&reader->line);
+}
+
+int64_t reader_position(const Reader *reader) { return ftello(reader->file); }
+
+int64_t reader_remaining(const Reader *reader) { return reader->size - reader_position(reader); }
+
+diderot_status reader_seek(Reader *reader, int64_t position)
+{
+    return fseeko(reader->file, position, SEEK_SET) == 0 ? DIDEROT_OK : fail_to_read();
+}
+
+diderot_status reader_read(Reader *reader, void *out, size_t bytes)
+{
+    if (fread(out, 1, bytes, reader->file) == bytes)
+        return DIDEROT_OK;
+    return ferror(reader->file) ? fail_to_read() : fail(DIDEROT_ERR_FILE, "the file is truncated");
+}
+
+bool reader_next_line(Reader *reader)
+{
+    int next = getc_unlocked(reader->file);
+    if (next == EOF)
+        return false;
+    reader->line_number++;
+    reader->line.length = 0;
+    char chunk[256];
+    size_t length = 0;
+    for (; next != EOF && next != '\n' && next != '\r'; next = getc_unlocked(reader->file)) {
+        /* A NUL would hide the rest of the line. */
+        chunk[length++] = (char)(next ? next : '\1');
+        if (length == sizeof chunk) {
+            text_append(&reader->line, chunk, length);
+            length = 0;
+        }
+    }
+    chunk[length] = '\0'; /* Appended too, so that even an empty line is a string. */
+    text_append(&reader->line, chunk, length + 1);
+    reader->line.length -= !reader->line.failed;
+    if (next == '\r') {
+        next = getc_unlocked(reader->file);
+        if (next != '\n' && next != EOF)
+            (void)ungetc(next, reader->file);
+    }
+    return !reader->line.failed && !ferror(reader->file);
+}
+
+diderot_status reader_status(const Reader *reader)
+{
+    if (reader->line.failed)
+        return fail_out_of_memory();
+    return ferror(reader->file) ? fail_to_read() : DIDEROT_OK;
+}
+
+diderot_status reader_at_line(const Reader *reader, diderot_status status)
+{
+    if (status != DIDEROT_OK)
+        error_set("line %" PRId64 ": %s", reader->line_number, error_message());
+    return status;
+}
+
+char *trim_blanks(char *text)
+{
+    text += strspn(text, " \t");
+    size_t length = strlen(text);
+    while (length > 0 && isblank((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+const char *excerpt(char *text)
+{
+    enum { LONGEST = 100 };
+    if (strlen(text) > LONGEST)
+        memcpy(text + LONGEST - 3, "...", sizeof "...");
+    for (char *at = text; *at; at++)
+        if (!isprint((unsigned char)*at))
+            *at = *at == '\t' ? ' ' : '?';
+    return text;
+}

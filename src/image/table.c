@@ -1,0 +1,190 @@
+/* Plain text: a row of numbers on each line. */
+#include <ctype.h>
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "image/formats.h"
+#include "image/header.h"
+
+typedef struct {
+    Header header;
+    Text values; /* doubles */
+    int64_t columns, rows;
+    int64_t first_line; /* of numbers */
+    bool has_heading;
+} Table;
+
+/* One separator for a line, so that a decimal comma is an error and not two numbers. */
+static const char *find_separators(const char *line)
+{
+    return strchr(line, ';') ? ";" : strchr(line, ',') ? "," : " \t";
+}
+
+static char *unquote(char *cell)
+{
+    cell = trim_blanks(cell);
+    size_t length = strlen(cell);
+    if (length < 2 || cell[0] != '"' || cell[length - 1] != '"')
+        return cell;
+    cell[length - 1] = '\0';
+    return trim_blanks(cell + 1);
+}
+
+static bool starts_like_number(const char *line)
+{
+    line += strspn(line, "\" \t");
+    char *end = NULL;
+    (void)strtod(line, &end);
+    return (end != line && !isalpha((unsigned char)*end)) || isdigit((unsigned char)*line) || *line == '-';
+}
+
+/* Names of columns, such as `x,y,z`, and not a row that has lost a number. */
+static bool is_heading(const char *line)
+{
+    const char *separators = find_separators(line);
+    for (; *line; line += strspn(line, separators)) {
+        if (starts_like_number(line))
+            return false;
+        line += strcspn(line, separators);
+    }
+    return true;
+}
+
+static diderot_status parse_row(Table *table, char *line, int64_t *columns)
+{
+    const char *separators = find_separators(line);
+    bool by_blanks = separators[0] == ' ';
+    for (*columns = 0; line && line[strspn(line, separators)];) {
+        char *cell = unquote(strsep(&line, separators));
+        if (by_blanks && *cell == '\0')
+            continue;
+        char *end = NULL;
+        double value = strtod(cell, &end);
+        ++*columns;
+        if (end == cell || *end != '\0')
+            return fail(DIDEROT_ERR_FILE, "expected a number in column %" PRId64 ", but found `%s`%s", *columns,
+                        excerpt(cell), *end == ',' || *end == ' ' ? "; write decimals with a point" : "");
+        text_append(&table->values, (const char *)&value, sizeof value);
+    }
+    return table->values.failed ? fail_out_of_memory() : DIDEROT_OK;
+}
+
+static void take_comment(Table *table, char *comment)
+{
+    /* Teem writes this for an array with one axis, whose other fields then have one value. */
+    if (strcmp(trim_blanks(comment), "dimension: 1") == 0)
+        table->header.nrrd->dim = 1;
+    else
+        header_take_comment(&table->header, comment);
+}
+
+static diderot_status parse_line(Table *table, Reader *reader)
+{
+    char *line = reader->line.bytes;
+    char *comment = strchr(line, '#');
+    if (comment)
+        *comment++ = '\0';
+    line = trim_blanks(line);
+    if (line[strspn(line, " \t,;\"")] == '\0') {
+        if (comment && table->rows == 0)
+            take_comment(table, comment);
+        return DIDEROT_OK;
+    }
+    if (table->rows == 0 && !table->has_heading && is_heading(line)) {
+        table->has_heading = true;
+        return DIDEROT_OK;
+    }
+    int64_t columns = 0;
+    diderot_status status = parse_row(table, line, &columns);
+    if (status != DIDEROT_OK)
+        return status;
+    if (table->rows++ == 0) {
+        table->columns = columns;
+        table->first_line = reader->line_number;
+    }
+    if (columns != table->columns)
+        return fail(DIDEROT_ERR_FILE, "expected %" PRId64 " numbers, as on line %" PRId64 ", but found %" PRId64,
+                    table->columns, table->first_line, columns);
+    return DIDEROT_OK;
+}
+
+static diderot_status read_table(Table *table, Reader *reader, Array **array)
+{
+    table->header.nrrd->dim = 2;
+    diderot_status status = DIDEROT_OK;
+    while (status == DIDEROT_OK && reader_next_line(reader))
+        status = reader_at_line(reader, parse_line(table, reader));
+    if (status == DIDEROT_OK)
+        status = reader_status(reader);
+    if (status != DIDEROT_OK)
+        return status;
+    if (table->rows == 0)
+        return fail(DIDEROT_ERR_FILE, "expected a table of numbers, but found none");
+    bool is_list = table->header.nrrd->dim == 1 && table->columns == 1;
+    int64_t sizes[] = {table->columns, table->rows};
+    header_set_shape(&table->header, SAMPLE_F64, 2 - is_list, sizes + is_list);
+    status = header_new_array(table->header.nrrd, nrrdKindList, array);
+    if (status == DIDEROT_OK)
+        memcpy((*array)->data, table->values.bytes, table->values.length);
+    return status;
+}
+
+diderot_status table_load(Reader *reader, Array **array)
+{
+    Table table = {0};
+    diderot_status status = header_open(&table.header);
+    if (status == DIDEROT_OK)
+        status = read_table(&table, reader, array);
+    header_close(&table.header);
+    text_free(&table.values);
+    return status;
+}
+
+void print_real(FILE *file, SampleType sample, double value)
+{
+    bool is_single = sample == SAMPLE_F32;
+    char text[32] = "nan";
+    for (int digits = is_single ? FLT_DIG : DBL_DIG; !isnan(value) && digits <= DBL_DECIMAL_DIG; digits++) {
+        (void)snprintf(text, sizeof text, "%.*g", digits, value);
+        if ((is_single ? strtof(text, NULL) : strtod(text, NULL)) == value)
+            break;
+    }
+    writer_write(file, text, strlen(text));
+}
+
+static void print_sample(FILE *file, const Layout *layout, int64_t index)
+{
+    if (sample_is_real(layout->sample)) {
+        double value = 0;
+        layout_copy(layout, index, 1, SAMPLE_F64, &value);
+        print_real(file, layout->sample, value);
+    } else if (layout->sample == SAMPLE_U64) {
+        uint64_t value = 0;
+        layout_copy(layout, index, 1, SAMPLE_U64, &value);
+        writer_printf(file, "%" PRIu64, value);
+    } else {
+        int64_t value = 0;
+        layout_copy(layout, index, 1, SAMPLE_I64, &value);
+        writer_printf(file, "%" PRId64, value);
+    }
+}
+
+/* A line holds the file's fastest axis, unless that is the only one. */
+diderot_status table_save(const Contents *contents, const char *path, Writer *writer)
+{
+    FILE *file = NULL;
+    diderot_status status = writer_open(writer, path, &file);
+    if (status != DIDEROT_OK)
+        return status;
+    const Layout *layout = &contents->layout;
+    bool is_scalar_grid = !nrrd_component_kind(contents) && contents->outer_rank > 1;
+    int64_t columns = is_scalar_grid ? layout->shape[contents->outer_rank - 1] : contents->width;
+    int64_t count = layout_count(layout);
+    for (int64_t index = 0; index < count && !ferror(file); index++) {
+        print_sample(file, layout, index);
+        writer_write(file, (index + 1) % columns ? " " : "\n", 1);
+    }
+    return writer_flush(file);
+}
