@@ -48,4 +48,4 @@ void *arena_reserve(Arena *arena, void *items, uint32_t count, uint32_t *capacit
 
 /* `item` points at each element in turn. */
 #define list_each(item, list)                                                                                          \
-    for (__typeof__((list).items) item = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
+    for (__typeof__(*(list).items) *item = (list).items; (item) && (item) < (list).items + (list).count; (item)++)

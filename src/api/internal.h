@@ -1,0 +1,38 @@
+/* What the commands need beyond the public header. It is not installed, and promises nothing to anyone else. */
+#pragma once
+
+#include <diderot/diderot.h>
+
+/* Seconds since some fixed moment. */
+DIDEROT_API double diderot_internal_seconds(void);
+
+/* ---- Options and names ---- */
+
+/* Lines that describe the options, to free with free(). NULL when memory runs out. */
+DIDEROT_API char *diderot_internal_options_help(void);
+DIDEROT_API diderot_status diderot_internal_check_options(const char *const *options);
+/* The one of `names` that `wanted` was probably meant to be, or NULL. */
+DIDEROT_API const char *diderot_internal_near_miss(const char *wanted, const char *const *names, size_t count);
+
+/* ---- Inputs and outputs ---- */
+
+/* diderot_world_set_text, for a value that comes as one word or as one word for each scalar. */
+DIDEROT_API diderot_status diderot_internal_set_words(diderot_world *world, const char *input, const char *const *words,
+                                                      size_t count);
+/* diderot_world_output, without the active strands of a collection. */
+DIDEROT_API diderot_status diderot_internal_final_output(diderot_world *world, const char *name, diderot_array **array);
+/* Fails if saving that output to `path` is sure to fail. */
+DIDEROT_API diderot_status diderot_internal_check_save(const diderot_program *program, const char *name,
+                                                       const char *path);
+/* diderot_array_save, with `suffix` put before the extension. */
+DIDEROT_API diderot_status diderot_internal_save(const diderot_array *array, const char *path, const char *suffix);
+/* Writes the file that the `stats` option names now, and not when the world is freed. */
+DIDEROT_API diderot_status diderot_internal_save_stats(diderot_world *world);
+
+/* ---- Listings ---- */
+
+typedef enum { DIDEROT_STAGE_EIN, DIDEROT_STAGE_SCALAR, DIDEROT_STAGE_LLVM, DIDEROT_STAGE_ASM } diderot_internal_stage;
+
+/* The world's program at one stage of the compiler, to free with free(). Machine code is for the images that are set or
+ * whose files exist, and for float samples in file order otherwise. */
+DIDEROT_API diderot_status diderot_internal_list(diderot_world *world, diderot_internal_stage stage, char **listing);

@@ -1,0 +1,109 @@
+/* From source text to a program. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/handles.h"
+#include "base/clock.h"
+#include "ein/lower.h"
+#include "frontend/frontend.h"
+
+enum { MAX_SOURCE_BYTES = 1 << 30 }; /* spans are 32 bits wide */
+
+const ScalarProgram *translate(Diagnostics *diagnostics, const Options *options, Text *listing)
+{
+    const FrontendOptions checking = {
+        .double_real = options->double_real,
+        .long_int = options->long_int,
+        .constants = options->constants.items,
+        .constant_count = options->constants.count,
+    };
+    const LowerOptions lowering = {
+        .double_real = options->double_real,
+        .long_int = options->long_int,
+        .check = options->check,
+        .listing = listing,
+    };
+    const Program *tree = frontend_check(diagnostics, &checking);
+    return tree ? ein_lower(diagnostics, tree, &lowering) : NULL;
+}
+
+typedef struct {
+    const char *source, *name;
+    const char *const *options;
+    diderot_program *program;
+    diderot_diagnostics **diagnostics; /* NULL if the host does not want them */
+} Compilation;
+
+static diderot_status compile(void *job)
+{
+    const Compilation *c = job;
+    diderot_program *program = c->program;
+    Arena *arena = &program->arena;
+    diderot_status status = options_apply(arena, &program->options, FOR_PROGRAM, c->options);
+    if (status)
+        return status;
+    const size_t length = strlen(c->source);
+    if (length > MAX_SOURCE_BYTES)
+        return fail(DIDEROT_ERR_ARGUMENT, "%s: a program has at most %d bytes, found %zu", c->name, MAX_SOURCE_BYTES,
+                    length);
+
+    Diagnostics found = {
+        .arena = arena,
+        .source = {arena_printf(arena, "%s", c->name), arena_string(arena, c->source, length), (uint32_t)length},
+    };
+    program->scalar = translate(&found, &program->options, NULL);
+    status = program->scalar ? reflect(program) : diagnostics_fail(&found);
+    if (status != DIDEROT_ERR_MEMORY && c->diagnostics && diagnostics_copy(&found, c->diagnostics))
+        return DIDEROT_ERR_MEMORY;
+    return status;
+}
+
+static diderot_status make_program(Compilation *c, diderot_program **program)
+{
+    const double began = clock_seconds();
+    if (!c->name)
+        c->name = "<source>";
+    c->program = malloc(sizeof *c->program);
+    if (!c->program)
+        return fail_out_of_memory();
+    *c->program = (diderot_program){.references = 1, .generating = PTHREAD_MUTEX_INITIALIZER};
+    const diderot_status status = with_arena(&c->program->arena, compile, c);
+    if (status) {
+        diderot_program_free(c->program);
+        return status;
+    }
+    c->program->compile_seconds = clock_seconds() - began;
+    *program = c->program;
+    return DIDEROT_OK;
+}
+
+diderot_status diderot_compile(const char *source, const char *name, const char *const *options,
+                               diderot_program **program)
+{
+    REQUIRE(program);
+    *program = NULL;
+    REQUIRE(source);
+    return make_program(&(Compilation){source, name, options}, program);
+}
+
+diderot_status diderot_compile_with_diagnostics(const char *source, const char *name, const char *const *options,
+                                                diderot_program **program, diderot_diagnostics **diagnostics)
+{
+    if (diagnostics)
+        *diagnostics = NULL;
+    REQUIRE(program);
+    *program = NULL;
+    REQUIRE(source);
+    return make_program(&(Compilation){source, name, options, .diagnostics = diagnostics}, program);
+}
+
+void diderot_program_free(diderot_program *program)
+{
+    if (!program || atomic_fetch_sub(&program->references, 1) > 1)
+        return;
+    specializations_free(program);
+    reflection_free(program);
+    pthread_mutex_destroy(&program->generating);
+    arena_free(&program->arena);
+    free(program);
+}

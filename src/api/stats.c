@@ -1,0 +1,77 @@
+/* What a world has done: counts, times, and the file that the `stats` option names. */
+#include <inttypes.h>
+
+#include "api/handles.h"
+#include "api/internal.h"
+#include "image/writer.h"
+
+uint64_t diderot_world_active_count(const diderot_world *world)
+{
+    return world ? world_stats(world->runtime).active : 0;
+}
+
+uint64_t diderot_world_stable_count(const diderot_world *world)
+{
+    return world ? world_stats(world->runtime).stable : 0;
+}
+
+const diderot_stats *diderot_world_stats(diderot_world *world)
+{
+    if (!world)
+        return NULL;
+    const WorldStats now = world_stats(world->runtime);
+    world->stats.load_seconds = now.load_seconds;
+    world->stats.run_seconds = now.run_seconds;
+    world->stats.steps = now.steps;
+    world->stats.strands = now.created;
+    world->stats.threads = now.threads;
+    return &world->stats;
+}
+
+static void append_json(const diderot_stats *stats, Text *out)
+{
+    text_printf(out, "{\n  \"compile_seconds\": %.9f,\n", stats->compile_seconds);
+    text_printf(out, "  \"load_seconds\": %.9f,\n", stats->load_seconds);
+    text_printf(out, "  \"run_seconds\": %.9f,\n", stats->run_seconds);
+    text_printf(out, "  \"steps\": %" PRIu64 ",\n", stats->steps);
+    text_printf(out, "  \"strands\": %" PRIu64 ",\n", stats->strands);
+    text_printf(out, "  \"threads\": %" PRIu64 ",\n", stats->threads);
+    text_printf(out, "  \"lanes\": %" PRIu64 ",\n", stats->lanes);
+    text_printf(out, "  \"device\": \"cpu\",\n");
+    text_printf(out, "  \"cache_hit\": %s\n}\n", stats->cache_hit ? "true" : "false");
+}
+
+static diderot_status write_file(const char *path, const Text *text)
+{
+    Writer writer;
+    FILE *file = NULL;
+    writer_begin(&writer);
+    diderot_status status = writer_open(&writer, path, &file);
+    if (!status) {
+        writer_write(file, text->bytes, text->length);
+        status = writer_flush(file);
+    }
+    return writer_end(&writer, status);
+}
+
+static diderot_status name_file(const diderot_world *world, diderot_status status)
+{
+    return status ? fail(status, "%s: %s", world->options.stats, error_message()) : DIDEROT_OK;
+}
+
+diderot_status stats_check_file(const diderot_world *world)
+{
+    return world->options.stats ? name_file(world, writer_check(world->options.stats)) : DIDEROT_OK;
+}
+
+diderot_status diderot_internal_save_stats(diderot_world *world)
+{
+    if (!world->options.stats || !world->has_unsaved_stats)
+        return DIDEROT_OK;
+    world->has_unsaved_stats = false;
+    Text json = {0};
+    append_json(diderot_world_stats(world), &json);
+    const diderot_status status = json.failed ? fail_out_of_memory() : write_file(world->options.stats, &json);
+    text_free(&json);
+    return name_file(world, status);
+}

@@ -1,0 +1,194 @@
+/* A world's life: made, started, run and freed. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/handles.h"
+#include "api/internal.h"
+#include "base/clock.h"
+
+/* ---- Callbacks ---- */
+
+static void forward_print(void *user, const char *text, size_t length)
+{
+    const diderot_world *world = user;
+    if (world->on_print) {
+        world->on_print(world->print_context, text, length);
+        return;
+    }
+    fwrite(text, 1, length, stdout);
+    fflush(stdout);
+}
+
+static void forward_warning(void *user, const char *message)
+{
+    const diderot_world *world = user;
+    if (world->on_warning)
+        world->on_warning(world->warning_context, message, strlen(message));
+}
+
+static void forward_progress(void *user, double fraction, uint64_t steps)
+{
+    const diderot_world *world = user;
+    /* Strands that step together reach a step limit all at once, so their number says nothing of it. */
+    if (program_module(world->program)->steps_together && world->max_steps)
+        fraction = fmax(fraction, (double)(steps - world->first_step) / (double)world->max_steps);
+    if (world->on_progress)
+        world->on_progress(world->progress_context, &(diderot_progress){fraction, steps});
+}
+
+void diderot_world_on_progress(diderot_world *world, diderot_progress_callback *callback, void *context)
+{
+    if (world) {
+        world->on_progress = callback;
+        world->progress_context = context;
+    }
+}
+
+void diderot_world_on_print(diderot_world *world, diderot_text_callback *callback, void *context)
+{
+    if (world) {
+        world->on_print = callback;
+        world->print_context = context;
+    }
+}
+
+void diderot_world_on_warning(diderot_world *world, diderot_text_callback *callback, void *context)
+{
+    if (world) {
+        world->on_warning = callback;
+        world->warning_context = context;
+    }
+}
+
+/* ---- Making and freeing ---- */
+
+typedef struct {
+    diderot_world *world;
+    const char *const *options;
+} WorldSetup;
+
+static diderot_status set_up(void *job)
+{
+    const WorldSetup *setup = job;
+    diderot_world *world = setup->world;
+    Options *options = &world->options;
+    diderot_status status = options_apply(&world->arena, options, FOR_WORLD, setup->options);
+    if (!status)
+        status = stats_check_file(world);
+    if (status)
+        return status;
+    const WorldOptions running = {
+        .threads = options->threads,
+        .tile_width = options->tile.width,
+        .tile_height = options->tile.height,
+        .morton = options->morton,
+        .check = options->check,
+    };
+    status = world_new(program_module(world->program), &running, &world->runtime);
+    if (!status)
+        world_set_callbacks(world->runtime,
+                            &(WorldCallbacks){forward_print, world, forward_warning, world, forward_progress, world});
+    return status;
+}
+
+diderot_status diderot_world_new(diderot_program *program, const char *const *options, diderot_world **world)
+{
+    REQUIRE(world);
+    *world = NULL;
+    REQUIRE(program);
+    diderot_world *made = malloc(sizeof *made);
+    if (!made)
+        return fail_out_of_memory();
+    atomic_fetch_add(&program->references, 1);
+    *made = (diderot_world){.program = program, .options = program->options};
+    const diderot_status status = with_arena(&made->arena, set_up, &(WorldSetup){made, options});
+    if (status)
+        diderot_world_free(made);
+    else
+        *world = made;
+    return status;
+}
+
+void diderot_world_free(diderot_world *world)
+{
+    if (!world)
+        return;
+    if (world->runtime) {
+        diderot_internal_save_stats(world);
+        world_free(world->runtime);
+    }
+    diderot_program_free(world->program);
+    arena_free(&world->arena);
+    free(world);
+}
+
+/* ---- Running ---- */
+
+diderot_status require_idle(const diderot_world *world)
+{
+    return world->is_busy ? fail(DIDEROT_ERR_STATE, "a callback cannot use the world that called it") : DIDEROT_OK;
+}
+
+diderot_status require_started(const diderot_world *world)
+{
+    if (!world->is_busy && !world_is_started(world->runtime))
+        return fail(DIDEROT_ERR_STATE, "the world has not started, or has failed since; start it first");
+    return require_idle(world);
+}
+
+static diderot_status start(diderot_world *world)
+{
+    const ImageFormat *formats = NULL;
+    diderot_status status = world_load(world->runtime, &formats);
+    if (status)
+        return status;
+    const double began = clock_seconds();
+    const Code *code = NULL;
+    bool was_ready = false;
+    status = specialize(world->program, &world->options, formats, &code, &was_ready);
+    if (status)
+        return status;
+    world->stats.compile_seconds = world->program->compile_seconds + (clock_seconds() - began);
+    world->stats.lanes = code->lanes;
+    world->stats.cache_hit = was_ready;
+    world->has_unsaved_stats = true;
+    return world_start(world->runtime, code);
+}
+
+diderot_status diderot_world_start(diderot_world *world)
+{
+    REQUIRE(world);
+    diderot_status status = require_idle(world);
+    if (status)
+        return status;
+    world->is_busy = true;
+    status = start(world);
+    world->is_busy = false;
+    return status;
+}
+
+diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint64_t *steps)
+{
+    uint64_t unwanted = 0;
+    if (!steps)
+        steps = &unwanted;
+    *steps = 0;
+    REQUIRE(world);
+    diderot_status status = require_started(world);
+    if (status)
+        return status;
+    world->is_busy = true;
+    world->first_step = world_stats(world->runtime).steps;
+    world->max_steps = max_steps;
+    status = world_run(world->runtime, max_steps, steps);
+    world->is_busy = false;
+    return status;
+}
+
+void diderot_world_cancel(diderot_world *world)
+{
+    if (world)
+        world_cancel(world->runtime);
+}

@@ -1,0 +1,29 @@
+# An installed command finds the library by a relative path, so the whole prefix can be moved.
+fs = import('fs')
+if fs.is_absolute(get_option('bindir')) or fs.is_absolute(get_option('libdir'))
+  cli_rpath = get_option('prefix') / get_option('libdir')
+else
+  cli_rpath = '$ORIGIN'
+  foreach folder : get_option('bindir').split('/')
+    cli_rpath = cli_rpath / '..'
+  endforeach
+  cli_rpath = cli_rpath / get_option('libdir')
+endif
+
+cli_lib = static_library(
+  'cli',
+  files(
+    'arguments.c',
+    'flags.c',
+    'interrupt.c',
+    'progress.c',
+    'report.c',
+    'runner.c',
+    'saving.c',
+    'source.c',
+  ),
+  include_directories: includes,
+)
+cli_dep = declare_dependency(link_with: cli_lib, include_directories: includes, dependencies: api_dep)
+
+diderot_exe = executable('diderot', 'main.c', dependencies: cli_dep, install: true, install_rpath: cli_rpath)
