@@ -44,8 +44,10 @@ static bool read_tile(Arena *arena, const char *text, void *field)
 {
     (void)arena;
     struct Tile *tile = field;
-    return scan_count(&text, MAX_TILE_SIDE, &tile->width) && *text++ == 'x' &&
-           scan_count(&text, MAX_TILE_SIDE, &tile->height) && !*text;
+    if (!scan_count(&text, MAX_TILE_SIDE, &tile->width) || *text != 'x')
+        return false;
+    text++;
+    return scan_count(&text, MAX_TILE_SIDE, &tile->height) && !*text;
 }
 
 static bool read_order(Arena *arena, const char *text, void *field)

@@ -26,11 +26,12 @@ static ExitStatus read_stream(FILE *file, const char *path, char **text)
 ExitStatus source_read(const char *path, char **text)
 {
     *text = NULL;
-    FILE *file = is_standard_input(path) ? stdin : fopen(path, "re");
+    const bool is_piped = is_standard_input(path);
+    FILE *file = is_piped ? stdin : fopen(path, "re");
     if (!file)
         return report_error("cannot read %s: %s", path, strerror(errno));
     const ExitStatus status = read_stream(file, path, text);
-    if (!is_standard_input(path))
+    if (!is_piped)
         fclose(file);
     if (status) {
         free(*text);
