@@ -20,6 +20,15 @@ from .tensors import flattened
 FAMILIES = {Derivatives: 42, Values: 18, ControlFlow: 22, Interacting: 11, Marching: 7}
 FUEL = 120_000
 LONGEST_SOURCE = 3500
+CONSTRUCTS = """
+dialect 1, dialect 2, var, const, input, nan, inf, ∞, identity, zeros[], nan[], int as real, conditional, &&, ||,
+random, subscript[], subscript{}, .., comprehension, function, lifted function, field parameter, formula field,
+local field, retyped kernel, size, inside, ⊛, convolve, ∘, compose, +=, -=, *=, /=, %=, if, foreach, print,
+late initialization, return, continue, stabilize, die, new, initialize, start method, stabilize method,
+global initialize, global start, global update, global stabilize, global die, S.all, S.active, S.stable, numActive,
+numStable, numStrands, sphere in 1-D, sphere in 2-D, sphere in 3-D, sphere about a point, load, load_sequence,
+empty sequence, threshold on a value, threshold on a gradient, running maximum
+"""
 
 
 @dataclass
@@ -77,14 +86,6 @@ def call_features(overload):
 def all_features():
     """Every overload of the language under each spelling, lifted in each way, and every other construct."""
     differentials = {(name, d) for d in HIGHEST_ORDER for shape in SHAPES for name, _ in derivatives(d, shape)}
-    constructs = """
-        dialect 1, dialect 2, var, const, input, nan, inf, ∞, identity, zeros[], nan[], int as real, conditional, &&, ||, random,
-        subscript[], subscript{}, .., comprehension, function, lifted function, field parameter, formula field,
-        local field, retyped kernel, size, inside, ⊛, convolve, ∘, compose, +=, -=, *=, /=, %=, if, foreach, print,
-        late initialization, return, continue, stabilize, die, new, initialize, start method, stabilize method,
-        global initialize, global start, global update, global stabilize, global die, S.all, S.active, S.stable,
-        numActive, numStable, numStrands, sphere in 1-D, sphere in 2-D, sphere in 3-D, sphere about a point,
-        load, load_sequence, empty sequence, threshold on a value, threshold on a gradient, running maximum"""
     return {
         *(name for overload in OVERLOADS for name in call_features(overload)),
         *(f"{spelling} in {d}-D" for name, d in differentials for spelling in (name, ASCII[name])),
@@ -94,5 +95,5 @@ def all_features():
         *(f"{sample_type} samples" for sample_type in SAMPLE_TYPES),
         *(f"{orientation} grid" for orientation in ORIENTATIONS),
         *(f"{d}-D image" for d in HIGHEST_ORDER),
-        *(construct.strip() for construct in constructs.split(",")),
+        *(construct.strip() for construct in CONSTRUCTS.split(",")),
     }
