@@ -1,6 +1,8 @@
 # NAME_test.c is a program that exits with 0 when its checks hold. Each is listed with what it links.
 unit_tests = {
+  'eigen': [scalar_dep],
   'image': [image_dep],
+  'math': [scalar_dep],
   'text': [base_dep],
 }
 
