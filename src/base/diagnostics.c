@@ -48,10 +48,32 @@ void diag_warning(Diagnostics *diagnostics, Span at, const char *format, ...)
 
 void diag_note(Diagnostics *diagnostics, Span at, const char *format, ...)
 {
+    if (!at.end && diagnostics->list.count)
+        at.begin = at.end = diagnostics->list.items[diagnostics->list.count - 1].span.begin;
     va_list values;
     va_start(values, format);
     add(diagnostics, SEVERITY_NOTE, at, format, values);
     va_end(values);
+}
+
+void diag_sort(Diagnostics *diagnostics)
+{
+    Diagnostic *items = diagnostics->list.items;
+    const uint32_t count = diagnostics->list.count - (diagnostics->error_count > MAX_DIAGNOSTICS);
+    uint32_t *keys = arena_array(diagnostics->arena, uint32_t, count);
+    uint32_t key = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const Diagnostic moved = items[i];
+        if (moved.severity != SEVERITY_NOTE)
+            key = moved.span.begin;
+        uint32_t at = i;
+        for (; at && keys[at - 1] > key; at--) {
+            items[at] = items[at - 1];
+            keys[at] = keys[at - 1];
+        }
+        items[at] = moved;
+        keys[at] = key;
+    }
 }
 
 /* ---- Places ---- */

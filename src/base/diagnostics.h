@@ -40,8 +40,10 @@ typedef struct {
 void diag_error(Diagnostics *diagnostics, Span at, const char *format, ...) PRINTF_LIKE(3, 4);
 void diag_verror(Diagnostics *diagnostics, Span at, const char *format, va_list values) PRINTF_LIKE(3, 0);
 void diag_warning(Diagnostics *diagnostics, Span at, const char *format, ...) PRINTF_LIKE(3, 4);
-/* Adds to the error or warning before it. With an empty span, a note shows no source line. */
+/* Adds to the error or warning before it. With the span {0}, a note takes that one's place and shows no line. */
 void diag_note(Diagnostics *diagnostics, Span at, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Into the order of the source, each with its notes. */
+void diag_sort(Diagnostics *diagnostics);
 
 Place source_place(const Source *source, uint32_t offset);
 /* Appends `FILE:LINE:COLUMN: error: message`, the source line and a caret line. */

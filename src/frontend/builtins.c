@@ -3,6 +3,8 @@
 #include "base/arena.h"
 
 #define LIFTED BUILTIN_LIFTED
+#define EXACT BUILTIN_EXACT
+#define FIRST BUILTIN_FIRST_CONTINUITY
 #define NORM "sqrt(sum(T) A[T]*A[T])"
 #define DET2 "(sum(k,l) eps[k,l]*A[0,k]*A[1,l])"
 #define DET3 "(sum(k) A[0,k]*(sum(l,m) eps[k,l,m]*A[1,l]*A[2,m]))"
@@ -22,9 +24,9 @@ const Builtin builtins[] = {
     {"*", "real, tensor[S] -> tensor[S]", "[S] A*B[S]", LIFTED, "Scaling."},
     {"*", "tensor[S], real -> tensor[S]", "[S] A[S]*B", LIFTED, "Scaling."},
     {"/", "int, int -> int", "@quotient", 0, "Quotient, truncated toward zero."},
-    {"/", "tensor[S], real -> tensor[S]", "[S] A[S]/B", LIFTED, "Division."},
+    {"/", "tensor[S], real -> tensor[S]", "[S] A[S]/B", LIFTED | FIRST, "Division."},
     {"%", "int, int -> int", "@remainder", 0, "Remainder, with the sign of the dividend."},
-    {"^", "real, int -> real", "powi(A, B)", LIFTED, "Power, by repeated squaring."},
+    {"^", "real, int -> real", "powi(A, B)", LIFTED | BUILTIN_CONSTANT_EXPONENT, "Power, by repeated squaring."},
     {"^", "real, real -> real", "pow(A, B)", 0, "Power."},
     {"<", "int, int -> bool", "A < B", 0, "Less."},
     {"<", "real, real -> bool", "A < B", 0, "Less."},
@@ -47,11 +49,11 @@ const Builtin builtins[] = {
     {"|| abs", "real -> real", "abs(A)", LIFTED, "Absolute value."},
     {"||", "tensor[S] -> real", NORM, LIFTED, "Euclidean norm."},
 
-    {"• dot", "tensor[S,n], tensor[n,T] -> tensor[S,T]", "[S,T] sum(i) A[S,i]*B[i,T]", LIFTED, "Inner product."},
+    {"• dot", "tensor[S,n], tensor[n,T] -> tensor[S,T]", "[S,T] sum(i) A[S,i]*B[i,T]", LIFTED | EXACT | FIRST, "Inner product."},
     {":", "tensor[S,m,n], tensor[m,n,T] -> tensor[S,T]", "[S,T] sum(i,j) A[S,i,j]*B[i,j,T]", LIFTED, "Double inner product."},
-    {"⊗ outer", "tensor[S], tensor[T] -> tensor[S,T]", "[S,T] A[S]*B[T]", LIFTED, "Outer product."},
-    {"× cross", "vec2, vec2 -> real", "sum(i,j) eps[i,j]*A[i]*B[j]", LIFTED, "Cross product in the plane."},
-    {"× cross", "vec3, vec3 -> vec3", "[i] sum(j,k) eps[i,j,k]*A[j]*B[k]", LIFTED, "Cross product."},
+    {"⊗ outer", "tensor[S], tensor[T] -> tensor[S,T]", "[S,T] A[S]*B[T]", LIFTED | EXACT | FIRST, "Outer product."},
+    {"× cross", "vec2, vec2 -> real", "sum(i,j) eps[i,j]*A[i]*B[j]", LIFTED | BUILTIN_SPATIAL, "Cross product in the plane."},
+    {"× cross", "vec3, vec3 -> vec3", "[i] sum(j,k) eps[i,j,k]*A[j]*B[k]", LIFTED | BUILTIN_SPATIAL, "Cross product."},
     {"normalize", "real -> real", "A/abs(A)", LIFTED, "The sign; NaN for zero."},
     {"normalize", "tensor[S] -> tensor[S]", "[S] A[S]*(1/" NORM ")", LIFTED, "Scaled to norm 1; NaN for zero."},
     {"trace", "tensor[S,n,n] -> tensor[S]", "[S] sum(i) A[S,i,i]", LIFTED, "Sum over the last two indices."},
@@ -104,10 +106,11 @@ const Builtin builtins[] = {
     {"⊛ convolve", "kernel#k, image(d)[S] -> field#k(d)[S]", "@convolve", 0, "The field that a kernel reconstructs."},
     {"∇ grad", "field#k(d)[] -> field#k-1(d)[d]", "[i] d(i) A", 0, "Gradient."},
     {"∇⊗ jacobian", "field#k(d)[n,S] -> field#k-1(d)[n,S,d]", "[S,i] d(i) A[S]", 0, "Derivative; its index comes last."},
-    {"∇• div", "field#k(d)[S,d] -> field#k(d)[S]", "[S] sum(i) d(i) A[S,i]", 0, "Divergence, over the last index."},
+    {"∇• div", "field#k(n)[S,n] -> field#k-1(n)[S]", "[S] sum(i) d(i) A[S,i]", FIRST, "Divergence, over the last index."},
+    {"∇• div", "field#k(1)[] -> field#k-1(1)[]", "[i] d(i) A", 0, "Divergence on a line: the derivative."},
     {"∇× curl", "field#k(2)[2] -> field#k-1(2)[]", "sum(i,j) eps[i,j]*d(i) A[j]", 0, "Curl in the plane."},
     {"∇× curl", "field#k(3)[3] -> field#k-1(3)[3]", "[i] sum(j,k) eps[i,j,k]*d(j) A[k]", 0, "Curl."},
-    {"∘ compose", "field#k(n)[S], field#j(d)[n] -> field#min(d)[S]", "@compose", 0, "F∘G has the value F(G(p))."},
+    {"∘ compose", "field#k(e)[S], field#k(d)[e] -> field#k(d)[S]", "@compose", 0, "F∘G has the value F(G(p))."},
     {"inside", "tensor[d], field#k(d)[S] -> bool", "@inside", 0, "Whether a probe there has all its samples."},
     {"clamp", "image(d)[S] -> image(d)[S]", "@clamp", 0, "The image, with its edges repeated."},
     {"mirror", "image(d)[S] -> image(d)[S]", "@mirror", 0, "The image, reflected at its edges."},
@@ -120,9 +123,9 @@ const Builtin builtins[] = {
     {"@", "t{}, t -> t{}", "@append", 0, "Appends an element."},
     {"@", "t{}, t{} -> t{}", "@concatenate", 0, "Joins two sequences."},
 
-    {"numActive", "-> int", "@active", 0, "Number of active strands."},
-    {"numStable", "-> int", "@stable", 0, "Number of stable strands."},
-    {"numStrands", "-> int", "@strands", 0, "Number of active and stable strands."},
+    {"numActive", "-> int", "@active", BUILTIN_IMPURE, "Number of active strands."},
+    {"numStable", "-> int", "@stable", BUILTIN_IMPURE, "Number of stable strands."},
+    {"numStrands", "-> int", "@strands", BUILTIN_IMPURE, "Number of active and stable strands."},
 };
 // clang-format on
 const size_t builtin_count = COUNT_OF(builtins);

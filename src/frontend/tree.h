@@ -19,13 +19,18 @@ typedef enum {
     TYPE_STRAND,
 } TypeKind;
 
-enum { CONTINUITY_INFINITE = 1 << 20 };
+enum {
+    CONTINUITY_INFINITE = 1 << 20,
+    MAX_DEPTH = 512,     /* of statements and expressions, with the functions, fields and constants that they use */
+    MAX_SCALARS = 65536, /* in a value, or in an element of a dynamic sequence */
+};
 
 typedef struct Type {
     TypeKind kind;
     Shape shape;                /* tensor, image, field */
     uint32_t dim;               /* image, field */
     int continuity;             /* kernel, field */
+    int overstated;             /* field: how many of those derivatives may be discontinuous after all */
     const struct Type *element; /* sequences */
     uint32_t length;            /* TYPE_SEQUENCE */
 } Type;
@@ -100,6 +105,7 @@ enum { WHOLE_AXIS = -1 };
 
 struct Expr {
     ExprKind kind;
+    uint32_t height; /* which the checker keeps within MAX_DEPTH */
     const Type *type;
     Span span;
     Exprs operands;
