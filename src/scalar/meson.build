@@ -3,6 +3,7 @@ scalar_lib = static_library(
   files(
     'fold.c',
     'function.c',
+    'fuse_probes.c',
     'math/arithmetic.c',
     'math/eigen.c',
     'math/exact.c',
@@ -10,6 +11,11 @@ scalar_lib = static_library(
     'math/math.c',
     'math/power.c',
     'math/trigonometry.c',
+    'passes.c',
+    'print.c',
+    'probe.c',
+    'rewrite.c',
+    'schedule.c',
   ),
   dependencies: base_dep,
 )

@@ -94,14 +94,17 @@ enum {
     X(IMAGE_TRANSFORM, "image-transform", 0, 0)                                                                        \
     /* a·b + c, where a is an IMAGE_TRANSFORM. Just c for an image in which that entry is zero by its format. */       \
     X(TRANSFORM_ADD, "transform-add", 0, 1)                                                                            \
-    /* An index-space position; `immediate` is a ProbeSite. Its results are named by a Partial (scalar/probe.h). */    \
+    /* A world-space position; `immediate` is a ProbeSite.  Its results are named by a Partial (scalar/probe.h). */    \
     X(PROBE, "probe", OP_PINNED, 100)                                                                                  \
-    /* A probe with its weights spelled out, as the back end takes it; `immediate` indexes `convolutions`. */          \
+    /* The loads of a probe, as the back end takes them;                `immediate` indexes `convolutions`. */         \
     X(CONVOLVE, "convolve", OP_PINNED, 100)
 
 #define OP_ENUMERATOR(enumerator, name, flags, cost) OP_##enumerator,
 typedef enum { SCALAR_OPS(OP_ENUMERATOR) OP_COUNT } Op;
 #undef OP_ENUMERATOR
+
+/* The immediate of an OP_ADD that must not be fused with a product. */
+enum { KEEP_UNFUSED = 1 };
 
 typedef struct {
     const char *name;

@@ -1,0 +1,25 @@
+/* The rules of differentiation, as memoized rewrites of single components. Because a component is a scalar node, the
+ * same rules serve lifted operators, compositions, and functions that branch and loop. */
+#pragma once
+
+#include "base/module.h"
+#include "scalar/function.h"
+
+/* Derivatives with respect to the coordinates of one probe. */
+typedef struct {
+    ScalarFunction *f;
+    const Module *module;
+    uint32_t dim;
+    Ref variables[MAX_DIM];
+    bool met_sequence; /* some derivative is wrong: it passes through the elements of a dynamic sequence */
+
+    Map results; /* node and axis → its derivative + 1 */
+    Map origins; /* a derivative → the node it is of, times MAX_DIM, plus the axis */
+    LIST(uint64_t) wanted, open_carries;
+} Derivatives;
+
+/* Makes the variables, which stand for `position`. */
+void derivatives_start(Derivatives *d, ScalarFunction *f, const Module *module, const Ref *position, uint32_t dim);
+
+/* 0 stands for a derivative that vanishes identically. */
+Ref derivative(Derivatives *d, Ref value, uint32_t axis);

@@ -1,0 +1,152 @@
+/* A program's entries, from the scalar IR to object code or a listing. */
+#include "llvm-backend/backend.h"
+
+#include <llvm-c/Analysis.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "llvm-backend/emitter.h"
+#include "llvm-backend/jit.h"
+
+/* Global code runs once for all strands, so it is compiled cheaply, and strand code well. */
+typedef enum { UNIT_GLOBAL, UNIT_STRAND, UNIT_COUNT } Unit;
+
+/* Everything here is freed in one place, so the arena may jump out from between calls into LLVM. */
+typedef struct {
+    const ScalarProgram *program;
+    Target target;
+    Specialization specialization;
+    Arena arena;
+    LLVMContextRef llvm;
+    LLVMBuilderRef builder;
+    LLVMModuleRef modules[UNIT_COUNT];
+    LLVMTargetMachineRef machines[UNIT_COUNT];
+    LLVMMemoryBufferRef outputs[UNIT_COUNT];
+} Build;
+
+static diderot_status build_start(Build *b, const ScalarProgram *program, const ImageFormat *formats,
+                                  const BackendOptions *options)
+{
+    *b = (Build){program};
+    const diderot_status status = target_find(options->cpu, &b->target);
+    const uint32_t widest = b->target.vector_bytes / program->module.real_bytes;
+    const uint32_t lanes = options->lanes ? options->lanes : widest < 4 ? 4 : widest;
+    b->specialization = (Specialization){&program->module, formats, lanes, b->target.has_fma};
+    return status;
+}
+
+static void build_free(Build *b)
+{
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
+        LLVMDisposeMemoryBuffer(b->outputs[unit]);
+        LLVMDisposeTargetMachine(b->machines[unit]);
+    }
+    LLVMDisposeBuilder(b->builder);
+    LLVMContextDispose(b->llvm);
+    arena_free(&b->arena);
+}
+
+static diderot_status llvm_failure(const char *doing, char *message)
+{
+    error_set("internal error while %s: %s", doing, message);
+    LLVMDisposeMessage(message);
+    return DIDEROT_ERR_COMPILE;
+}
+
+static diderot_status build_unit(Build *b, Unit unit)
+{
+    b->machines[unit] =
+        target_machine(&b->target, unit == UNIT_GLOBAL ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);
+    if (!b->machines[unit])
+        return fail(DIDEROT_ERR_COMPILE, "this build cannot generate code for %s", b->target.triple);
+    LLVMModuleRef module = b->modules[unit] =
+        LLVMModuleCreateWithNameInContext(unit == UNIT_GLOBAL ? "globals" : "strands", b->llvm);
+    LLVMSetTarget(module, b->target.triple);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(b->machines[unit]);
+    LLVMSetModuleDataLayout(module, layout);
+    LLVMDisposeTargetData(layout);
+
+    Specialization specialization = b->specialization;
+    specialization.lanes = unit == UNIT_GLOBAL ? 1 : specialization.lanes;
+    for (uint32_t i = 0; i < b->program->entries.count; i++) {
+        const ScalarFunction *entry = b->program->entries.items[i];
+        if (!entry || (i <= ENTRY_GLOBAL_UPDATE) != (unit == UNIT_GLOBAL))
+            continue;
+        Emitter emitter = {&b->arena,       &b->target,       &specialization,
+                           .llvm = b->llvm, .module = module, .builder = b->builder};
+        emit_entry(&emitter, scalar_specialize(&b->arena, &specialization, entry));
+    }
+    /* Code generation would end the process on wrong IR. */
+    char *message = NULL;
+    if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
+        return llvm_failure("building code", message);
+    LLVMDisposeMessage(message);
+    return DIDEROT_OK;
+}
+
+static diderot_status build_modules(Build *b)
+{
+    jmp_buf out_of_memory;
+    b->arena.out_of_memory = &out_of_memory;
+    if (setjmp(out_of_memory))
+        return fail_out_of_memory();
+    b->llvm = LLVMContextCreate();
+    b->builder = LLVMCreateBuilderInContext(b->llvm);
+    const diderot_status status = build_unit(b, UNIT_GLOBAL);
+    return status ? status : build_unit(b, UNIT_STRAND);
+}
+
+/* No LLVM pass runs first: the scalar IR is folded, numbered and placed already. */
+static diderot_status generate(Build *b, LLVMCodeGenFileType type)
+{
+    char *message = NULL;
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+        if (LLVMTargetMachineEmitToMemoryBuffer(b->machines[unit], b->modules[unit], type, &message, &b->outputs[unit]))
+            return llvm_failure("generating code", message);
+    return DIDEROT_OK;
+}
+
+static diderot_status compile(Build *b, Code **code)
+{
+    if (!b->target.runs_here)
+        return fail(DIDEROT_ERR_ARGUMENT, "this machine cannot run code for the CPU %s", b->target.tuning);
+    diderot_status status = build_modules(b);
+    status = status ? status : generate(b, LLVMObjectFile);
+    if (status)
+        return status;
+    ObjectCode objects[UNIT_COUNT];
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+        objects[unit] = (ObjectCode){LLVMGetBufferStart(b->outputs[unit]), LLVMGetBufferSize(b->outputs[unit])};
+    return jit_load(b->program, b->specialization.lanes, objects, UNIT_COUNT, code);
+}
+
+diderot_status backend_compile(const ScalarProgram *program, const ImageFormat *formats, const BackendOptions *options,
+                               Code **code)
+{
+    Build b;
+    diderot_status status = build_start(&b, program, formats, options);
+    status = status ? status : compile(&b, code);
+    build_free(&b);
+    return status;
+}
+
+diderot_status backend_list(const ScalarProgram *program, const ImageFormat *formats, const BackendOptions *options,
+                            ListingKind kind, Text *out)
+{
+    Build b;
+    diderot_status status = build_start(&b, program, formats, options);
+    status = status ? status : build_modules(&b);
+    if (!status && kind == LISTING_ASSEMBLY)
+        status = generate(&b, LLVMAssemblyFile);
+    for (Unit unit = 0; !status && unit < UNIT_COUNT; unit++) {
+        if (kind == LISTING_ASSEMBLY) {
+            text_append(out, LLVMGetBufferStart(b.outputs[unit]), LLVMGetBufferSize(b.outputs[unit]));
+            continue;
+        }
+        char *text = LLVMPrintModuleToString(b.modules[unit]);
+        text_append(out, text, strlen(text));
+        LLVMDisposeMessage(text);
+    }
+    build_free(&b);
+    return status;
+}

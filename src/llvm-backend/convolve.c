@@ -1,0 +1,442 @@
+/* How samples reach the lanes. The unit of loading is a run of adjacent scalars from one row, never a single sample.
+ *
+ * With runs of length k, one vector holds the runs of lanes i, i + k, i + 2k, ..., so k vectors cover all lanes, and
+ * transposing each k×k block gives one vector for each scalar of the run. */
+#include <stddef.h>
+
+#include "llvm-backend/emitter.h"
+#include "scalar/probe.h"
+
+typedef struct {
+    Emitter *e;
+    Ref ref;
+    const Node *node;
+    const Convolution *convolution;
+    const ImageFormat *format;
+    uint32_t image, sample_size;
+    uint32_t run; /* in scalars if rows are summed, otherwise in words */
+
+    /* Lane l's footprint starts at base + offsets[l]. `steps` are the strides, from the fastest axis on. */
+    Value base, offsets, steps[MAX_DIM];
+    Value spilled_offsets, spilled_weights;
+} Loads;
+
+static uint32_t power_of_two_from(uint32_t least, uint32_t most)
+{
+    uint32_t power = 1;
+    while (power < least && power < most)
+        power *= 2;
+    return power;
+}
+
+/* The last run of a long row overlaps the one before it, so only a row shorter than a run is read past its end. */
+static uint32_t run_start(uint32_t index, uint32_t run, uint32_t length)
+{
+    const uint32_t start = index / run * run;
+    return start + run > length && length >= run ? length - run : start;
+}
+
+/* ---- Where the footprints are ---- */
+
+/* In place if every running lane's footprint is within the image; otherwise the runtime copies them all. Either way
+ * the same code reads them, so the two paths round alike. `row_bytes` is what that code reads of each row. */
+static void locate(Loads *p, uint32_t row_bytes)
+{
+    Emitter *e = p->e;
+    LLVMBuilderRef builder = e->builder;
+    const Convolution *c = p->convolution;
+    LLVMTypeRef offset_type = p->format->is_huge ? e->i64 : e->i32;
+    Value view = image_view(e, p->image), outside = NULL, offsets = NULL, strides[MAX_DIM];
+    Value reach = int64(e, row_bytes);
+    for (uint32_t level = 0; level < c->dim; level++) {
+        const uint32_t axis = p->format->axes[level];
+        Value first = operand(e, p->node, c->dim + axis);
+        Value size = load_fixed(e, e->i32, view, (int64_t)(offsetof(ImageView, sizes) + axis * sizeof(int32_t)));
+        Value last = splat(e, LLVMBuildSub(builder, size, int32(e, c->taps), ""), e->lanes);
+        Value negative = LLVMBuildOr(builder, first, LLVMBuildSub(builder, last, first, ""), "");
+        outside = outside ? LLVMBuildOr(builder, outside, negative, "") : negative;
+
+        strides[level] =
+            level ? load_fixed(e, e->i64, view, (int64_t)(offsetof(ImageView, strides) + axis * sizeof(int64_t)))
+                  : int64(e, (int64_t)c->row_length / c->taps * p->sample_size);
+        Value stride = splat(e, LLVMBuildTruncOrBitCast(builder, strides[level], offset_type, ""), e->lanes);
+        Value along = LLVMBuildMul(builder, LLVMBuildSExtOrBitCast(builder, first, LLVMTypeOf(stride), ""), stride, "");
+        offsets = offsets ? LLVMBuildAdd(builder, offsets, along, "") : along;
+        if (level) {
+            Value forward = intrinsic(e, "llvm.smax", (Value[]){strides[level], int64(e, 0)}, 2);
+            reach = LLVMBuildAdd(builder, reach, LLVMBuildMul(builder, forward, int64(e, c->taps - 1), ""), "");
+        }
+    }
+    Value unsafe = truth_from_bits(e, LLVMBuildICmp(builder, LLVMIntSLT, outside, ints_like(e, outside, 0), ""));
+    if (row_bytes > c->row_length * p->sample_size) { /* host memory has no padding */
+        Value limit = LLVMBuildSub(builder, load_fixed(e, e->i64, view, offsetof(ImageView, end)), reach, "");
+        limit = splat(e, LLVMBuildTruncOrBitCast(builder, limit, offset_type, ""), e->lanes);
+        unsafe = LLVMBuildOr(builder, unsafe,
+                             truth_from_bits(e, LLVMBuildICmp(builder, LLVMIntSGT, offsets, limit, "")), "");
+    }
+    Value data = load_fixed(e, e->pointer, view, offsetof(ImageView, data));
+    offsets = blend(e, e->mask, offsets, ints_like(e, offsets, 0));
+
+    Value must_copy =
+        p->format->has_rows ? any_lane(e, LLVMBuildAnd(builder, unsafe, e->mask, "")) : LLVMConstAllOnes(e->i1);
+    LLVMBasicBlockRef direct = current_block(e), copy = new_block(e, "border"), ready = new_block(e, "load");
+    branch_rarely(e, must_copy, copy, ready);
+    enter_block(e, copy);
+    for (uint32_t axis = 0; axis < c->dim; axis++)
+        store_cell(e, axis, operand(e, p->node, axis));
+    call_service(e, SERVICE_FOOTPRINT, c->site);
+    Value footprints = load_fixed(e, e->pointer, e->context, offsetof(Context, footprints));
+    LLVMBuildBr(builder, ready);
+
+    enter_block(e, ready);
+    p->base = phi_from(e, data, direct);
+    phi_add(p->base, footprints, copy);
+    int64_t dense = (int64_t)c->row_length * p->sample_size;
+    for (uint32_t level = 1; level < c->dim; level++, dense *= c->taps) {
+        p->steps[level] = phi_from(e, strides[level], direct);
+        phi_add(p->steps[level], int64(e, dense), copy);
+    }
+    Value blocks = LLVMConstNull(LLVMTypeOf(offsets));
+    for (uint32_t lane = 0; lane < e->lanes; lane++)
+        blocks = insert(e, blocks, LLVMConstInt(offset_type, lane * dense, false), lane);
+    p->offsets = phi_from(e, offsets, direct);
+    phi_add(p->offsets, blocks, copy);
+    p->spilled_offsets = stack_space(e, LLVMTypeOf(offsets), 1);
+    LLVMBuildStore(builder, p->offsets, p->spilled_offsets);
+}
+
+/* Through memory, because a load is cheaper than taking a lane out of a register. */
+static Value spilled_lane(Emitter *e, LLVMTypeRef type, Value vector, Value lane)
+{
+    Value load = LLVMBuildLoad2(e->builder, type, LLVMBuildGEP2(e->builder, type, vector, &lane, 1, ""), "");
+    LLVMSetVolatile(load, e->lanes > 1 && LLVMIsConstant(lane));
+    return load;
+}
+
+static Value lane_offset(const Loads *p, Value lane)
+{
+    Value offset = spilled_lane(p->e, p->format->is_huge ? p->e->i64 : p->e->i32, p->spilled_offsets, lane);
+    return LLVMBuildSExtOrBitCast(p->e->builder, offset, p->e->i64, "");
+}
+
+static Value step_by(const Loads *p, Value pointer, uint32_t level, uint32_t taps)
+{
+    Emitter *e = p->e;
+    return taps ? offset_by(e, pointer, LLVMBuildMul(e->builder, p->steps[level], int64(e, taps), "")) : pointer;
+}
+
+/* ---- Runs ---- */
+
+static Value concatenate(Emitter *e, Value *parts, uint32_t count)
+{
+    if (count > 1 && element_count(parts[0]) == 1) {
+        Value whole = LLVMGetPoison(vector_of(LLVMTypeOf(parts[0]), count));
+        for (uint32_t i = 0; i < count; i++)
+            whole = insert(e, whole, parts[i], i);
+        return whole;
+    }
+    static const uint32_t in_order[MAX_LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    for (; count > 1; count /= 2)
+        for (size_t i = 0; i < count / 2; i++)
+            parts[i] = shuffle(e, parts[2 * i], parts[2 * i + 1], in_order, 2 * element_count(parts[2 * i]));
+    return parts[0];
+}
+
+/* Swaps bit `bit` of the vector's number with the same bit of the element's. */
+static void swap_bit(Emitter *e, Value *vectors, uint32_t run, uint32_t bit)
+{
+    uint32_t low[MAX_LANES], high[MAX_LANES];
+    for (uint32_t i = 0; i < e->lanes; i++) {
+        low[i] = i & bit ? e->lanes + i - bit : i;
+        high[i] = low[i] + bit;
+    }
+    for (uint32_t i = 0; i < run; i++) {
+        if (i & bit)
+            continue;
+        Value a = vectors[i], b = vectors[i + bit];
+        vectors[i] = shuffle(e, a, b, low, e->lanes);
+        vectors[i + bit] = shuffle(e, a, b, high, e->lanes);
+    }
+}
+
+/* A 4×4 block takes two rounds of interleaving, each a single instruction on every CPU. */
+static void transpose_fours(Emitter *e, Value *v)
+{
+    static const uint32_t patterns[4][4] = {{0, 4, 1, 5}, {2, 6, 3, 7}, {0, 1, 4, 5}, {2, 3, 6, 7}};
+    uint32_t picks[4][MAX_LANES];
+    for (uint32_t n = 0; n < 4; n++)
+        for (uint32_t i = 0; i < e->lanes; i++)
+            picks[n][i] = i / 4 * 4 + patterns[n][i % 4] % 4 + patterns[n][i % 4] / 4 * e->lanes;
+    Value pairs[4];
+    for (size_t n = 0; n < 4; n++)
+        pairs[n] = shuffle(e, v[n % 2 * 2], v[n % 2 * 2 + 1], picks[n / 2], e->lanes);
+    for (size_t n = 0; n < 4; n++)
+        v[n] = shuffle(e, pairs[n / 2 * 2], pairs[n / 2 * 2 + 1], picks[2 + n % 2], e->lanes);
+}
+
+static void transpose(Emitter *e, Value *vectors, uint32_t run)
+{
+    const bool by_fours = run >= 4 && LLVMGetTypeKind(LLVMGetElementType(LLVMTypeOf(vectors[0]))) == LLVMFloatTypeKind;
+    for (uint32_t bit = run / 2; bit >= (by_fours ? 4 : 1); bit /= 2)
+        swap_bit(e, vectors, run, bit);
+    for (uint32_t i = 0; by_fours && i < run; i += 4)
+        transpose_fours(e, vectors + i);
+}
+
+static LLVMTypeRef sample_type(const Loads *p)
+{
+    if (p->format->sample >= SAMPLE_F32)
+        return element_type(p->e, p->format->sample == SAMPLE_F32 ? SCALAR_F32 : SCALAR_F64);
+    return LLVMIntTypeInContext(p->e->llvm, 8 * p->sample_size);
+}
+
+static bool is_signed(const Loads *p) { return p->format->sample % 2 == 0; }
+
+static Value to_reals(const Loads *p, Value samples, bool as_signed)
+{
+    LLVMTypeRef type = vector_of(p->e->real, element_count(samples));
+    if (p->format->sample >= SAMPLE_F32)
+        return LLVMBuildFPCast(p->e->builder, samples, type, "");
+    return (as_signed ? LLVMBuildSIToFP : LLVMBuildUIToFP)(p->e->builder, samples, type, "");
+}
+
+/* ---- Whole footprints: rows come across in words, and small samples are unpacked afterwards ---- */
+
+static uint32_t word_size(const Loads *p) { return p->e->lanes == 1 || p->sample_size == 8 ? p->sample_size : 4; }
+
+static Value unpack(const Loads *p, Value words, uint32_t place)
+{
+    Emitter *e = p->e;
+    if (word_size(p) == p->sample_size)
+        return to_reals(p, LLVMBuildBitCast(e->builder, words, vector_of(sample_type(p), e->lanes), ""), is_signed(p));
+    const uint32_t bits = 8 * p->sample_size;
+    words = LLVMBuildBitCast(e->builder, words, lanes_of(e, SCALAR_I32), "");
+    words = LLVMBuildShl(e->builder, words, ints_like(e, words, 32 - bits * (place + 1)), "");
+    words = (is_signed(p) ? LLVMBuildAShr : LLVMBuildLShr)(e->builder, words, ints_like(e, words, 32 - bits), "");
+    return to_reals(p, words, true);
+}
+
+static void load_words(const Loads *p, Value start, const Value *offsets, Value *words)
+{
+    Emitter *e = p->e;
+    LLVMTypeRef word = e->lanes == 1 ? sample_type(p) : element_type(e, word_size(p) == 8 ? SCALAR_F64 : SCALAR_F32);
+    /* LLVM moves a pair of words best as one double. */
+    LLVMTypeRef type =
+        p->run * word_size(p) == 8 && e->lanes > 1 ? element_type(e, SCALAR_F64) : vector_of(word, p->run);
+    for (uint32_t i = 0; i < p->run; i++) {
+        Value runs[MAX_LANES] = {0};
+        for (uint32_t group = 0; group < e->lanes / p->run; group++)
+            runs[group] = load_at(e, type, offset_by(e, start, offsets[i + group * p->run]), 0);
+        words[i] = LLVMBuildBitCast(e->builder, concatenate(e, runs, e->lanes / p->run), vector_of(word, e->lanes), "");
+    }
+    transpose(e, words, p->run);
+}
+
+static void load_footprints(Loads *p)
+{
+    Emitter *e = p->e;
+    const Convolution *c = p->convolution;
+    const uint32_t per_word = word_size(p) / p->sample_size, row_words = (c->row_length + per_word - 1) / per_word;
+    p->run = power_of_two_from(row_words, e->lanes == 1 ? 1 : 16 / word_size(p));
+    locate(p, (row_words > p->run ? row_words : p->run) * word_size(p));
+    Value offsets[MAX_LANES];
+    for (uint32_t lane = 0; lane < e->lanes; lane++)
+        offsets[lane] = lane_offset(p, int32(e, lane));
+
+    uint32_t rows = 1;
+    for (uint32_t level = 1; level < c->dim; level++)
+        rows *= c->taps;
+    Value *words = arena_array(e->arena, Value, (size_t)rows * row_words);
+    list_each (result, e->schedule.parts[p->ref]) {
+        const uint32_t number = (uint32_t)e->nodes[*result].immediate, row = number / c->row_length;
+        const uint32_t scalar = number % c->row_length, first = run_start(scalar / per_word, p->run, row_words);
+        Value *row_of_words = words + (size_t)row * row_words;
+        if (!row_of_words[scalar / per_word]) {
+            Value start = offset_by(e, p->base, int64(e, (int64_t)first * word_size(p))), loaded[MAX_LANES];
+            for (uint32_t level = 1, rest = row; level < c->dim; level++, rest /= c->taps)
+                start = step_by(p, start, level, rest % c->taps);
+            load_words(p, start, offsets, loaded);
+            for (uint32_t i = 0; i < p->run && first + i < row_words; i++)
+                row_of_words[first + i] = loaded[i];
+        }
+        e->values[*result] = unpack(p, row_of_words[scalar / per_word], scalar % per_word);
+    }
+}
+
+/* ---- Sums of rows: contracted while each row is still a short vector, and transposed once ---- */
+
+/* The lanes i, i + run, ... for one i. */
+typedef struct {
+    const Loads *loads;
+    Value lanes[MAX_LANES];
+    uint32_t count;
+    Value *weights; /* by operand, each lane's repeated along its run */
+} Group;
+
+static Value group_weight(const Group *g, uint32_t operand_number)
+{
+    const Loads *p = g->loads;
+    Emitter *e = p->e;
+    Value *weight = &g->weights[operand_number];
+    if (*weight)
+        return *weight;
+    Value index = int32(e, operand_number);
+    Value vector = LLVMBuildGEP2(e->builder, vector_of(e->real, e->lanes), p->spilled_weights, &index, 1, "");
+    for (uint32_t member = 0; member < g->count; member++) {
+        Value own = splat(e, spilled_lane(e, e->real, vector, g->lanes[member]), e->lanes);
+        uint32_t picks[MAX_LANES];
+        for (uint32_t i = 0; i < e->lanes; i++)
+            picks[i] = i / p->run == member ? e->lanes + i : i;
+        *weight = member ? shuffle(e, *weight, own, picks, e->lanes) : own;
+    }
+    return *weight;
+}
+
+static Value load_runs(const Group *g, const Value *rows)
+{
+    const Loads *p = g->loads;
+    Emitter *e = p->e;
+    const uint32_t bytes = p->run * p->sample_size;
+    LLVMTypeRef type =
+        bytes <= 8 ? element_type(e, bytes == 8 ? SCALAR_F64 : SCALAR_F32) : vector_of(sample_type(p), p->run);
+    Value runs[MAX_LANES] = {0};
+    for (uint32_t member = 0; member < g->count; member++)
+        runs[member] = load_at(e, type, rows[member], 0);
+    Value samples =
+        LLVMBuildBitCast(e->builder, concatenate(e, runs, g->count), vector_of(sample_type(p), e->lanes), "");
+    return to_reals(p, samples, is_signed(p));
+}
+
+/* The first sum with the same orders as sum `n` on the axes up to `level`, whose partial sums it therefore shares. */
+static uint32_t first_alike(const Loads *p, uint32_t n, uint32_t level)
+{
+    const Partial *sums = p->convolution->sums.items;
+    for (uint32_t other = 0;; other++) {
+        bool alike = true;
+        for (uint32_t i = 1; i <= level; i++)
+            alike &= sums[other].orders[p->format->axes[i]] == sums[n].orders[p->format->axes[i]];
+        if (alike)
+            return other;
+    }
+}
+
+/* Contracts the axes from 1 to `level`, for every sum. */
+static Value *contract(const Group *g, uint32_t level, const Value *starts)
+{
+    const Loads *p = g->loads;
+    Emitter *e = p->e;
+    const Convolution *c = p->convolution;
+    const uint32_t axis = p->format->axes[level];
+    Value *totals = arena_array(e->arena, Value, c->sums.count);
+    for (uint32_t tap = 0; tap < c->taps; tap++) {
+        Value rows[MAX_LANES];
+        for (uint32_t member = 0; member < g->count; member++)
+            rows[member] = step_by(p, starts[member], level, tap);
+        Value row = level == 1 ? load_runs(g, rows) : NULL, *inner = row ? NULL : contract(g, level - 1, rows);
+        for (uint32_t n = 0; n < c->sums.count; n++) {
+            if (first_alike(p, n, level) < n) {
+                totals[n] = totals[first_alike(p, n, level)];
+                continue;
+            }
+            Value weight = group_weight(g, convolution_weights(c, axis, c->sums.items[n].orders[axis]) + tap);
+            Value term = inner ? inner[n] : row;
+            totals[n] = tap ? muladd(e, weight, term, totals[n]) : LLVMBuildFMul(e->builder, weight, term, "");
+        }
+    }
+    return totals;
+}
+
+static Value total_address(const Loads *p, Value totals, uint32_t run_number, uint32_t sum, Value group)
+{
+    Emitter *e = p->e;
+    Value first = int32(e, (int64_t)(run_number * p->convolution->sums.count + sum) * p->run);
+    LLVMTypeRef type = vector_of(e->real, e->lanes);
+    return LLVMBuildGEP2(e->builder, type, LLVMBuildGEP2(e->builder, type, totals, &first, 1, ""), &group, 1, "");
+}
+
+static void sum_group(const Loads *p, Value number, const bool *wanted_runs, Value totals)
+{
+    Emitter *e = p->e;
+    const Convolution *c = p->convolution;
+    Group g = {p, .count = e->lanes / p->run, .weights = arena_array(e->arena, Value, p->node->count)};
+    Value footprints[MAX_LANES];
+    for (uint32_t member = 0; member < g.count; member++) {
+        g.lanes[member] = LLVMBuildAdd(e->builder, number, int64(e, (int64_t)member * p->run), "");
+        footprints[member] = offset_by(e, p->base, lane_offset(p, g.lanes[member]));
+    }
+    for (uint32_t run = 0; run * p->run < c->row_length; run++) {
+        if (!wanted_runs[run])
+            continue;
+        const int64_t start = run_start(run * p->run, p->run, c->row_length);
+        Value starts[MAX_LANES];
+        for (uint32_t member = 0; member < g.count; member++)
+            starts[member] = offset_by(e, footprints[member], int64(e, start * p->sample_size));
+        const Value *sums = contract(&g, c->dim - 1, starts);
+        for (uint32_t n = 0; n < c->sums.count; n++)
+            LLVMBuildStore(e->builder, sums[n], total_address(p, totals, run, n, number));
+    }
+}
+
+/* A loop keeps the code small, and leaves out the groups in which no lane runs. */
+static void sum_live_groups(const Loads *p, const bool *wanted_runs, Value totals)
+{
+    Emitter *e = p->e;
+    LLVMBuilderRef builder = e->builder;
+    Value groups = truth_to_word(e, e->mask);
+    for (uint32_t half = e->lanes / 2; half >= p->run; half /= 2)
+        groups = LLVMBuildOr(builder, groups, LLVMBuildLShr(builder, groups, int32(e, half), ""), "");
+    groups = LLVMBuildZExt(builder, LLVMBuildAnd(builder, groups, int32(e, (1 << p->run) - 1), ""), e->i64, "");
+    LLVMBasicBlockRef before = current_block(e), body = new_block(e, "rows"), after = new_block(e, "summed");
+    LLVMBuildBr(builder, body);
+    enter_block(e, body);
+    Value left = phi_from(e, groups, before);
+    sum_group(p, intrinsic(e, "llvm.cttz", (Value[]){left, LLVMConstAllOnes(e->i1)}, 2), wanted_runs, totals);
+    Value rest = LLVMBuildAnd(builder, left, LLVMBuildSub(builder, left, int64(e, 1), ""), "");
+    phi_add(left, rest, body);
+    LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntNE, rest, int64(e, 0), ""), body, after);
+    enter_block(e, after);
+}
+
+static void sum_rows(Loads *p)
+{
+    Emitter *e = p->e;
+    const Convolution *c = p->convolution;
+    const Refs results = e->schedule.parts[p->ref];
+    LLVMTypeRef reals = vector_of(e->real, e->lanes);
+    p->run = power_of_two_from(c->row_length, e->lanes);
+    locate(p, (c->row_length > p->run ? c->row_length : p->run) * p->sample_size);
+    p->spilled_weights = stack_space(e, reals, p->node->count);
+    for (uint32_t i = 2 * c->dim; i < p->node->count; i++)
+        LLVMBuildStore(e->builder, operand(e, p->node, i),
+                       LLVMBuildGEP2(e->builder, reals, p->spilled_weights, (Value[]){int32(e, i)}, 1, ""));
+
+    const uint32_t runs = (c->row_length + p->run - 1) / p->run;
+    bool *wanted_runs = arena_array(e->arena, bool, runs);
+    list_each (result, results)
+        wanted_runs[e->nodes[*result].immediate % c->row_length / p->run] = true;
+    Value totals = stack_space(e, reals, runs * c->sums.count * p->run);
+    sum_live_groups(p, wanted_runs, totals);
+
+    Value *across = arena_array(e->arena, Value, (size_t)runs * c->sums.count * p->run);
+    list_each (result, results) {
+        const uint32_t number = (uint32_t)e->nodes[*result].immediate, sum = number / c->row_length;
+        const uint32_t scalar = number % c->row_length, run = scalar / p->run;
+        Value *block = across + ((size_t)run * c->sums.count + sum) * p->run;
+        if (!block[0]) {
+            for (uint32_t i = 0; i < p->run; i++)
+                block[i] = LLVMBuildLoad2(e->builder, reals, total_address(p, totals, run, sum, int64(e, i)), "");
+            transpose(e, block, p->run);
+        }
+        e->values[*result] = block[scalar - run_start(scalar, p->run, c->row_length)];
+    }
+}
+
+void emit_convolve(Emitter *e, Ref ref)
+{
+    const Node *node = &e->nodes[ref];
+    const Convolution *convolution = &e->schedule.f->convolutions.items[node->immediate];
+    const uint32_t image = e->specialization->module->probes.items[convolution->site].image;
+    const ImageFormat *format = &e->specialization->formats[image];
+    Loads loads = {e, ref, node, convolution, format, image, sample_bytes(format->sample)};
+    (convolution->sums.count ? sum_rows : load_footprints)(&loads);
+}

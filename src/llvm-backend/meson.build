@@ -1,0 +1,25 @@
+# Meson's own LLVM dependency knows no version past 15. LLVM is linked statically and hidden, because a host may hold
+# another copy: a shared one crashes beside PoCL's.
+llvm_config = find_program('llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config-19', 'llvm-config', version: '>=19')
+llvm_components = ['orcjit', 'orcdebugging', 'native']
+llvm = declare_dependency(
+  compile_args: ['-isystem', run_command(llvm_config, '--includedir', check: true).stdout().strip()],
+  link_args: run_command(llvm_config, '--link-static', '--libfiles', llvm_components, check: true).stdout().split()
+  + ['-lstdc++', '-lz', '-lzstd'],
+)
+backend_needs = [scalar_dep, llvm]
+backend_lib = static_library(
+  'backend',
+  files(
+    'arithmetic.c',
+    'backend.c',
+    'convolve.c',
+    'emit.c',
+    'jit.c',
+    'memory.c',
+    'target.c',
+    'vectors.c',
+  ),
+  dependencies: backend_needs,
+)
+backend_dep = declare_dependency(link_with: backend_lib, dependencies: backend_needs)

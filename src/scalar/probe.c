@@ -1,0 +1,72 @@
+#include "scalar/probe.h"
+
+static Ref transform_entry(ScalarFunction *f, ScalarType type, uint32_t image, uint32_t row, uint32_t column)
+{
+    return scalar_build(f, OP_IMAGE_TRANSFORM, type, view_place(image, row, column), NULL, 0);
+}
+
+Ref probe_transform_add(ScalarFunction *f, uint32_t image, uint32_t row, uint32_t column, Ref factor, Ref sum)
+{
+    const ScalarType type = scalar_type(f, factor);
+    const Ref entry = transform_entry(f, type, image, row, column);
+    return scalar_build(f, OP_TRANSFORM_ADD, type, 0, (Ref[]){entry, factor, sum ? sum : scalar_number(f, type, -0.0)},
+                        3);
+}
+
+Ref probe_image_size(ScalarFunction *f, uint32_t image, uint32_t axis)
+{
+    return scalar_build(f, OP_IMAGE_SIZE, SCALAR_I32, view_place(image, axis, 0), NULL, 0);
+}
+
+void probe_index_position(ScalarFunction *f, uint32_t image, uint32_t dim, const Ref *world, Ref *index)
+{
+    const ScalarType type = scalar_type(f, world[0]);
+    for (uint32_t row = 0; row < dim; row++) {
+        Ref product = 0;
+        for (uint32_t column = 0; column < dim; column++)
+            product = probe_transform_add(f, image, row, column, world[column], product);
+        /* Unfused, so that a point on the boundary is on the same side of it on every CPU. */
+        const Ref shift = transform_entry(f, type, image, row, MAX_DIM);
+        index[row] = scalar_build(f, OP_ADD, type, KEEP_UNFUSED, (Ref[]){product, shift}, 2);
+    }
+}
+
+Ref probe_inside(ScalarFunction *f, uint32_t image, uint32_t dim, const Kernel *kernel, const Ref *world)
+{
+    const ScalarType type = scalar_type(f, world[0]);
+    Ref index[MAX_DIM], inside = scalar_bool(f, true);
+    probe_index_position(f, image, dim, world, index);
+    for (uint32_t axis = 0; axis < dim; axis++) {
+        const Ref size = probe_image_size(f, image, axis);
+        const Ref end = scalar_binary(f, OP_SUB, size, scalar_int(f, SCALAR_I32, kernel->support));
+        const Ref above = scalar_binary(f, OP_LT, scalar_number(f, type, kernel->support - 1), index[axis]);
+        const Ref below = scalar_binary(f, OP_LT, index[axis], scalar_convert(f, type, end));
+        inside = scalar_binary(f, OP_AND, inside, scalar_binary(f, OP_AND, above, below));
+    }
+    return inside;
+}
+
+static Ref horner(ScalarFunction *f, const double coefficients[MAX_DEGREE + 1], Ref x)
+{
+    const ScalarType type = scalar_type(f, x);
+    int power = MAX_DEGREE;
+    while (power > 0 && coefficients[power] == 0)
+        power--;
+    Ref value = scalar_number(f, type, coefficients[power]);
+    while (power-- > 0)
+        value = scalar_muladd(f, value, x, scalar_number(f, type, coefficients[power] ? coefficients[power] : -0.0));
+    return value;
+}
+
+Ref probe_weight(ScalarFunction *f, const Kernel *kernel, int order, int tap, Ref fraction)
+{
+    const ScalarType type = scalar_type(f, fraction);
+    if (kernel->nearest) {
+        const Ref lower = scalar_binary(f, OP_LT, fraction, scalar_number(f, type, 0.5));
+        const Ref first = scalar_number(f, type, order == 0 && tap == 0);
+        return scalar_select(f, lower, first, scalar_number(f, type, order == 0 && tap == 1));
+    }
+    double coefficients[MAX_DEGREE + 1];
+    kernel_tap_polynomial(kernel, order, tap, coefficients);
+    return horner(f, coefficients, fraction);
+}

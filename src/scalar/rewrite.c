@@ -1,0 +1,83 @@
+#include "scalar/rewrite.h"
+
+#include "scalar/probe.h"
+
+static void copy_region(Rewriter *r, uint32_t region);
+
+Ref rewritten(Rewriter *r, Ref old)
+{
+    const Node *node = &r->schedule.f->nodes.items[old];
+    if (!r->copies[old] && node->op == OP_CONSTANT)
+        r->copies[old] = scalar_build(r->to, OP_CONSTANT, node->type, node->immediate, NULL, 0);
+    return r->copies[old];
+}
+
+Ref *rewritten_operands(Rewriter *r, const Node *node)
+{
+    Ref *args = arena_array(r->to->arena, Ref, node->count);
+    for (uint32_t i = 0; i < node->count; i++)
+        args[i] = rewritten(r, node->args[i]);
+    return args;
+}
+
+static void copy_branch(Rewriter *r, Ref old, const Node *node)
+{
+    const Ref condition = rewritten(r, node->args[0]), branch = scalar_if(r->to, condition);
+    copy_region(r, (uint32_t)node->immediate);
+    scalar_else(r->to, branch);
+    copy_region(r, (uint32_t)node->immediate + 1);
+    scalar_end_if(r->to, branch);
+    list_each (merge, r->schedule.parts[old]) {
+        const Ref *args = rewritten_operands(r, &r->schedule.f->nodes.items[*merge]);
+        r->copies[*merge] = scalar_merge(r->to, branch, args[1], args[2]);
+    }
+}
+
+static void copy_loop(Rewriter *r, Ref old, const Node *node)
+{
+    const Node *nodes = r->schedule.f->nodes.items;
+    const Ref loop = scalar_loop(r->to, rewritten(r, node->args[0]));
+    if (old == r->schedule.f->step_loop)
+        r->to->step_loop = loop;
+    list_each (part, r->schedule.parts[old])
+        if (nodes[*part].op == OP_CARRY)
+            r->copies[*part] = scalar_carry(r->to, loop, rewritten(r, nodes[*part].args[1]));
+    copy_region(r, (uint32_t)node->immediate);
+    scalar_end_loop(r->to, loop, rewritten(r, node->args[1]));
+    list_each (part, r->schedule.parts[old]) {
+        if (nodes[*part].op == OP_CARRY)
+            scalar_set_next(r->to, r->copies[*part], rewritten(r, nodes[*part].args[2]));
+        else
+            r->copies[*part] = scalar_final(r->to, r->copies[nodes[*part].args[0]]);
+    }
+}
+
+static void copy_region(Rewriter *r, uint32_t region)
+{
+    list_each (item, r->schedule.order[region]) {
+        const Ref old = *item;
+        const Node *node = &r->schedule.f->nodes.items[old];
+        if (node->op == OP_IF) {
+            copy_branch(r, old, node);
+        } else if (node->op == OP_LOOP) {
+            copy_loop(r, old, node);
+        } else if (!r->copies[old]) {
+            const Ref copy = r->rule(r, old, node);
+            r->copies[old] = copy ? copy
+                                  : scalar_build(r->to, node->op, node->type, node->immediate,
+                                                 rewritten_operands(r, node), node->count);
+        }
+    }
+}
+
+ScalarFunction *scalar_rewrite(Arena *arena, Rewriter *rewriter, const ScalarFunction *from, bool has_fma)
+{
+    rewriter->schedule = scalar_schedule(arena, from);
+    rewriter->copies = arena_array(arena, Ref, from->nodes.count);
+    rewriter->to = scalar_function_new(arena, from->name);
+    rewriter->to->has_fma = has_fma;
+    list_each (convolution, from->convolutions)
+        list_push(arena, rewriter->to->convolutions, *convolution);
+    copy_region(rewriter, 0);
+    return rewriter->to;
+}

@@ -1,0 +1,164 @@
+#include "scalar/schedule.h"
+
+#define UNPLACED UINT32_MAX
+
+typedef struct {
+    Schedule s;
+    Arena *arena;
+    const Node *nodes;
+    const Region *regions;
+    bool stores_globals;
+    Refs *needs; /* by `if` or loop: the nodes beside it that something inside it uses */
+    Refs stack;
+} Scheduler;
+
+static void use(Scheduler *s, Ref ref)
+{
+    if (ref && s->s.uses[ref]++ == 0)
+        list_push(s->arena, s->stack, ref);
+}
+
+static void count_uses(Scheduler *s)
+{
+    for (Ref ref = 1; ref < s->s.f->nodes.count; ref++) {
+        const Node *node = &s->nodes[ref];
+        if (op_info[node->op].flags & OP_EFFECT && !s->regions[node->region].is_dead)
+            use(s, ref);
+        s->stores_globals |= node->op == OP_SET_GLOBAL;
+    }
+    while (s->stack.count) {
+        const Node *node = &s->nodes[s->stack.items[--s->stack.count]];
+        for (uint32_t i = 0; i < node->count; i++)
+            use(s, node->args[i]);
+        use(s, s->regions[node->region].owner);
+    }
+}
+
+/* A load must stay ahead of whatever could overwrite its memory. */
+static bool can_sink(const Scheduler *s, const Node *node)
+{
+    if (node->op == OP_CELL || (node->op == OP_GLOBAL && s->stores_globals))
+        return false;
+    return node->op == OP_PROBE || node->op == OP_CONVOLVE || !(op_info[node->op].flags & (OP_PINNED | OP_EFFECT));
+}
+
+/* Where operand `i` of a node must be available. */
+static uint32_t region_of_use(const Scheduler *s, Ref user, uint32_t i)
+{
+    const Node *node = &s->nodes[user];
+    if (node->op == OP_MERGE && i > 0)
+        return (uint32_t)s->nodes[node->args[0]].immediate + i - 1;
+    if (node->op == OP_LOOP && i == 1)
+        return (uint32_t)node->immediate;
+    if (node->op == OP_CARRY && i < 2)
+        return s->regions[node->region].parent;
+    return s->s.region[user];
+}
+
+static void note_uses(Scheduler *s, Ref user)
+{
+    const Node *node = &s->nodes[user];
+    for (uint32_t i = 0; i < node->count; i++) {
+        uint32_t *region = &s->s.region[node->args[i]];
+        if (can_sink(s, &s->nodes[node->args[i]]))
+            *region = *region == UNPLACED ? region_of_use(s, user, i)
+                                          : scalar_common_region(s->s.f, *region, region_of_use(s, user, i));
+    }
+}
+
+/* Moves each node into the innermost branch that holds all its uses, but never into a loop. */
+static void sink(Scheduler *s)
+{
+    const uint32_t count = s->s.f->nodes.count;
+    for (Ref ref = 1; ref < count; ref++)
+        s->s.region[ref] = can_sink(s, &s->nodes[ref]) ? UNPLACED : s->nodes[ref].region;
+    for (Ref ref = 1; ref < count; ref++)
+        if (s->s.uses[ref] && !can_sink(s, &s->nodes[ref]))
+            note_uses(s, ref);
+    for (Ref ref = count - 1; ref > 0; ref--) {
+        if (!s->s.uses[ref] || !can_sink(s, &s->nodes[ref]))
+            continue;
+        for (uint32_t r = s->s.region[ref]; r && r != s->nodes[ref].region; r = s->regions[r].parent)
+            if (s->regions[r].is_loop)
+                s->s.region[ref] = s->regions[r].parent;
+        note_uses(s, ref);
+    }
+}
+
+/* The `if` or loop that a node comes with, or else the node itself. */
+static Ref whole_of(const Scheduler *s, Ref ref)
+{
+    const Node *node = &s->nodes[ref];
+    if (node->op == OP_FINAL)
+        return s->nodes[node->args[0]].args[0];
+    return node->op == OP_MERGE || node->op == OP_CARRY ? node->args[0] : ref;
+}
+
+/* Records what must come before what, always between two nodes of one region. */
+static void note_needs(Scheduler *s, Ref user)
+{
+    const Node *node = &s->nodes[user];
+    for (uint32_t i = 0; i < node->count; i++) {
+        const Op op = s->nodes[node->args[i]].op;
+        if (op == OP_CONSTANT || op == OP_CARRY)
+            continue;
+        const Ref needed = whole_of(s, node->args[i]);
+        const uint32_t depth = s->regions[s->s.region[needed]].depth;
+        Ref dependent = whole_of(s, user);
+        while (s->regions[s->s.region[dependent]].depth > depth)
+            dependent = s->regions[s->s.region[dependent]].owner;
+        if (dependent != needed && s->s.region[dependent] == s->s.region[needed])
+            list_push(s->arena, s->needs[dependent], needed);
+    }
+}
+
+/* Keeps the order of building wherever the needs allow, so effects stay in sequence. */
+static void put_in_order(Scheduler *s)
+{
+    const uint32_t count = s->s.f->nodes.count;
+    uint32_t *visited = arena_array(s->arena, uint32_t, count); /* 1 + how many of its needs have been met */
+    for (Ref root = 1; root < count; root++) {
+        if (!s->s.uses[root] || visited[root] || s->nodes[root].op == OP_CONSTANT || whole_of(s, root) != root)
+            continue;
+        visited[root] = 1;
+        list_push(s->arena, s->stack, root);
+        while (s->stack.count) {
+            const Ref ref = s->stack.items[s->stack.count - 1];
+            if (visited[ref] > s->needs[ref].count) {
+                list_push(s->arena, s->s.order[s->s.region[ref]], ref);
+                s->stack.count--;
+                continue;
+            }
+            const Ref needed = s->needs[ref].items[visited[ref]++ - 1];
+            if (!visited[needed]) {
+                visited[needed] = 1;
+                list_push(s->arena, s->stack, needed);
+            }
+        }
+    }
+}
+
+Schedule scalar_schedule(Arena *arena, const ScalarFunction *f)
+{
+    const uint32_t count = f->nodes.count;
+    Scheduler s = {
+        {f, arena_array(arena, uint32_t, count), arena_array(arena, uint32_t, count), arena_array(arena, Refs, count),
+         arena_array(arena, Refs, f->regions.count)},
+        arena,
+        f->nodes.items,
+        f->regions.items,
+        .needs = arena_array(arena, Refs, count),
+    };
+    count_uses(&s);
+    sink(&s);
+    for (Ref ref = 1; ref < count; ref++) {
+        if (!s.s.uses[ref])
+            continue;
+        note_needs(&s, ref);
+        const Ref whole = s.nodes[ref].op == OP_RESULT ? s.nodes[ref].args[0] : whole_of(&s, ref);
+        if (whole != ref)
+            list_push(arena, s.s.parts[whole], ref);
+    }
+    put_in_order(&s);
+    return s.s;
+}

@@ -1,0 +1,14 @@
+/* Which nodes are needed, in which region each is best computed, and in what order. */
+#pragma once
+
+#include "scalar/function.h"
+
+typedef struct {
+    const ScalarFunction *f;
+    uint32_t *uses;   /* by node; 0 if it is not needed */
+    uint32_t *region; /* by node: its own, or a branch inside it that holds all its uses */
+    Refs *parts;      /* by node: the merges of an `if`, the carries and finals of a loop, or the results of anything */
+    Refs *order;      /* by region: its nodes, but for constants, merges, carries and finals */
+} Schedule;
+
+Schedule scalar_schedule(Arena *arena, const ScalarFunction *f);
