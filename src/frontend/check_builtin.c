@@ -90,6 +90,8 @@ static bool could_load(const Pattern *pattern, const Node *operand)
 NOT_INLINED static const Type *operand_hint(Checker *c, const Name *name, const Exprs *operands, uint32_t index,
                                             const Node *operand, const Type *result)
 {
+    if (operands->count > MAX_OPERANDS)
+        return NULL;
     list_each (other, *operands)
         if (*other && is_error(*other))
             return &error_type;
@@ -204,8 +206,7 @@ Expr *check_builtin(Checker *c, const Node *node, const Name *name, const Type *
     for (uint32_t i = 0; i < operands.count; i++) {
         const Node *operand = child(node, first + i);
         if (operand->has_load)
-            operands.items[i] = check_expression(
-                c, operand, i < MAX_OPERANDS ? operand_hint(c, name, &operands, i, operand, hint) : &error_type);
+            operands.items[i] = check_expression(c, operand, operand_hint(c, name, &operands, i, operand, hint));
     }
     if (any_error(&operands))
         return expr_silent_error(c, node->span);

@@ -70,6 +70,8 @@ static Expr *check_load(Checker *c, const Node *node, const Type *hint)
     }
     if (type_holds(hint, TYPE_STRING) || type_holds(hint, TYPE_STRAND))
         return expr_error(c, node->span, "a file holds numbers, so it cannot be loaded as %s", show_type(c, hint));
+    if (c->context.routine)
+        c->context.routine->is_impure = true;
     Expr *load = expr_new(c, EXPR_LOAD, hint, node->span);
     load->string = file;
     return load;
@@ -270,7 +272,7 @@ Expr *check_expression(Checker *c, const Node *node, const Type *hint)
     if (!may_descend(c, 1, node->name_span))
         return expr_silent_error(c, node->span);
     c->depth++;
-    c->context.size++;
+    c->size++;
     Expr *expr = check_by_kind(c, node, node->has_load ? hint : NULL);
     c->depth--;
     if (is_error(expr) || !may_descend(c, expr->height, node->name_span))

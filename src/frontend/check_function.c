@@ -34,6 +34,7 @@ static void instantiate(Checker *c, Definition *definition, Routine *routine)
 {
     const Surroundings caller = c->context;
     const uint32_t first_variable = c->variables.count;
+    const uint64_t size_before = c->size;
     c->context = (Surroundings){IN_FUNCTION, routine, .hidden_begin = definition->visible_bindings,
                                 .hidden_end = c->bindings.count, .deepest = c->depth};
     scope_open(c);
@@ -45,7 +46,7 @@ static void instantiate(Checker *c, Definition *definition, Routine *routine)
     check_body(c, definition, &routine->function);
     scope_close(c, 0);
     routine->height = c->context.deepest - c->depth;
-    routine->size = c->context.size;
+    routine->size = c->size - size_before;
     c->context = caller;
     for (uint32_t i = first_variable; i < c->variables.count && definition->instances.count; i++)
         c->variables.items[i]->may_be_unused = true; /* the first instance gives the warnings */
@@ -202,7 +203,7 @@ static Routine *find_instance(Checker *c, Definition *definition, const Exprs *a
     list_each (known, definition->instances)
         if (same_solution(definition, &(*known)->solution, &routine->solution))
             return *known;
-    if (++c->instance_count > MAX_INSTANCES) {
+    if (c->is_too_big || ++c->instance_count > MAX_INSTANCES) {
         if (!c->is_too_big)
             diag_error(c->diagnostics, call, "generic functions are used in over %d different ways", MAX_INSTANCES);
         c->is_too_big = true;
@@ -211,6 +212,7 @@ static Routine *find_instance(Checker *c, Definition *definition, const Exprs *a
     c->unchecked_generics -= !definition->instances.count;
     const uint32_t errors = c->diagnostics->error_count;
     instantiate(c, definition, routine);
+    c->size -= routine->size; /* the call will count it */
     if (c->diagnostics->error_count == errors)
         return routine;
     if (!c->is_too_big)
@@ -271,14 +273,15 @@ static void inherit_effects(Checker *c, const Routine *callee, Span at)
         caller->prints |= callee->prints;
         caller->is_impure |= callee->is_impure;
     }
+    if (c->is_too_big)
+        return;
     list_each (global, callee->needs)
         note_read(c, *global, at);
-    c->context.size += c->is_too_big ? 0 : callee->size;
-    if (c->context.size > MAX_INLINED_SIZE && !c->is_too_big) {
+    c->size += callee->size;
+    c->is_too_big = c->size > MAX_INLINED_SIZE;
+    if (c->is_too_big)
         diag_error(c->diagnostics, at, "the program is too large: its calls expand to over %d operations",
                    MAX_INLINED_SIZE);
-        c->is_too_big = true;
-    }
 }
 
 NOT_INLINED static Expr *apply_function(Checker *c, const Routine *routine, const Exprs *arguments, Span at)

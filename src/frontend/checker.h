@@ -80,8 +80,7 @@ typedef struct {
     bool is_unreachable;
     uint32_t scope_begin;
     uint32_t hidden_begin, hidden_end; /* the bindings that a generic function, checked at a call, must not see */
-    uint32_t deepest;
-    uint64_t size;
+    uint32_t deepest;                  /* the greatest `Checker.depth` reached */
 } Surroundings;
 
 typedef struct {
@@ -97,8 +96,11 @@ typedef struct {
     FactsList assigned;         /* those that gained their first value, oldest first */
     const Node *subscripted;    /* what the innermost subscript applies to */
     const Node *differentiated; /* and the innermost derivative */
-    uint32_t depth, marks, dim_uses, instance_count, print_count;
-    uint32_t unchecked_generics; /* functions that no call has instantiated */
+    uint32_t depth;
+    uint64_t size; /* of all expressions so far, once their calls are inlined */
+    uint32_t marks, instance_count;
+    uint32_t dim_uses, print_count; /* they grow when an expression reads a `dim` variable, or can print */
+    uint32_t unchecked_generics;    /* functions that no call has instantiated */
     bool is_too_big, stops_strands;
 } Checker;
 

@@ -74,9 +74,9 @@ static Node *parse_foreach(Parser *p)
 static void reject_assignment(Parser *p, const Node *target)
 {
     const Span next = peek(p, 0)->span;
-    const bool is_foreign = foreign_word_hint(target->name->text, p->syntax.dialect) != NULL;
-    if (is_foreign)
-        syntax_error(p, target->span, "%s", foreign_word_hint(target->name->text, p->syntax.dialect));
+    const char *hint = foreign_word_hint(target->name->text, p->syntax.dialect);
+    if (hint && !looking_at(p, "["))
+        syntax_error(p, target->span, "%s", hint);
     else if (looking_at(p, "("))
         syntax_error(p, target->span, "a call is not a statement; assign its result to a variable");
     else if (looking_at(p, "[") || looking_at(p, "{"))

@@ -66,17 +66,11 @@ static const char *describe(const Parser *p, const Token *token)
     }
 }
 
-/* The word to blame is usually at the error, just before it, or at the start of the statement. */
+/* A foreign word is the unexpected token itself, or a `not` that was read as a variable. */
 static const char *nearby_hint(const Parser *p)
 {
-    const Token *suspects[] = {peek(p, 0), previous(p), &p->tokens.items[p->item_begin]};
-    for (size_t i = 0; i < COUNT_OF(suspects); i++) {
-        const char *hint =
-            suspects[i]->kind == TOKEN_NAME ? foreign_word_hint(suspects[i]->name->text, p->syntax.dialect) : NULL;
-        if (hint)
-            return hint;
-    }
-    return NULL;
+    const Token *word = previous(p)->kind == TOKEN_NAME && name_is(previous(p)->name, "not") ? previous(p) : peek(p, 0);
+    return word->kind == TOKEN_NAME ? foreign_word_hint(word->name->text, p->syntax.dialect) : NULL;
 }
 
 static Span after_previous(const Parser *p) { return (Span){previous(p)->span.end, previous(p)->span.end}; }
