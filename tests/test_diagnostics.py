@@ -163,6 +163,7 @@ REJECTED = [
     (program("x = \0 1;"), 7, "U+0000"),
     (program("x = ? 1;").encode().replace(b"?", b"\xff"), 7, "0xFF is not valid UTF-8"),
     (program("x = 2147483648;"), 7, "does not fit"),
+    (program().encode("utf-16"), 1, "save it as UTF-8"),
     ("", 1, "empty"),
     ("#version 3.0\n", 1, "#version 2.0"),
     # Syntax
@@ -254,11 +255,17 @@ REJECTED = [
     (program(top="function real f<dim d>(real a) = a;"), 3, "must appear"),
     (program(top="function real f<shape s, shape t>(tensor[s,t] a) = 1;"), 3, "at most one shape variable"),
     # Limits
+    (program(" " * (4 << 20)), 1, "the limit is 4 MiB"),
     (program("var t = zeros[2,2,2,2,2]⊗zeros[2,2,2,2];"), 7, "at most 8 axes"),
     (program("var t = zeros[300,300];"), 7, "at most 65536 scalars"),
     (program("var s = " + "{" * 9 + "1" + "}" * 9 + ";"), 7, "at most 8 deep"),
-    (program(top="function int f0() = 1; " + " ".join(f"function int f{n + 1}() = f{n}() + f{n}();" for n in range(40))),
-     3, "too large"),
+    (
+        program(
+            top="function int f0() = 1; " + " ".join(f"function int f{n + 1}() = f{n}() + f{n}();" for n in range(40))
+        ),
+        3,
+        "too large",
+    ),
 ]
 
 WARNED = [
@@ -283,7 +290,9 @@ def reports(tmp_path_factory):
 
 @pytest.mark.parametrize("expression", TYPES)
 def test_type_of(reports, expression):
-    assert parse(reports[typed(expression)]) == [(7, 16, f"the value of 'wrong' must be string, not {TYPES[expression]}")]
+    assert parse(reports[typed(expression)]) == [
+        (7, 16, f"the value of 'wrong' must be string, not {TYPES[expression]}")
+    ]
 
 
 @pytest.mark.parametrize("name", ACCEPTED)

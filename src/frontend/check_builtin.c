@@ -7,8 +7,10 @@ static int lower(int a, int b) { return a < b ? a : b; }
 
 static void add_continuity(Lifting *lifting, const Type *type)
 {
-    if (!lifting->count++)
-        lifting->continuity = lifting->true_continuity = lifting->first_continuity = type->continuity;
+    if (!lifting->first) {
+        lifting->first = type;
+        lifting->continuity = lifting->true_continuity = type->continuity;
+    }
     lifting->continuity = lower(lifting->continuity, type->continuity);
     lifting->true_continuity = lower(lifting->true_continuity, true_continuity(type));
 }
@@ -120,14 +122,14 @@ NOT_INLINED static const Type *operand_hint(Checker *c, const Name *name, const 
 static int differentiated(int continuity) { return continuity == CONTINUITY_INFINITE ? continuity : continuity - 1; }
 
 /* False after an error. */
-static bool settle_continuity(Checker *c, Match *match, const Expr *first, Span at)
+static bool settle_continuity(Checker *c, Match *match, Span at)
 {
     Lifting *lifting = &match->lifting;
     const bool claims_first = match->signature->builtin->flags & BUILTIN_FIRST_CONTINUITY;
     const bool differentiates = match->signature->result->derivatives;
     if (differentiates && !lifting->continuity && !claims_first) {
         diag_error(c->diagnostics, at, "cannot differentiate %s: it has no continuous derivative",
-                   show_type(c, first->type));
+                   show_type(c, lifting->first));
         add_hint(c, "reconstruct it with a smoother kernel (ctmr allows 1 derivative, bspln3 2, bspln5 4), and declare "
                     "that continuity");
         return false;
@@ -140,20 +142,20 @@ static bool settle_continuity(Checker *c, Match *match, const Expr *first, Span 
         lifting->true_continuity = differentiated(lifting->true_continuity);
     }
     if (claims_first)
-        lifting->continuity = lifting->first_continuity;
+        lifting->continuity = lifting->first->continuity;
     if (overreaches)
         lifting->true_continuity = lifting->continuity;
     return true;
 }
 
-static const Type *result_type(Checker *c, const Node *node, Match *match, const Exprs *operands)
+static const Type *result_type(Checker *c, const Node *node, Match *match)
 {
     const Type *type = pattern_type(c->arena, match->signature->result, &match->solution);
     if (!type)
         return expr_error(c, node->span, "a tensor has at most %d axes", MAX_RANK)->type;
-    if (type->kind != TYPE_FIELD && !match->lifting.dim)
+    if (!match->lifting.first || (type->kind != TYPE_FIELD && !match->lifting.dim))
         return within_limits(c, type, node->span);
-    if (!settle_continuity(c, match, operands->items[0], node->span))
+    if (!settle_continuity(c, match, node->span))
         return &error_type;
     Shape shape = type->shape;
     if (type->kind == TYPE_FIELD)
@@ -175,7 +177,7 @@ NOT_INLINED static Expr *apply_builtin(Checker *c, const Node *node, const Name 
     if (match.lifting.dim && match.signature->result->kind == TYPE_SEQUENCE && !is_subscripted)
         return expr_error(c, node->span, "no sequence holds fields, so subscript this at once, as in '%s(M)[0]'",
                           name->text);
-    Expr *expr = expr_new(c, EXPR_BUILTIN, result_type(c, node, &match, operands), node->span);
+    Expr *expr = expr_new(c, EXPR_BUILTIN, result_type(c, node, &match), node->span);
     expr->builtin = builtin;
     for (uint32_t i = 0; i < operands->count; i++) {
         Expr *operand = operands->items[i];

@@ -278,7 +278,6 @@ static void check_print(Checker *c, const Node *node, Stmt *stmt)
 static StmtKind check_by_kind(Checker *c, const Node *node, Stmt *stmt)
 {
     switch (node->kind) {
-    case NODE_BLOCK: check_body_of(c, node, &stmt->body); return STMT_BLOCK;
     case NODE_VARIABLE: stmt->symbol = &check_declaration(c, node, SYMBOL_LOCAL)->symbol; return STMT_DECLARE;
     case NODE_ASSIGN: check_assignment(c, node, stmt); return STMT_ASSIGN;
     case NODE_IF: check_if(c, node, stmt); return STMT_IF;
@@ -289,14 +288,14 @@ static StmtKind check_by_kind(Checker *c, const Node *node, Stmt *stmt)
     case NODE_DIE: check_stop(c, node, "die"); return STMT_DIE;
     case NODE_CONTINUE: check_continue(c, node); return STMT_CONTINUE;
     case NODE_RETURN: check_return(c, node, stmt); return STMT_RETURN;
-    default: c->context.is_unreachable = true; return STMT_BLOCK; /* it may have been a `return` */
+    default: check_body_of(c, node, &stmt->body); return STMT_BLOCK;
     }
 }
 
 static void check_statement(Checker *c, const Node *node, Block *block)
 {
-    if (!may_descend(c, 1, node->name_span)) {
-        c->context.is_unreachable = true;
+    if (node->kind == NODE_ERROR || !may_descend(c, 1, node->name_span)) {
+        c->context.is_unreachable = true; /* it may have been a `return` */
         return;
     }
     Stmt *stmt = arena_new(c->arena, Stmt);

@@ -182,9 +182,9 @@ void intern_builtins(Names *names);
 
 /* What the fields among the operands of a lifted operation have in common. Starts zeroed. */
 typedef struct {
-    uint32_t count;
+    const Type *first;
     uint32_t dim; /* 0 when there is no field */
-    int continuity, true_continuity, first_continuity;
+    int continuity, true_continuity;
 } Lifting;
 
 /* False when the dimension differs from that of the earlier fields. */
