@@ -1,13 +1,15 @@
-base_needs = [threads, libm]
+base_needs = [threads, libm, dependency('hwloc', version: '>=2.1')]
 base_lib = static_library(
   'base',
   files(
     'arena.c',
+    'cpus.c',
     'diagnostics.c',
     'error.c',
     'kernel.c',
     'map.c',
     'options.c',
+    'pool.c',
     'spelling.c',
     'text.c',
   ),

@@ -76,7 +76,7 @@ diderot_status world_start(World *world, const Code *code);
 /* Runs up to `max_steps` steps, or to the end if that is 0, and stores the number taken. After DIDEROT_CANCELLED the
  * world can go on, to the same results. After any other failure it must be started again. */
 diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps);
-/* Makes the world_run in progress, or else the next one, return DIDEROT_CANCELLED soon. Safe on any thread and in a
+/* Makes the start or run in progress, or else the next one, return DIDEROT_CANCELLED. Safe on any thread and in a
  * signal handler. */
 void world_cancel(World *world);
 /* Whether the last start succeeded, and no run has failed since. */

@@ -1,0 +1,141 @@
+#include "base/cpus.h"
+
+#include <hwloc.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/pool.h"
+
+/* Reads up to two numbers from the start of a file. One that is missing, or is a word such as "max", reads as 0. */
+static void read_numbers(const char *folder, const char *file, long long numbers[2])
+{
+    char path[PATH_MAX + 64];
+    char line[64] = "";
+    snprintf(path, sizeof path, "%s/%s", folder, file);
+    FILE *stream = fopen(path, "re");
+    if (stream) {
+        if (!fgets(line, sizeof line, stream))
+            line[0] = 0;
+        fclose(stream);
+    }
+    char *rest = NULL;
+    numbers[0] = strtoll(line, &rest, 10);
+    numbers[1] = strtoll(rest, NULL, 10);
+}
+
+/* The least of `cpus` and the quotas of a cgroup and its ancestors. */
+static uint32_t limit_by_group(uint32_t cpus, const char *group, bool is_version_2)
+{
+    const char *root = is_version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s%s", root, strcmp(group, "/") == 0 ? "" : group);
+    for (;;) {
+        long long quota[2], period[2];
+        read_numbers(folder, is_version_2 ? "cpu.max" : "cpu.cfs_quota_us", quota);
+        period[0] = quota[1];
+        if (!is_version_2 && quota[0] > 0)
+            read_numbers(folder, "cpu.cfs_period_us", period);
+        if (quota[0] > 0 && period[0] > 0 && (quota[0] - 1) / period[0] < cpus)
+            cpus = (uint32_t)((quota[0] - 1) / period[0] + 1);
+        char *last = strrchr(folder + strlen(root), '/');
+        if (!last)
+            return cpus;
+        *last = 0;
+    }
+}
+
+static bool lists_cpu(char *controllers)
+{
+    for (const char *name; (name = strsep(&controllers, ","));)
+        if (strcmp(name, "cpu") == 0)
+            return true;
+    return false;
+}
+
+static uint32_t limit_by_quota(uint32_t cpus)
+{
+    FILE *stream = fopen("/proc/self/cgroup", "re");
+    if (!stream)
+        return cpus;
+    char line[PATH_MAX / 2];
+    while (fgets(line, sizeof line, stream)) { /* NUMBER:CONTROLLERS:GROUP */
+        line[strcspn(line, "\n")] = 0;
+        char *group = line;
+        strsep(&group, ":");
+        char *controllers = strsep(&group, ":");
+        if (group && !*controllers)
+            cpus = limit_by_group(cpus, group, true);
+        else if (group && lists_cpu(controllers))
+            cpus = limit_by_group(cpus, group, false);
+    }
+    fclose(stream);
+    return cpus;
+}
+
+/* Asks the kernel, since loading a topology would take longer than a small program runs. */
+uint32_t pool_default_threads(void)
+{
+    cpu_set_t allowed[8];
+    const int count = sched_getaffinity(0, sizeof allowed, allowed) == 0 ? CPU_COUNT_S(sizeof allowed, allowed) : 1;
+    return limit_by_quota(count < POOL_MAX_THREADS ? (uint32_t)count : POOL_MAX_THREADS);
+}
+
+/* NULL if it cannot be found. */
+static hwloc_topology_t machine(void)
+{
+    static hwloc_topology_t topology;
+    static bool tried;
+    if (tried)
+        return topology;
+    tried = true;
+    if (hwloc_topology_init(&topology) != 0)
+        return topology = NULL;
+    /* The x86 component would move the host's thread from CPU to CPU to question each. */
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
+    if (hwloc_topology_load(topology) != 0) {
+        hwloc_topology_destroy(topology);
+        topology = NULL;
+    }
+    return topology;
+}
+
+/* Threads fill the caller's NUMA node and then the following ones. */
+static bool choose_node(hwloc_topology_t topology, hwloc_const_cpuset_t allowed, uint32_t number, hwloc_cpuset_t chosen)
+{
+    const int nodes = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE);
+    const int cpus = hwloc_bitmap_weight(allowed), here = sched_getcpu();
+    if (cpus <= 0 || here < 0)
+        return false;
+    int home = 0;
+    while (home < nodes && !hwloc_bitmap_isset(hwloc_get_obj_by_type(topology, HWLOC_OBJ_NUMANODE, home)->cpuset, here))
+        home++;
+    int before = (int)number % cpus;
+    for (int n = 0; n < nodes; n++) {
+        hwloc_obj_t node = hwloc_get_obj_by_type(topology, HWLOC_OBJ_NUMANODE, (home + n) % nodes);
+        if (hwloc_bitmap_and(chosen, node->cpuset, allowed) != 0)
+            return false;
+        before -= hwloc_bitmap_weight(chosen);
+        if (before < 0)
+            return true;
+    }
+    return false;
+}
+
+/* Binds to a whole node, never to a core, so that the kernel can still spread several processes. */
+void cpus_place(pthread_t thread, uint32_t number)
+{
+    hwloc_topology_t topology = machine();
+    if (!topology || hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE) < 2)
+        return;
+    hwloc_cpuset_t allowed = hwloc_bitmap_alloc(), chosen = hwloc_bitmap_alloc();
+    if (allowed && chosen && hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD) == 0 &&
+        choose_node(topology, allowed, number, chosen))
+        hwloc_set_thread_cpubind(topology, thread, chosen, 0);
+    hwloc_bitmap_free(allowed);
+    hwloc_bitmap_free(chosen);
+}

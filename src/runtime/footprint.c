@@ -1,0 +1,164 @@
+/* The slow path of a probe: copying the samples under a kernel, wherever it lies. */
+#include <math.h>
+
+#include "runtime/state.h"
+
+enum { ZERO_SAMPLE = -1 };
+
+/* The index that each tap reads along one axis, or ZERO_SAMPLE. */
+typedef struct {
+    int64_t indices[MAX_TAPS];
+    bool is_inside;
+} Taps;
+
+typedef struct {
+    const ImageView *view;
+    const uint8_t *axes;
+    int taps;
+    size_t sample_bytes;
+    Taps along[MAX_DIM]; /* in the order of `axes` */
+} Footprint;
+
+/* floor(x), moved by whole periods or clamped so that it fits an integer. NaN is far below the image. */
+static int64_t cell_of(double x, int64_t size, Border border)
+{
+    const double far = 0x1p40;
+    if (!(fabs(x) < far)) {
+        const bool repeats = (border == BORDER_WRAP || border == BORDER_MIRROR) && isfinite(x);
+        x = repeats ? fmod(x, 2 * (double)size) : x > 0 ? far : -far;
+    }
+    const int64_t truncated = (int64_t)x;
+    return truncated - (x < (double)truncated);
+}
+
+static int64_t modulo(int64_t index, int64_t period)
+{
+    const int64_t remainder = index % period;
+    return remainder < 0 ? remainder + period : remainder;
+}
+
+static int64_t index_beyond(int64_t index, int64_t size, Border border)
+{
+    switch (border) {
+    case BORDER_ZERO: return ZERO_SAMPLE;
+    case BORDER_WRAP: return modulo(index, size);
+    case BORDER_MIRROR: index = modulo(index, 2 * size); return index < size ? index : 2 * size - 1 - index;
+    default: return index < 0 ? 0 : size - 1;
+    }
+}
+
+static void find_taps(const ProbeSite *probe, double x, int64_t size, Taps *taps)
+{
+    const int count = 2 * probe->kernel->support;
+    const int64_t first = cell_of(x, size, probe->border) - (probe->kernel->support - 1);
+    taps->is_inside = first >= 0 && first + count <= size;
+    for (int tap = 0; tap < count; tap++) {
+        const int64_t index = first + tap;
+        taps->indices[tap] = index >= 0 && index < size ? index : index_beyond(index, size, probe->border);
+    }
+}
+
+static bool weighs_outside(const Kernel *kernel, double x, int64_t size)
+{
+    if (!(x > -MAX_TAPS && x < (double)size + MAX_TAPS))
+        return true;
+    const double cell = floor(x);
+    for (int tap = 0; tap < 2 * kernel->support; tap++) {
+        const int64_t index = (int64_t)cell - (kernel->support - 1) + tap;
+        if ((index < 0 || index >= size) && kernel_tap_weight(kernel, 0, tap, x - cell) != 0)
+            return true;
+    }
+    return false;
+}
+
+static void note_clamping(Worker *worker, uint32_t site, uint32_t lane, uint32_t axis, double x, int32_t size)
+{
+    const World *world = worker->world;
+    const ProbeSite *probe = &world->module->probes.items[site];
+    if (site >= worker->clamped_site || worker->failed >> lane & 1 || !weighs_outside(probe->kernel, x, size))
+        return;
+    if (world->options.check)
+        worker_fail(worker, lane, probe->span,
+                    "this probe reaches outside its image: its index on axis %u is %g, but %s needs %d to %d", axis, x,
+                    probe->kernel->name, probe->kernel->support - 1, size - probe->kernel->support);
+    else
+        worker->clamped_site = site;
+}
+
+/* Rows are short, and a call of memcpy would cost more than the copy. */
+static inline void copy_few(char *to, const char *from, size_t bytes)
+{
+    if (bytes > 16) {
+        memcpy(to, from, bytes);
+    } else if (bytes >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + bytes - 8, from + bytes - 8, 8);
+    } else if (bytes >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + bytes - 4, from + bytes - 4, 4);
+    } else if (bytes) {
+        to[0] = from[0];
+        to[bytes / 2] = from[bytes / 2];
+        to[bytes - 1] = from[bytes - 1];
+    }
+}
+
+/* `from` is the row's sample 0, or NULL for zeros. Returns the end of what it wrote. */
+static inline char *copy_row(const Footprint *footprint, const char *from, char *to)
+{
+    const int64_t stride = footprint->view->strides[footprint->axes[0]];
+    const Taps *taps = &footprint->along[0];
+    const size_t bytes = footprint->sample_bytes;
+    if (from && taps->is_inside && stride == (int64_t)bytes) {
+        copy_few(to, from + taps->indices[0] * stride, bytes * footprint->taps);
+        return to + bytes * footprint->taps;
+    }
+    for (int tap = 0; tap < footprint->taps; tap++, to += bytes) {
+        if (from && taps->indices[tap] != ZERO_SAMPLE)
+            copy_few(to, from + taps->indices[tap] * stride, bytes);
+        else
+            memset(to, 0, bytes);
+    }
+    return to;
+}
+
+/* The same for all axes up to `level`, which is at least 1. */
+static char *copy_block(const Footprint *footprint, uint32_t level, const char *from, char *to)
+{
+    const int64_t stride = footprint->view->strides[footprint->axes[level]];
+    for (int tap = 0; tap < footprint->taps; tap++) {
+        const int64_t index = footprint->along[level].indices[tap];
+        const char *part = from && index != ZERO_SAMPLE ? from + index * stride : NULL;
+        to = level == 1 ? copy_row(footprint, part, to) : copy_block(footprint, level - 1, part, to);
+    }
+    return to;
+}
+
+void serve_footprint(Context *context, uint32_t site, uint32_t mask)
+{
+    Worker *worker = worker_of(context);
+    const Module *module = worker->world->module;
+    const ProbeSite *probe = &module->probes.items[site];
+    const ValueType *type = &module->images.items[probe->image].type;
+    const Image *image = &worker->world->images[probe->image].current;
+    Footprint footprint = {&image->view, image->format.axes, 2 * probe->kernel->support,
+                           (size_t)type->width * sample_bytes(image->format.sample)};
+    size_t block_bytes = footprint.sample_bytes;
+    for (uint32_t level = 0; level < type->dim; level++)
+        block_bytes *= (size_t)footprint.taps;
+
+    each_bit (lane, mask) {
+        for (uint32_t level = 0; level < type->dim; level++) {
+            const uint32_t axis = footprint.axes[level];
+            const double x = load_real(cell_at(context, axis, module->real_bytes, lane), module->real_bytes);
+            find_taps(probe, x, image->view.sizes[axis], &footprint.along[level]);
+            if (probe->border == BORDER_NONE && !footprint.along[level].is_inside)
+                note_clamping(worker, site, lane, axis, x, image->view.sizes[axis]);
+        }
+        char *block = context->footprints + lane * block_bytes;
+        if (type->dim == 1)
+            copy_row(&footprint, image->view.data, block);
+        else
+            copy_block(&footprint, type->dim - 1, image->view.data, block);
+    }
+}

@@ -1,0 +1,153 @@
+#include "runtime/independent.h"
+
+#include "runtime/team.h"
+
+Team *team_new(const World *world)
+{
+    Team *team = allocate_aligned(sizeof(Team) + world->pack_bytes);
+    return team ? memset(team, 0, sizeof(Team) + world->pack_bytes) : NULL;
+}
+
+void team_write(const World *world, Team *team, uint32_t mask, StrandStatus status)
+{
+    const Independent *strands = &world->independent;
+    if (strands->statuses)
+        each_bit (lane, mask)
+            strands->statuses[team->ids[lane]] = (uint8_t)status;
+    for (uint32_t n = 0; status != STRAND_DEAD && n < strands->column_count; n++)
+        column_write(&strands->columns[n], team->pack, world->code->lanes, mask, team->ids);
+}
+
+/* Prints of these entries must come before those of any update. */
+bool independent_is_lazy(const World *world)
+{
+    const bool *prints_in = world->module->prints_in;
+    return !has_entry(world, ENTRY_GLOBAL_START) && !prints_in[ENTRY_CREATE] &&
+           !(has_entry(world, ENTRY_START) && (prints_in[ENTRY_START] || prints_in[ENTRY_STABILIZE]));
+}
+
+static diderot_status make_columns(World *world)
+{
+    const Module *module = world->module;
+    Independent *strands = &world->independent;
+    strands->columns = calloc(module->state.count + 1, sizeof(Column));
+    strands->statuses = module->is_grid ? NULL : calloc(world->tiling.strands + 1, 1);
+    if (!strands->columns || (!module->is_grid && !strands->statuses))
+        return fail_out_of_memory();
+    diderot_status status = DIDEROT_OK;
+    list_each (state, module->state)
+        if (state->is_output && status == DIDEROT_OK)
+            status =
+                column_new(world, &state->variable, world->tiling.strands, &strands->columns[strands->column_count++]);
+    return status;
+}
+
+diderot_status independent_start(World *world)
+{
+    const bool *prints_in = world->module->prints_in;
+    /* Prints can come out early only if strands run in order of id. */
+    if (world->module->is_grid && !prints_in[ENTRY_UPDATE] && !prints_in[ENTRY_STABILIZE])
+        tiling_use_rectangles(&world->tiling, &world->options);
+    return make_columns(world);
+}
+
+static bool take_pack_from_store(World *world, size_t pack)
+{
+    const uint32_t lanes = world->code->lanes;
+    Team *team = team_new(world);
+    if (!team)
+        return false;
+    team->stage = TEAM_STARTED;
+    team->mask = store_members(&world->store, pack, SET_ACTIVE);
+    memcpy(team->pack, store_pack(world, pack), world->pack_bytes);
+    memcpy(team->ids, world->store.rows.ids + pack * lanes, lanes * sizeof(uint64_t));
+    const uint32_t created = low_bits(MIN(world->store.count - pack * lanes, lanes));
+    team_write(world, team, team->mask, STRAND_ACTIVE);
+    team_write(world, team, store_members(&world->store, pack, SET_STABLE), STRAND_STABLE);
+    team_write(world, team, created & ~store_members(&world->store, pack, SET_ALL), STRAND_DEAD);
+    if (team->mask && buffer_append(&world->independent.parked, &(Parked){team, team->ids[0]}, sizeof(Parked)))
+        return true;
+    const bool is_needed = team->mask != 0;
+    free(team);
+    return !is_needed;
+}
+
+static diderot_status leave_store(World *world)
+{
+    Independent *strands = &world->independent;
+    diderot_status status = together_start_newcomers(world);
+    if (status == DIDEROT_OK)
+        status = make_columns(world);
+    if (status != DIDEROT_OK)
+        return status;
+    workers_count(world);
+    for (size_t pack = 0; pack < store_pack_count(world); pack++)
+        if (!take_pack_from_store(world, pack))
+            return fail_out_of_memory();
+    store_free(&world->store);
+    world->uses_store = false;
+    strands->next_tile = world->tiling.count;
+    strands->is_all_created = true;
+    return DIDEROT_OK;
+}
+
+diderot_status independent_run(World *world)
+{
+    Independent *strands = &world->independent;
+    if (!world->active && failed_id(world) == ID_NONE) {
+        world->steps = MAX(world->steps, strands->longest);
+        return DIDEROT_OK;
+    }
+    diderot_status status = world->uses_store ? leave_store(world) : DIDEROT_OK;
+    for (uint32_t n = 0; n < strands->column_count && status == DIDEROT_OK; n++)
+        status = column_unshare(world, &strands->columns[n]);
+    if (status != DIDEROT_OK)
+        return status;
+    strands->longest = MAX(strands->longest, 1);
+    while (!run_round(world, world->last_step)) {
+        if (is_cancelled(world))
+            return DIDEROT_OK;
+        collect_if_crowded(world);
+    }
+    strands->is_all_created = true;
+    prints_flush(world);
+    world->steps = world->active ? world->last_step : strands->longest;
+    return failure_status(world);
+}
+
+diderot_status independent_create_all(World *world)
+{
+    if (world->independent.is_all_created)
+        return DIDEROT_OK;
+    while (!run_round(world, 0))
+        collect_if_crowded(world);
+    world->independent.is_all_created = true;
+    return failure_status(world);
+}
+
+void independent_trace(World *world, Collection *collection)
+{
+    const Independent *strands = &world->independent;
+    const Parked *parked = strands->parked.items;
+    for (size_t n = 0; n < strands->parked.size / sizeof(Parked); n++)
+        if (parked[n].team->stage != TEAM_UNBORN)
+            trace_pack(world, collection, parked[n].team->pack, parked[n].team->mask);
+    for (uint32_t n = 0; n < strands->column_count; n++) {
+        Sequence *sequences = strands->columns[n].sequences;
+        for (uint64_t id = 0; sequences && id < world->tiling.strands; id++)
+            if (!strands->statuses || strands->statuses[id] != STRAND_DEAD)
+                heap_trace(collection, &sequences[id].offset, sequences[id].tag);
+    }
+}
+
+void independent_free(Independent *independent)
+{
+    for (uint32_t n = 0; n < independent->column_count; n++)
+        column_free(&independent->columns[n]);
+    for (size_t n = 0; n < independent->parked.size / sizeof(Parked); n++)
+        free(((Parked *)independent->parked.items)[n].team);
+    buffer_free(&independent->parked);
+    free(independent->columns);
+    free(independent->statuses);
+    *independent = (Independent){0};
+}

@@ -1,0 +1,27 @@
+/* Strands that cannot observe each other. They are created as they are needed, and run until they stop. Only their
+ * outputs are kept, unless a run ends while they are active. */
+#pragma once
+
+#include "runtime/outputs.h"
+#include "runtime/worker.h"
+
+/* Starts zeroed. */
+typedef struct {
+    Column *columns; /* one for each output, indexed by id */
+    uint32_t column_count;
+    uint8_t *statuses; /* StrandStatus by id; NULL for a grid */
+
+    Buffer parked; /* Parked */
+    uint64_t next_tile;
+    bool is_all_created;
+    uint64_t longest; /* the most steps that a strand has taken */
+} Independent;
+
+/* Whether strands can be created on demand, unseen. If not, they begin in the store. */
+bool independent_is_lazy(const World *world);
+diderot_status independent_start(World *world);
+diderot_status independent_run(World *world);
+/* Creates the strands that have not been, so that every column is filled. */
+diderot_status independent_create_all(World *world);
+void independent_trace(World *world, Collection *collection);
+void independent_free(Independent *independent);

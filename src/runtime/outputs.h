@@ -1,0 +1,21 @@
+/* The values of one output variable, for many strands. */
+#pragma once
+
+#include "image/array.h"
+#include "runtime/world.h"
+
+/* A fixed type goes straight to the array that the host will get. */
+typedef struct {
+    const Variable *variable;
+    size_t count, value_bytes;
+    Array *array;
+    Sequence *sequences; /* instead, for a dynamic sequence */
+} Column;
+
+/* `count` must be that of all strands if the program makes a grid. After a failure, the column can be freed. */
+diderot_status column_new(const World *world, const Variable *variable, size_t count, Column *column);
+void column_free(Column *column);
+/* Call before writing to a column whose array the host may hold. */
+diderot_status column_unshare(const World *world, Column *column);
+/* Copies lanes of a pack to the places given for them. */
+void column_write(const Column *column, char *pack, uint32_t lanes, uint32_t mask, const uint64_t *places);

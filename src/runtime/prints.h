@@ -1,0 +1,19 @@
+/* What strands print, held until it can come out in order of id. */
+#pragma once
+
+#include "runtime/buffer.h"
+#include "runtime/world.h"
+
+/* Starts zeroed. */
+typedef struct {
+    Text text;
+    Buffer records;
+} Prints;
+
+void prints_free(Prints *prints);
+/* Moves a worker's prints to the world's. Any thread may call it. */
+void prints_publish(World *world, Prints *prints);
+/* Hands the host what strands up to `last_id` have published, but nothing from beyond a failure. */
+void prints_deliver(World *world, uint64_t last_id);
+/* While no strand runs: publishes and delivers everything. */
+void prints_flush(World *world);

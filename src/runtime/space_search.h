@@ -1,0 +1,252 @@
+/* Fitting the tree of boxes, and searching it. The file that includes this defines Real, and Truth, an integer as wide.
+ *
+ * Fewer than three dimensions are padded with zeros. A row that cannot be found lies at NaN, which boxes ignore. The
+ * distance to a box is rounded just as that to a point is, so it is never greater than for a point inside. */
+#pragma once
+
+#include <math.h>
+
+#include "runtime/state.h"
+
+/* The width that every x86-64 and aarch64 has. */
+typedef Real Reals __attribute__((vector_size(16), aligned(sizeof(Real)), may_alias));
+typedef Truth Truths __attribute__((vector_size(16)));
+enum { WIDTH = sizeof(Reals) / sizeof(Real) };
+
+typedef struct {
+    Real at[3][FANOUT];
+} Leaf;
+
+/* The boxes of its children. */
+typedef struct {
+    Real low[3][FANOUT], high[3][FANOUT];
+} Node;
+
+static inline Reals load(const Real *from) { return *(const Reals *)from; }
+static inline Reals splat(Real value) { return value - (Reals){0}; }
+
+static inline uint32_t bits_of(Truths truths)
+{
+#if defined(__x86_64__)
+    typedef float Floats __attribute__((vector_size(16)));
+    typedef double Doubles __attribute__((vector_size(16)));
+    return (uint32_t)(WIDTH == 4 ? __builtin_ia32_movmskps((Floats)truths) : __builtin_ia32_movmskpd((Doubles)truths));
+#else
+    uint32_t bits = 0;
+    for (int n = 0; n < WIDTH; n++)
+        bits |= (uint32_t)truths[n] & 1U << n;
+    return bits;
+#endif
+}
+
+/* ---- Fitting ---- */
+
+static void read_leaves(const World *world, size_t twig, Leaf *leaves)
+{
+    const Variable *position = &world->module->state.items[world->module->position].variable;
+    const uint32_t lanes = world->code->lanes, dim = world->module->sphere_dim;
+    for (size_t n = 0, pack = twig * (ROWS_PER_TWIG / lanes); n < ROWS_PER_TWIG; pack++) {
+        const uint32_t members = pack * lanes < world->store.count ? store_members(&world->store, pack, SET_ALL) : 0;
+        const Real *at =
+            members ? (const Real *)lane_at(store_pack(world, pack), lanes, slot_of(position, 0), 0) : NULL;
+        for (uint32_t lane = 0; lane < lanes; lane++, n++) {
+            Real x = NAN, y = NAN, z = NAN;
+            if (members >> lane & 1) {
+                x = at[lane];
+                y = dim > 1 ? at[lanes + lane] : 0;
+                z = dim > 2 ? at[2 * lanes + lane] : 0;
+            }
+            const Real poison = (x - x) + (y - y) + (z - z); /* NOLINT(misc-redundant-expression): NaN unless finite */
+            leaves[n / FANOUT].at[0][n % FANOUT] = x + poison;
+            leaves[n / FANOUT].at[1][n % FANOUT] = y + poison;
+            leaves[n / FANOUT].at[2][n % FANOUT] = z + poison;
+        }
+    }
+}
+
+/* Fits one side of a child's box around `count` intervals, and returns its length. */
+static inline double fit_side(Node *node, int axis, int child, const Real *lows, const Real *highs, int count)
+{
+    Real low = INFINITY, high = -INFINITY;
+#pragma GCC unroll 8
+    for (int n = 0; n < count; n++) {
+        low = lows[n] < low ? lows[n] : low;
+        high = highs[n] > high ? highs[n] : high;
+    }
+    node->low[axis][child] = low;
+    node->high[axis][child] = high;
+    return high > low ? (double)high - low : 0;
+}
+
+static double fit(World *world, uint32_t level, size_t number)
+{
+    const Neighbours *neighbours = &world->neighbours;
+    Node *nodes = neighbours->nodes.items, *node = &nodes[neighbours->first[level] + number];
+    double spread = 0;
+    if (level == 0) {
+        Leaf *leaves = (Leaf *)neighbours->leaves.items + number * FANOUT;
+        read_leaves(world, number, leaves);
+        for (int child = 0; child < FANOUT; child++)
+            for (int axis = 0; axis < 3; axis++)
+                spread += fit_side(node, axis, child, leaves[child].at[axis], leaves[child].at[axis], FANOUT);
+        return spread;
+    }
+    for (int child = 0; child < FANOUT; child++) {
+        const size_t below = neighbours->first[level - 1] + number * FANOUT + (size_t)child;
+        const bool exists = below < neighbours->first[level];
+        const Node *box = exists ? &nodes[below] : node;
+        for (int axis = 0; axis < 3; axis++)
+            spread += fit_side(node, axis, child, box->low[axis], box->high[axis], exists ? FANOUT : 0);
+    }
+    return spread;
+}
+
+/* ---- Searching ---- */
+
+typedef struct {
+    Worker *worker;
+    const Neighbours *neighbours;
+    uint32_t lanes;
+    Real centres[3][MAX_LANES], limits[MAX_LANES]; /* a limit is a squared radius, and 0 in lanes that do not ask */
+    Reals low[3], high[3], limit;                  /* around all of them */
+} Query;
+
+/* The squared distance between two intervals. */
+static inline Reals gap_squared(Reals low, Reals high, Reals other_low, Reals other_high)
+{
+    const Reals above = low - other_high, below = other_low - high;
+    const Reals gap = (Reals)(((Truths)above & (above > 0)) | ((Truths)below & (below > 0)));
+    return gap * gap;
+}
+
+static inline uint32_t children_near_any(const Query *query, const Node *node)
+{
+    uint32_t children = 0;
+#pragma GCC unroll 4
+    for (int n = 0; n < FANOUT; n += WIDTH) {
+        Reals gaps[3];
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++)
+            gaps[axis] =
+                gap_squared(load(&node->low[axis][n]), load(&node->high[axis][n]), query->low[axis], query->high[axis]);
+        children |= bits_of(gaps[0] + gaps[1] + gaps[2] < query->limit) << n;
+    }
+    return children;
+}
+
+static inline uint32_t lanes_near_child(const Query *query, const Node *node, uint32_t child)
+{
+    uint32_t lanes = 0;
+    for (uint32_t n = 0; n < query->lanes; n += WIDTH) {
+        Reals gaps[3];
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++) {
+            const Reals centres = load(&query->centres[axis][n]);
+            gaps[axis] = gap_squared(splat(node->low[axis][child]), splat(node->high[axis][child]), centres, centres);
+        }
+        lanes |= bits_of(gaps[0] + gaps[1] + gaps[2] < load(&query->limits[n])) << n;
+    }
+    return lanes;
+}
+
+static inline uint32_t points_near_lane(const Query *query, const Leaf *leaf, uint32_t lane)
+{
+    uint32_t points = 0;
+#pragma GCC unroll 4
+    for (int n = 0; n < FANOUT; n += WIDTH) {
+        const Reals x = load(&leaf->at[0][n]) - query->centres[0][lane];
+        const Reals y = load(&leaf->at[1][n]) - query->centres[1][lane];
+        const Reals z = load(&leaf->at[2][n]) - query->centres[2][lane];
+        points |= bits_of(x * x + y * y + z * z < query->limits[lane]) << n;
+    }
+    return points;
+}
+
+static inline void search_leaf(const Query *query, size_t number, uint32_t lanes)
+{
+    Worker *worker = query->worker;
+    const Leaf *leaf = (const Leaf *)query->neighbours->leaves.items + number;
+    each_bit (lane, lanes) {
+        const size_t caller = worker->first_row + lane - number * FANOUT;
+        const uint32_t points = points_near_lane(query, leaf, lane) & ~((uint32_t)(caller < FANOUT) << caller % FANOUT);
+        Buffer *found = &worker->found[lane];
+        if (!buffer_reserve(found, FANOUT * sizeof(int32_t))) {
+            worker_out_of_memory(worker, lane);
+            continue;
+        }
+        int32_t *rows = found->items;
+        size_t count = found->size / sizeof(int32_t);
+#pragma GCC unroll 8
+        for (uint32_t n = 0; n < FANOUT; n++) { /* a branch here could not be predicted */
+            rows[count] = (int32_t)(number * FANOUT + n);
+            count += points >> n & 1;
+        }
+        found->size = count * sizeof(int32_t);
+    }
+}
+
+static void search_node(const Query *query, uint32_t level, size_t number)
+{
+    const Node *node = (const Node *)query->neighbours->nodes.items + query->neighbours->first[level] + number;
+    each_bit (child, children_near_any(query, node)) {
+        const uint32_t lanes = lanes_near_child(query, node, child);
+        if (level == 0)
+            search_leaf(query, number * FANOUT + child, lanes);
+        else if (lanes)
+            search_node(query, level - 1, number * FANOUT + child);
+    }
+}
+
+static void read_query(Query *query, uint32_t mask)
+{
+    const Context *context = &query->worker->context;
+    const uint32_t dim = query->worker->world->module->sphere_dim;
+    Real low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY}, limit = 0;
+    each_bit (lane, mask) {
+        const Real radius = ((const Real *)cell_at(context, dim, 0, 0))[lane];
+        bool can_find = radius > 0;
+        for (uint32_t axis = 0; axis < dim; axis++) {
+            query->centres[axis][lane] = ((const Real *)cell_at(context, axis, 0, 0))[lane];
+            can_find &= isfinite(query->centres[axis][lane]) != 0;
+        }
+        if (!can_find)
+            continue;
+        query->limits[lane] = radius * radius;
+        limit = MAX(limit, radius * radius);
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++) {
+            low[axis] = MIN(low[axis], query->centres[axis][lane]);
+            high[axis] = MAX(high[axis], query->centres[axis][lane]);
+        }
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        query->low[axis] = splat(low[axis]);
+        query->high[axis] = splat(high[axis]);
+    }
+    query->limit = splat(limit);
+}
+
+static void serve_sphere(Context *context, uint32_t site, uint32_t mask)
+{
+    (void)site;
+    Worker *worker = worker_of(context);
+    World *world = worker->world;
+    Query query = {.worker = worker, .neighbours = &world->neighbours, .lanes = world->code->lanes};
+    read_query(&query, mask & ~worker->failed);
+    if (world->neighbours.levels)
+        search_node(&query, world->neighbours.levels - 1, 0);
+    each_bit (lane, mask) {
+        Buffer *found = &worker->found[lane];
+        const int64_t offset = found->size ? heap_allocate_brief(&world->heap, &worker->cursor, found->size) : 0;
+        Sequence result = {0};
+        if (offset < 0) {
+            worker_out_of_memory(worker, lane);
+        } else if (found->size) {
+            context->pool = world->heap.base;
+            memcpy(world->heap.base + offset, found->items, found->size);
+            result = (Sequence){offset, (int32_t)(found->size / sizeof(int32_t)), 0};
+        }
+        return_sequence(context, lane, result);
+        found->size = 0;
+    }
+}

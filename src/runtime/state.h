@@ -1,0 +1,105 @@
+/* The inside of a world, which the files of the runtime share. */
+#pragma once
+
+#include "base/clock.h"
+#include "image/view.h"
+#include "runtime/independent.h"
+#include "runtime/neighbours.h"
+#include "runtime/store.h"
+#include "runtime/tiles.h"
+#include "runtime/worker.h"
+
+typedef struct {
+    bool is_set;
+    Array *array; /* of an image or a dynamic sequence: the one that was set, or the loaded default */
+} InputState;
+
+typedef struct {
+    Array *file;   /* what the slot's file holds, if it is not an input */
+    Array *viewed; /* what `next` was made from, at `version` */
+    uint64_t version;
+    Image next;    /* for the next start */
+    Image current; /* what strands read */
+} ImageState;
+
+struct World {
+    const Module *module;
+    WorldOptions options;
+    WorldCallbacks callbacks;
+    atomic_bool is_cancelled;
+
+    /* What outlasts a start. */
+    InputState *inputs;
+    char *values; /* of the inputs that are set, laid out as the globals */
+    Array **sequence_files;
+    ImageState *images;
+    ImageFormat *formats;
+    Buffer strings; /* char *: those after the module's */
+    double load_seconds, view_seconds;
+
+    /* What a start makes. */
+    const Code *code;
+    size_t pack_bytes;
+    bool is_started;
+    char *globals;
+    ImageView *views;
+    Heap heap;
+    Worker *workers; /* one for each thread, and then the one for global code */
+    Tiling tiling;
+
+    /* The strands are in the store, or else they run independently. */
+    bool uses_store;
+    Store store;
+    Neighbours neighbours;
+    Independent independent;
+
+    uint64_t active, stable, created, steps;
+    uint64_t last_step; /* where this run stops */
+    uint64_t first_step;
+    double run_seconds, next_progress;
+    bool has_warned;
+
+    pthread_mutex_t lock; /* for the next two */
+    Prints prints;
+    Failure failure;
+    _Atomic uint64_t failed_id; /* `failure.id`, for reading without the lock */
+};
+
+static inline Worker *global_worker(World *world) { return &world->workers[world->options.threads]; }
+static inline bool has_entry(const World *world, EntryKind entry) { return world->code->entries[entry] != NULL; }
+static inline uint64_t failed_id(World *world) { return atomic_load_explicit(&world->failed_id, memory_order_relaxed); }
+static inline bool is_cancelled(World *world)
+{
+    return atomic_load_explicit(&world->is_cancelled, memory_order_relaxed);
+}
+
+static inline char *store_pack(const World *world, size_t pack)
+{
+    return world->store.rows.packs + pack * world->pack_bytes;
+}
+
+diderot_status inputs_new(World *world);
+void inputs_free(World *world);
+/* Takes up what world_load prepared. */
+void inputs_bind_images(World *world);
+/* Zeroes the globals and stores the inputs and the files' sequences. */
+diderot_status inputs_store(World *world);
+
+/* Stepping together. With the strands in the store, the first two also begin some independent programs. */
+diderot_status together_create(World *world);
+diderot_status together_start_newcomers(World *world);
+diderot_status together_run(World *world);
+/* Call when a service of the global worker has run strand code. */
+void finish_global_pass(Worker *global);
+
+/* Reclaims dead sequences if it is time to. No code may be running. */
+void collect_if_crowded(World *world);
+/* Traces the sequences in the state of some lanes. */
+void trace_pack(const World *world, Collection *collection, char *pack, uint32_t mask);
+
+void warn(World *world, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Warns, once after each start, if a probe has been clamped. */
+void warn_of_clamping(World *world);
+/* Tells the host, unless it has heard lately. */
+void report_progress(World *world, double fraction, uint64_t steps);
+diderot_status gather_output(World *world, uint32_t index, StrandSet set, Array **array);

@@ -1,0 +1,175 @@
+#include "runtime/world.h"
+
+#include <fenv.h>
+
+#include "runtime/state.h"
+
+diderot_status world_new(const Module *module, const WorldOptions *options, World **world)
+{
+    World *made = calloc(1, sizeof(World));
+    *world = NULL;
+    if (!made)
+        return fail_out_of_memory();
+    made->module = module;
+    made->options = *options;
+    made->options.threads = options->threads ? MIN(options->threads, POOL_MAX_THREADS) : pool_default_threads();
+    made->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    heap_init(&made->heap);
+    const diderot_status status = inputs_new(made);
+    if (status == DIDEROT_OK)
+        *world = made;
+    else
+        world_free(made);
+    return status;
+}
+
+static void drop_strands(World *world)
+{
+    world->is_started = false;
+    workers_free(world);
+    store_free(&world->store);
+    neighbours_free(&world->neighbours);
+    independent_free(&world->independent);
+    tiling_free(&world->tiling);
+    prints_free(&world->prints);
+    heap_clear(&world->heap);
+    world->active = world->stable = world->created = world->steps = 0;
+    world->has_warned = false;
+    world->failure.id = ID_NONE;
+    atomic_store(&world->failed_id, ID_NONE);
+}
+
+void world_free(World *world)
+{
+    if (!world)
+        return;
+    drop_strands(world);
+    inputs_free(world);
+    heap_free(&world->heap);
+    free(world);
+}
+
+void world_set_callbacks(World *world, const WorldCallbacks *callbacks) { world->callbacks = *callbacks; }
+void world_cancel(World *world) { atomic_store(&world->is_cancelled, true); }
+bool world_is_started(const World *world) { return world->is_started; }
+
+WorldStats world_stats(const World *world)
+{
+    return (WorldStats){world->active,          world->stable,       world->created,    world->steps,
+                        world->options.threads, world->load_seconds, world->run_seconds};
+}
+
+/* The calling thread computes too, so it must round as the pool's threads do, whatever mode the host has chosen. */
+typedef struct {
+    fenv_t host_mode;
+    double began;
+} Visit;
+
+static Visit enter(World *world)
+{
+    Visit visit = {.began = clock_seconds()};
+    fegetenv(&visit.host_mode);
+    fesetenv(FE_DFL_ENV);
+    world->next_progress = visit.began;
+    return visit;
+}
+
+/* A failure ends the world's run. */
+static diderot_status leave(World *world, const Visit *visit, diderot_status status)
+{
+    world->is_started = status == DIDEROT_OK;
+    world->run_seconds += clock_seconds() - visit->began;
+    fesetenv(&visit->host_mode);
+    if (status == DIDEROT_OK)
+        warn_of_clamping(world);
+    return status;
+}
+
+static diderot_status take_cancellation(World *world)
+{
+    return atomic_exchange(&world->is_cancelled, false) ? fail(DIDEROT_CANCELLED, "cancelled") : DIDEROT_OK;
+}
+
+static diderot_status start(World *world)
+{
+    inputs_bind_images(world);
+    diderot_status status = workers_new(world);
+    if (status == DIDEROT_OK)
+        status = inputs_store(world);
+    if (status == DIDEROT_OK)
+        status = run_global(world, ENTRY_GLOBALS);
+    if (status == DIDEROT_OK)
+        status = tiling_init(&world->tiling, world->module, world->globals, world->code->lanes);
+    if (status != DIDEROT_OK)
+        return status;
+    world->active = world->created = world->tiling.strands;
+    world->uses_store = world->module->steps_together || !independent_is_lazy(world);
+    return world->uses_store ? together_create(world) : independent_start(world);
+}
+
+diderot_status world_start(World *world, const Code *code)
+{
+    const Visit visit = enter(world);
+    drop_strands(world);
+    world->code = code;
+    world->pack_bytes = divide_up((size_t)world->module->row_bytes * code->lanes, PACK_ALIGNMENT) * PACK_ALIGNMENT;
+    world->run_seconds = world->view_seconds;
+    world->view_seconds = 0;
+    const diderot_status status = start(world);
+    return leave(world, &visit, status == DIDEROT_OK ? take_cancellation(world) : status);
+}
+
+static diderot_status check_started(const World *world)
+{
+    return world->is_started ? DIDEROT_OK : fail(DIDEROT_ERR_STATE, "the world has not been started, or has failed");
+}
+
+diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps)
+{
+    world->first_step = world->steps;
+    diderot_status status = check_started(world);
+    if (status == DIDEROT_OK) {
+        const Visit visit = enter(world);
+        world->last_step = max_steps && max_steps < UINT64_MAX - world->steps ? world->steps + max_steps : UINT64_MAX;
+        status = leave(world, &visit, world->module->steps_together ? together_run(world) : independent_run(world));
+    }
+    if (steps)
+        *steps = world->steps - world->first_step;
+    return status == DIDEROT_OK ? take_cancellation(world) : status;
+}
+
+diderot_status world_output(World *world, uint32_t variable, StrandSet set, diderot_array **array)
+{
+    *array = NULL;
+    diderot_status status = check_started(world);
+    if (status == DIDEROT_OK && !world->uses_store) {
+        const Visit visit = enter(world);
+        status = leave(world, &visit, independent_create_all(world));
+    }
+    if (status != DIDEROT_OK)
+        return status;
+    const double began = clock_seconds();
+    status = gather_output(world, variable, set, array);
+    world->run_seconds += clock_seconds() - began;
+    return status;
+}
+
+diderot_status world_output_into(World *world, uint32_t variable, StrandSet set, void *memory, size_t size)
+{
+    const Variable *output = &world->module->state.items[variable].variable;
+    if (output->type.dynamic)
+        return fail(DIDEROT_ERR_ARGUMENT, "the output '%s' is a dynamic sequence, so it has no fixed size",
+                    output->name);
+    Array *array = NULL;
+    diderot_status status = world_output(world, variable, set, &array);
+    if (status != DIDEROT_OK)
+        return status;
+    const size_t bytes = (size_t)array_sample_count(array) * sample_bytes(array->sample);
+    if (bytes > size)
+        status = fail(DIDEROT_ERR_ARGUMENT, "the output '%s' needs %zu bytes, but there is room for %zu", output->name,
+                      bytes, size);
+    else if (bytes)
+        memcpy(memory, array->data, bytes);
+    array_release(array);
+    return status;
+}
