@@ -20,8 +20,4 @@ threads = dependency('threads')
 libm = cc.find_library('m')
 
 subdir('src')
-if is_variable('frontend_dep') and is_variable('ein_dep') and is_variable('backend_dep') and is_variable('runtime_dep')
-  subdir('src/api')
-  subdir('src/cli')
-endif
 subdir('tests')

@@ -7,8 +7,6 @@
 #include "ein/lower.h"
 #include "frontend/frontend.h"
 
-enum { MAX_SOURCE_BYTES = 1 << 30 }; /* spans are 32 bits wide */
-
 const ScalarProgram *translate(Diagnostics *diagnostics, const Options *options, Text *listing)
 {
     const FrontendOptions checking = {
@@ -42,11 +40,7 @@ static diderot_status compile(void *job)
     diderot_status status = options_apply(arena, &program->options, FOR_PROGRAM, c->options);
     if (status)
         return status;
-    const size_t length = strlen(c->source);
-    if (length > MAX_SOURCE_BYTES)
-        return fail(DIDEROT_ERR_ARGUMENT, "%s: a program has at most %d bytes, found %zu", c->name, MAX_SOURCE_BYTES,
-                    length);
-
+    const size_t length = strnlen(c->source, MAX_SOURCE_BYTES + 1); /* enough for the front end to refuse it */
     Diagnostics found = {
         .arena = arena,
         .source = {arena_printf(arena, "%s", c->name), arena_string(arena, c->source, length), (uint32_t)length},

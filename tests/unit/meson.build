@@ -1,5 +1,6 @@
 # NAME_test.c is a program that exits with 0 when its checks hold. Each is listed with what it links.
 unit_tests = {
+  'api': [api_dep, threads, libm],
   'eigen': [scalar_dep],
   'image': [image_dep],
   'math': [scalar_dep],
