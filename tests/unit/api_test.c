@@ -421,7 +421,7 @@ static void cancel_from_a_thread(void *context, const diderot_progress *progress
 
 static void test_cancelling(diderot_world *world)
 {
-    Canceller canceller = {world};
+    Canceller canceller = {.world = world};
     OK(diderot_world_set_text(world, "steps", "-1"));
     OK(diderot_world_start(world));
     diderot_world_on_progress(world, cancel_from_a_thread, &canceller);
