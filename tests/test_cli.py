@@ -85,6 +85,7 @@ def test_help_and_manual_list_the_same_options(diderot):
         ("test.diderot", "did you mean 'diderot run test.diderot'?"),
         ("run", "needs a program's file"),
         ("check --double", "needs a program's file"),
+        ("emit", "needs a stage"),
         ("emit test.diderot", "expects ein, scalar, llvm or asm"),
         ("run --thread=2 test.diderot", "did you mean 'threads'?"),
         ("run --threads 2 test.diderot", "needs a value: threads=N"),
@@ -131,6 +132,13 @@ create_array { S(i) | i in 0..0 }
     result = diderot.run(source, options=["--double", "--long-int", "-Cn=3000000000", "--order=morton"])
     assert result.output("x").tolist() == [1 / 3]
     assert result.output("big").tolist() == [9 * 10**18]
+
+
+@pytest.mark.parametrize("options", ["--tile=3x5", "--tile=1x16 --order=morton", "--tile=16x1 --lanes=4"])
+def test_the_schedule_changes_no_result(diderot, options):
+    source = COUNT.replace("[ S(i) | i in 0..4 ]", "[ S(i + 2 * j) | i in 0..36, j in 0..20 ]")
+    expected = np.add.outer(np.arange(37), 2 * np.arange(21)) + 1
+    assert np.array_equal(diderot.run(source, options=options.split()).output("x"), expected)
 
 
 def test_emit_shows_each_stage(diderot):

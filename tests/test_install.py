@@ -63,7 +63,7 @@ def test_example_host(installed, tmp_path):
 def test_whole_interface_from_an_installed_prefix(installed, tmp_path):
     """Among much else, that program passes its own memory as an image and runs again without recompiling."""
     shutil.copy(ROOT / "tests/unit/check.h", tmp_path)
-    host = installed.build(tmp_path, ROOT / "tests/unit/api_test.c", standard="c17")
+    host = installed.build(tmp_path, ROOT / "tests/unit/api_test.c", standard="gnu17")
     assert str(installed.library) in output_of("ldd", host)
     assert output_of(host, cwd=tmp_path) == ""
 

@@ -5,7 +5,7 @@
 
 #include "api/internal.h"
 
-enum { HELP_COLUMN = 30 };
+enum { HELP_COLUMN = 33 };
 
 typedef struct {
     const char *short_name, *long_name;
@@ -128,7 +128,8 @@ const char *flags_near_miss(const Flags *flags, const char *word)
 
 /* ---- Help ---- */
 
-static void show_input_words(const Flag *flag, const diderot_variable *input, FILE *out, int *column)
+/* Returns the columns that it takes. */
+static int show_input_words(const Flag *flag, const diderot_variable *input, FILE *out)
 {
     static const char *const placeholders[] = {
         [DIDEROT_KIND_BOOL] = "BOOL",
@@ -137,23 +138,27 @@ static void show_input_words(const Flag *flag, const diderot_variable *input, FI
         [DIDEROT_KIND_STRING] = "TEXT",
     };
     const char *placeholder = input_takes_file(input) ? "FILE" : placeholders[input->kind];
-    *column += fprintf(out, "%s", flag->short_name);
     if (flag->word_count > 3)
-        *column += fprintf(out, " %s*%zu", placeholder, flag->word_count);
-    for (size_t i = 0; flag->word_count <= 3 && i < flag->word_count; i++)
-        *column += fprintf(out, " %s", placeholder);
+        return fprintf(out, "%s %s*%zu", flag->short_name, placeholder, flag->word_count);
+    int columns = fprintf(out, "%s", flag->short_name);
+    for (size_t i = 0; i < flag->word_count; i++)
+        columns += fprintf(out, " %s", placeholder);
+    return columns;
 }
 
 void flags_show_usage(const Flags *flags, const char *command, FILE *out)
 {
-    int column = fprintf(out, "usage: %s", command);
+    bool has_optional = false;
+    fprintf(out, "usage: %s ", command);
     for (size_t i = 0; i < diderot_program_input_count(flags->program); i++) {
         const diderot_variable *input = diderot_program_input(flags->program, i);
-        fputs(input->default_text ? " [" : " ", out);
-        show_input_words(&flags->items[i], input, out, &column);
-        fputs(input->default_text ? "]" : "", out);
+        has_optional |= input->default_text != NULL;
+        if (!input->default_text) {
+            show_input_words(&flags->items[i], input, out);
+            fputc(' ', out);
+        }
     }
-    fputs(" [options] [--help]\n", out);
+    fprintf(out, "%s[options] [--help]\n", has_optional ? "[inputs] " : "");
 }
 
 /* Moves on from `column` to where descriptions start. */
@@ -175,9 +180,8 @@ static void show_on_one_line(const char *text, FILE *out)
 
 static void show_input(const Flag *flag, const diderot_variable *input, FILE *out)
 {
-    int column = fprintf(out, "  ");
-    show_input_words(flag, input, out, &column);
-    tabulate(column, out);
+    const int indent = fprintf(out, "  ");
+    tabulate(indent + show_input_words(flag, input, out), out);
     if (input->description && *input->description) {
         show_on_one_line(input->description, out);
         fputc(' ', out);

@@ -44,7 +44,7 @@ const Flag *flags_find(const Flags *flags, const char *word);
 /* The spelling that `word` was probably meant to be, or NULL. */
 const char *flags_near_miss(const Flags *flags, const char *word);
 
-/* One line, with the inputs. */
+/* One line, with the required inputs. */
 void flags_show_usage(const Flags *flags, const char *command, FILE *out);
 /* The usage line, and then every input, output and option. */
 void flags_show_help(const Flags *flags, const char *command, FILE *out);

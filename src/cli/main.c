@@ -128,11 +128,13 @@ static ExitStatus emit(CommandLine *line)
     ExitStatus status = next_operand(line, &name);
     if (status || line->wants_help)
         return status;
+    if (!name)
+        return report_misuse("'diderot emit' needs a stage and a program's file; see 'diderot --help'");
     diderot_internal_stage stage = DIDEROT_STAGE_EIN;
-    while (name && stage <= DIDEROT_STAGE_ASM && strcmp(spellings[stage] + strlen("emit "), name) != 0)
+    while (stage <= DIDEROT_STAGE_ASM && strcmp(spellings[stage] + strlen("emit "), name) != 0)
         stage++;
-    if (!name || stage > DIDEROT_STAGE_ASM)
-        return report_misuse("'diderot emit' expects ein, scalar, llvm or asm, found '%s'", name ? name : "");
+    if (stage > DIDEROT_STAGE_ASM)
+        return report_misuse("'diderot emit' expects ein, scalar, llvm or asm, found '%s'", name);
     Launcher launcher = {0};
     status = prepare(line, spellings[stage], &launcher);
     if (launcher.program)

@@ -1,6 +1,7 @@
 /* The library as a host sees it, through the public header alone. */
 #include <diderot/diderot.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -233,6 +234,35 @@ static void test_world_survives_errors(diderot_program *program)
     check_samples(world, 3, 0);
     diderot_world_free(world);
     diderot_array_free(image);
+}
+
+static void test_files(diderot_program *program)
+{
+    char folder[] = "api-test-XXXXXX";
+    CHECK(mkdtemp(folder) && chdir(folder) == 0);
+    float samples[NX * NY];
+    fill_ramp(samples, NY, 1);
+    diderot_array *image = NULL;
+    OK(diderot_array_wrap(samples, DIDEROT_FLOAT32, 2, SIZES(NX, NY), NULL, NULL, NULL, &image));
+    OK(diderot_array_set_affine(image, 2, (double[]){1, 0, -1, 0, 1, 0, 0, 0, 1}));
+    FAILS(diderot_array_save(image, "absent/ramp.nrrd"), DIDEROT_ERR_FILE, "absent");
+    OK(diderot_array_save(image, "ramp.nrrd"));
+    diderot_array_free(image);
+    OK(diderot_array_load("ramp.nrrd", &image));
+    CHECK(diderot_array_shape(image)[0] == NX && diderot_array_affine(image, NULL) == 2);
+    diderot_array_free(image);
+
+    diderot_world *world = NULL;
+    OK(diderot_world_new(program, OPTIONS("stats=stats.json"), &world));
+    OK(diderot_world_set_text(world, "img", "ramp.nrrd"));
+    check_samples(world, 1, 10);
+    CHECK(diderot_world_stats(world)->load_seconds > 0);
+    diderot_world_free(world);
+    char stats[512] = {0};
+    FILE *file = fopen("stats.json", "r");
+    CHECK(file && fread(stats, 1, sizeof stats - 1, file) > 0 && fclose(file) == 0);
+    CHECK_CONTAINS(stats, "\"strands\": 6,");
+    CHECK(remove("stats.json") == 0 && remove("ramp.nrrd") == 0 && chdir("..") == 0 && remove(folder) == 0);
 }
 
 /* ---- Values ---- */
@@ -533,6 +563,7 @@ int main(void)
     test_memory_orders(program);
     test_threads_share_a_program(program);
     test_world_survives_errors(program);
+    test_files(program);
     diderot_program_free(program);
 
     diderot_world *world = world_of(counter, OPTIONS("long-int"));
