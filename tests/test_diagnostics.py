@@ -160,10 +160,9 @@ REJECTED = [
     (program('print("é");'), 7, "printable ASCII"),
     (program('print("open);'), 7, "no closing"),
     (program("/* open"), 7, "no closing '*/'"),
-    (program("x = \0 1;"), 7, "U+0000"),
+    (program("x = \x01 1;"), 7, "U+0001"),
     (program("x = ? 1;").encode().replace(b"?", b"\xff"), 7, "0xFF is not valid UTF-8"),
     (program("x = 2147483648;"), 7, "does not fit"),
-    (program().encode("utf-16"), 1, "save it as UTF-8"),
     ("", 1, "empty"),
     ("#version 3.0\n", 1, "#version 2.0"),
     # Syntax
@@ -325,6 +324,10 @@ def test_clean_program_is_silent(diderot):
 def test_independent_errors_come_in_source_order(diderot):
     source = program("x = (1 + ;\nx = true;\nx = 1 − 2;\nx = y;", top="int n = 1.5;")
     assert [error[0] for error in parse(diderot.check(source, status=1).stderr)] == [3, 7, 8, 9, 10]
+
+
+def test_nul_does_not_cut_the_source_short(diderot):
+    assert "NUL" in diderot.check(program() + "\0 more", status=1).stderr
 
 
 def test_errors_are_capped(diderot):

@@ -340,10 +340,6 @@ int lex_version(Diagnostics *diagnostics, uint32_t *offset)
         diag_error(diagnostics, (Span){0}, "the program is empty");
         return 0;
     }
-    if (skip(&l, "\xFF\xFE") || skip(&l, "\xFE\xFF")) {
-        diag_error(diagnostics, (Span){0}, "the program is in UTF-16; save it as UTF-8");
-        return 0;
-    }
     if (!skip(&l, "#version")) {
         diag_warning(diagnostics, (Span){0}, "no '#version' line; reading the program as version 1.0");
         return 1;
