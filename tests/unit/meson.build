@@ -4,6 +4,7 @@ unit_tests = {
   'eigen': [scalar_dep],
   'image': [image_dep],
   'math': [scalar_dep],
+  'pool': [base_dep],
   'text': [base_dep],
 }
 
