@@ -84,8 +84,23 @@ def test_command_finds_its_library(installed):
     assert output_of(command, "--version").startswith("diderot ")
 
 
+def test_diderotc_makes_what_leads_back_to_the_prefix(installed, diderot):
+    source = diderot.write(
+        "strand S (int i) { output int out = 7; update { stabilize; } } initially [ S(i) | i in 0..0 ];"
+    )
+    diderotc = installed.prefix / "bin/diderotc"
+    diderot.command("--exec", source, executable=diderotc)
+    assert diderot.command(executable=diderot.folder / "test").output("out").tolist() == [7]
+    diderot.command(source, executable=diderotc)
+    assert os.fsencode(f"{installed.library}.0\0") in (diderot.folder / "test.o").read_bytes()
+
+
 def test_exports_are_what_the_headers_declare(installed):
     exported = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only", installed.library).splitlines()}
-    headers = [*(installed.prefix / "include/diderot").iterdir(), ROOT / "src/api/internal.h"]
+    headers = [
+        *(installed.prefix / "include/diderot").iterdir(),
+        ROOT / "src/api/internal.h",
+        ROOT / "src/base/dropin.h",
+    ]
     declared = re.findall(r"^DIDEROT_API [^(]*\b(diderot_\w+)\(", "".join(path.read_text() for path in headers), re.M)
     assert exported == set(declared)

@@ -29,6 +29,13 @@ DIDEROT_API diderot_status diderot_internal_save(const diderot_array *array, con
 /* Writes the file that the `stats` option names now, and not when the world is freed. */
 DIDEROT_API diderot_status diderot_internal_save_stats(diderot_world *world);
 
+/* ---- For diderotc ---- */
+
+/* Fails if an image that the program names, other than an input's default, is missing or unsuitable. */
+DIDEROT_API diderot_status diderot_internal_check_images(const diderot_program *program);
+/* Replaces the file only when the new one is complete. */
+DIDEROT_API diderot_status diderot_internal_write_file(const char *path, const void *bytes, size_t size);
+
 /* ---- Listings ---- */
 
 typedef enum { DIDEROT_STAGE_EIN, DIDEROT_STAGE_SCALAR, DIDEROT_STAGE_LLVM, DIDEROT_STAGE_ASM } diderot_internal_stage;

@@ -27,3 +27,17 @@ cli_lib = static_library(
 cli_dep = declare_dependency(link_with: cli_lib, include_directories: includes, dependencies: api_dep)
 
 diderot_exe = executable('diderot', 'main.c', dependencies: cli_dep, install: true, install_rpath: cli_rpath)
+diderotc_exe = executable(
+  'diderotc',
+  files(
+    'diderotc/build.c',
+    'diderotc/executable.c',
+    'diderotc/library.c',
+    'diderotc/main.c',
+    'diderotc/object.c',
+    'diderotc/stubs.S',
+  ),
+  dependencies: [cli_dep, base_dep],
+  install: true,
+  install_rpath: cli_rpath,
+)

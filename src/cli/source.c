@@ -40,17 +40,22 @@ ExitStatus source_read(const char *path, char **text)
     return status;
 }
 
-ExitStatus source_compile(const char *path, const char *const *options, diderot_program **program)
+ExitStatus source_compile_text(const char *text, const char *path, const char *const *options,
+                               diderot_program **program)
 {
-    *program = NULL;
-    char *text = NULL;
-    if (source_read(path, &text))
-        return EXIT_ERROR;
     diderot_diagnostics *diagnostics = NULL;
     const char *name = is_standard_input(path) ? "<stdin>" : path;
     const diderot_status status = diderot_compile_with_diagnostics(text, name, options, program, &diagnostics);
     report_diagnostics(diagnostics);
     diderot_diagnostics_free(diagnostics);
-    free(text);
     return status == DIDEROT_ERR_COMPILE ? EXIT_ERROR : report_status(status);
+}
+
+ExitStatus source_compile(const char *path, const char *const *options, diderot_program **program)
+{
+    *program = NULL;
+    char *text = NULL;
+    const ExitStatus status = source_read(path, &text) ? EXIT_ERROR : source_compile_text(text, path, options, program);
+    free(text);
+    return status;
 }

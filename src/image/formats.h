@@ -2,7 +2,7 @@
  * C locale, and its messages leave it to the caller to name the file. */
 #pragma once
 
-#include "image/layout.h"
+#include "image/contents.h"
 #include "image/reader.h"
 #include "image/writer.h"
 
@@ -10,20 +10,9 @@
 typedef diderot_status Load(Reader *reader, Array **array);
 Load nrrd_load, png_load, pnm_load, table_load;
 
-/* An array as a file has it: `layout` is in the order of the file, with the tensor axes last. */
-typedef struct {
-    const Array *array;
-    Layout layout;
-    ArrayRole role;
-    uint32_t outer_rank; /* the axes before the tensor's */
-    int64_t width;       /* scalars in a tensor */
-} Contents;
-
 /* Opens its files in `writer`, and leaves it to the caller to commit them. */
 typedef diderot_status Save(const Contents *contents, const char *path, Writer *writer);
 Save nrrd_save, nrrd_save_detached, png_save, pnm_save, table_save;
 
-/* NRRD's word for the tensor axis, or NULL if the file has no such axis. */
-const char *nrrd_component_kind(const Contents *contents);
 /* Prints the fewest digits that read back as the same float or double. */
 void print_real(FILE *file, SampleType sample, double value);

@@ -117,6 +117,8 @@ static diderot_status parse_field(Header *header, int field, char *value)
 {
     if (strlen(value) > LONGEST_VALUE)
         return fail(DIDEROT_ERR_FILE, "it is longer than %d characters", LONGEST_VALUE);
+    if ((field == nrrdField_kinds || field == nrrdField_centers) && header->nrrd->dim == 0) /* Teem would leak. */
+        return fail(DIDEROT_ERR_FILE, "it must come after `dimension`");
     bool is_long = field == nrrdField_sizes || field == nrrdField_byte_skip;
     bool is_int = field == nrrdField_dimension || field == nrrdField_space_dimension || field == nrrdField_line_skip;
     if ((is_long || is_int) && !has_small_whole_numbers(value, is_long ? 18 : 9))
@@ -161,6 +163,15 @@ void header_set_shape(Header *header, SampleType sample, uint32_t rank, const in
     header->nrrd->dim = rank;
     for (uint32_t axis = 0; axis < rank; axis++)
         header->nrrd->axis[axis].size = (size_t)sizes[axis];
+}
+
+diderot_status header_allocate(Nrrd *nrrd, SampleType sample, uint32_t rank, const size_t *sizes)
+{
+    pthread_mutex_lock(&teem_lock);
+    bool failed = nrrdMaybeAlloc_nva(nrrd, teem_types[sample], rank, sizes);
+    diderot_status status = failed ? fail_with_teem_message() : DIDEROT_OK;
+    pthread_mutex_unlock(&teem_lock);
+    return status;
 }
 
 diderot_status header_check(const Nrrd *nrrd, SampleType *sample, int64_t *count)

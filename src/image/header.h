@@ -23,6 +23,8 @@ diderot_status header_set_field(Header *header, int field, char *value);
 void header_take_comment(Header *header, char *comment);
 /* For another format, which has no fields for these. Sizes are fastest first. */
 void header_set_shape(Header *header, SampleType sample, uint32_t rank, const int64_t *sizes);
+/* Gives `nrrd` that shape and room for its samples, in the memory that it has if that is just the right size. */
+diderot_status header_allocate(Nrrd *nrrd, SampleType sample, uint32_t rank, const size_t *sizes);
 
 /* Checks that the fields agree, and that the bytes of `*count` samples can be counted in an int64_t. */
 diderot_status header_check(const Nrrd *nrrd, SampleType *sample, int64_t *count);

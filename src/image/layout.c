@@ -173,8 +173,10 @@ void layout_copy(const Layout *layout, int64_t first, int64_t count, SampleType 
         copy_run(merged.sample, merged.data + offset, merged.strides[last], run, sample, to);
         to += run * sample_bytes(sample);
         count -= run;
-        index[last] = 0;
-        for (uint32_t axis = last; axis-- > 0 && ++index[axis] == merged.shape[axis];)
+        index[last] += run;
+        for (uint32_t axis = last; axis > 0 && index[axis] == merged.shape[axis]; axis--) {
             index[axis] = 0;
+            index[axis - 1]++;
+        }
     }
 }

@@ -41,7 +41,8 @@ static diderot_status load_by_content(Reader *reader, Array **array)
         return fail(DIDEROT_ERR_FILE, "the text is in UTF-16; save it as UTF-8");
     if (!is_text(head, length))
         return fail(DIDEROT_ERR_FILE, "unknown format: expected NRRD, PNG, PGM, PPM or a table of numbers");
-    return table_load(reader, array);
+    status = table_load(reader, array);
+    return status == DIDEROT_ERR_FILE ? fail(status, "as a table of numbers: %s", error_message()) : status;
 }
 
 diderot_status array_load(const char *path, Array **array)

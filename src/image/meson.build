@@ -6,6 +6,7 @@ image_lib = static_library(
   files(
     'affine.c',
     'array.c',
+    'contents.c',
     'decompress.c',
     'encodings.c',
     'header.c',
@@ -14,6 +15,7 @@ image_lib = static_library(
     'load.c',
     'nrrd_load.c',
     'nrrd_save.c',
+    'nrrd_struct.c',
     'picture.c',
     'png.c',
     'pnm.c',

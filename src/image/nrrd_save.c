@@ -4,27 +4,6 @@
 
 #include "image/formats.h"
 
-const char *nrrd_component_kind(const Contents *contents)
-{
-    const Layout *layout = &contents->layout;
-    if (contents->array->component_kind && contents->outer_rank < layout->rank)
-        return contents->array->component_kind;
-    uint32_t axis = contents->outer_rank;
-    while (axis < layout->rank && layout->shape[axis] == 1)
-        axis++;
-    uint32_t rank = layout->rank - axis;
-    if (rank == 0)
-        return NULL;
-    static const char *const vectors[] = {[2] = "2-vector", [3] = "3-vector", [4] = "4-vector"};
-    static const char *const matrices[] = {[2] = "2D-matrix", [3] = "3D-matrix"};
-    int64_t size = layout->shape[axis];
-    if (rank == 1 && size >= 2 && size <= 4)
-        return vectors[size];
-    if (rank == 2 && size >= 2 && size <= 3 && layout->shape[axis + 1] == size)
-        return matrices[size];
-    return "list";
-}
-
 static void print_column(FILE *file, const Affine *affine, uint32_t column)
 {
     for (uint32_t row = 0; row < affine->dim; row++) {
@@ -55,7 +34,7 @@ static void print_header(FILE *file, const Contents *contents)
                                         "int",         "unsigned int",  "long long int", "unsigned long long int",
                                         "float",       "double"};
     const Layout *layout = &contents->layout;
-    const char *kind = nrrd_component_kind(contents);
+    const char *kind = contents_kind(contents);
     if (!kind && contents->outer_rank == 0)
         kind = "list"; /* NRRD needs an axis. */
     writer_printf(file, "NRRD0004\ntype: %s\ndimension: %u\nsizes:", types[layout->sample],

@@ -1,5 +1,4 @@
-/* Picks a file's format by its extension, and puts an array's axes in the file's order. */
-#include <inttypes.h>
+/* Picks a file's format by its extension. */
 #include <string.h>
 #include <strings.h>
 
@@ -77,29 +76,6 @@ static diderot_status name_file(const char *path, diderot_status status)
     return status;
 }
 
-static uint32_t find_outer_rank(const Array *array, const Format *format)
-{
-    if (array->ragged.offsets)
-        return 1;
-    if (array->tensor_rank != TENSOR_RANK_UNKNOWN)
-        return array->rank - (uint32_t)array->tensor_rank;
-    if (array->affine.dim != 0 && array->affine.dim <= array->rank)
-        return array->affine.dim;
-    return format->holds != HOLDS_ANYTHING && array->rank == 3 ? 2 : array->rank;
-}
-
-static Contents contents_of(const Array *array, const Format *format)
-{
-    Contents contents = {.array = array,
-                         .layout = layout_of(array),
-                         .role = array->ragged.offsets ? ARRAY_COLLECTION : array->role,
-                         .outer_rank = find_outer_rank(array, format)};
-    contents.width = array_count_from(array, contents.outer_rank);
-    if (contents.role == ARRAY_IMAGE)
-        layout_reverse(&contents.layout, contents.outer_rank);
-    return contents;
-}
-
 /* `part` and `suffix` go before the extension. */
 static void append_path(Text *out, const char *path, const char *part, const char *suffix)
 {
@@ -116,7 +92,7 @@ static diderot_status save_part(const Array *array, const char *path, const char
 {
     size_t stem = 0;
     const Format *format = find_format(path, &stem);
-    Contents contents = contents_of(array, format);
+    Contents contents = contents_of(array, format->holds != HOLDS_ANYTHING);
     Text full = {0};
     append_path(&full, path, part, suffix);
     diderot_status status = check_format(format, *part != '\0', contents.outer_rank, contents.width);
@@ -129,28 +105,10 @@ static diderot_status save_part(const Array *array, const char *path, const char
     return status;
 }
 
-static diderot_status new_lengths(const Array *array, Array **lengths)
-{
-    const Ragged *ragged = &array->ragged;
-    if (ragged->offsets[ragged->count] > INT32_MAX)
-        return fail(DIDEROT_ERR_FILE, "%" PRId64 " elements are too many for 32-bit offsets",
-                    ragged->offsets[ragged->count]);
-    ValueType pair = {.kind = VALUE_INT, .shape = {1, {2}}, .width = 2, .scalar_bytes = sizeof(int32_t)};
-    diderot_status status = array_new_output(&pair, array->role, ragged->rank, ragged->shape, 0, lengths);
-    if (status != DIDEROT_OK)
-        return status;
-    int32_t *out = (int32_t *)(*lengths)->data;
-    for (int64_t n = 0; n < ragged->count; n++) {
-        *out++ = (int32_t)ragged->offsets[n];
-        *out++ = (int32_t)(ragged->offsets[n + 1] - ragged->offsets[n]);
-    }
-    return DIDEROT_OK;
-}
-
 static diderot_status save_sequences(const Array *array, const char *path, const char *suffix, Writer *writer)
 {
     Array *lengths = NULL;
-    diderot_status status = name_file(path, new_lengths(array, &lengths));
+    diderot_status status = name_file(path, array_new_lengths(array, &lengths));
     if (status == DIDEROT_OK)
         status = save_part(lengths, path, "-len", suffix, writer);
     if (status == DIDEROT_OK && array_sample_count(array) > 0)

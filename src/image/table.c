@@ -121,7 +121,7 @@ static diderot_status read_table(Table *table, Reader *reader, Array **array)
     if (status != DIDEROT_OK)
         return status;
     if (table->rows == 0)
-        return fail(DIDEROT_ERR_FILE, "expected a table of numbers, but found none");
+        return fail(DIDEROT_ERR_FILE, "expected a row, but found none");
     bool is_list = table->header.nrrd->dim == 1 && table->columns == 1;
     int64_t sizes[] = {table->columns, table->rows};
     header_set_shape(&table->header, SAMPLE_F64, 2 - is_list, sizes + is_list);
@@ -179,7 +179,7 @@ diderot_status table_save(const Contents *contents, const char *path, Writer *wr
     if (status != DIDEROT_OK)
         return status;
     const Layout *layout = &contents->layout;
-    bool is_scalar_grid = !nrrd_component_kind(contents) && contents->outer_rank > 1;
+    bool is_scalar_grid = !contents_kind(contents) && contents->outer_rank > 1;
     int64_t columns = is_scalar_grid ? layout->shape[contents->outer_rank - 1] : contents->width;
     int64_t count = layout_count(layout);
     for (int64_t index = 0; index < count && !ferror(file); index++) {

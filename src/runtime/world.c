@@ -49,6 +49,14 @@ void world_free(World *world)
     free(world);
 }
 
+diderot_status world_set_threads(World *world, uint32_t threads)
+{
+    if (world->workers)
+        return fail(DIDEROT_ERR_STATE, "the number of threads cannot change once the strands are created");
+    world->options.threads = MIN(threads, POOL_MAX_THREADS);
+    return DIDEROT_OK;
+}
+
 void world_set_callbacks(World *world, const WorldCallbacks *callbacks) { world->callbacks = *callbacks; }
 void world_cancel(World *world) { atomic_store(&world->is_cancelled, true); }
 bool world_is_started(const World *world) { return world->is_started; }

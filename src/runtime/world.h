@@ -43,6 +43,8 @@ typedef struct {
 diderot_status world_new(const Module *module, const WorldOptions *options, World **world);
 void world_free(World *world);
 void world_set_callbacks(World *world, const WorldCallbacks *callbacks);
+/* Changes `WorldOptions.threads`, to at least 1. Fails once the world has strands. */
+diderot_status world_set_threads(World *world, uint32_t threads);
 
 /* ---- Inputs, by their index in `Module.inputs`. A call that fails leaves the input as it was. ---- */
 

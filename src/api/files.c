@@ -1,0 +1,48 @@
+/* What diderotc does with files before there is a world. */
+#include <string.h>
+
+#include "api/handles.h"
+#include "api/internal.h"
+#include "image/file.h"
+#include "image/view.h"
+#include "image/writer.h"
+
+static diderot_status check_image(const Module *module, const ImageSlot *slot)
+{
+    Array *array = NULL;
+    Image image = {0};
+    diderot_status status = array_load(slot->file, &array);
+    if (!status)
+        status = array_as_image(array, &slot->type, module->real_bytes, &image);
+    array_release(image.array);
+    array_release(array);
+    return status;
+}
+
+diderot_status diderot_internal_check_images(const diderot_program *program)
+{
+    const Module *module = program_module(program);
+    Text errors = {0};
+    list_each (slot, module->images)
+        if (slot->input < 0 && strcmp(slot->file, "-") != 0 && check_image(module, slot))
+            diag_format(&module->source, &(Diagnostic){SEVERITY_ERROR, slot->span, error_message()}, &errors);
+    diderot_status status = errors.failed ? fail_out_of_memory() : DIDEROT_OK;
+    if (!status && errors.length)
+        status = fail(DIDEROT_ERR_FILE, "%.*s", (int)errors.length - 1, errors.bytes);
+    text_free(&errors);
+    return status;
+}
+
+diderot_status diderot_internal_write_file(const char *path, const void *bytes, size_t size)
+{
+    Writer writer;
+    writer_begin(&writer);
+    FILE *file = NULL;
+    diderot_status status = writer_open(&writer, path, &file);
+    if (!status) {
+        writer_write(file, bytes, size);
+        status = writer_flush(file);
+    }
+    status = writer_end(&writer, status);
+    return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
+}
