@@ -126,6 +126,13 @@ def test_one_generic_function_serves_circles_and_spheres(diderot):
     assert_values(diderot, declarations, expected | {"halve(3.0)": 1.5, "halve(identity[2])": np.eye(2) / 2})
 
 
+def test_shape_variable_leaves_a_dimension_for_the_dim_after_it(diderot):
+    function = "function tensor[s] apply<shape s, dim n> (tensor[s,n] t, tensor[n] v) = t•v;"
+    assert_values(
+        diderot, function, {"apply([1, 2], [3, 4])": 11, "apply([[1, 2], [0, 1], [1, 0]], [3, 4])": [11, 4, 3]}
+    )
+
+
 def test_four_dimensional_image_reproduces_a_cubic(diderot):
     image = sampled(diderot, lambda x, y, z, t: x * y * t + z * z - t**3, 4)
     x, y, z, t = 0.3, -0.2, 0.1, 0.4

@@ -21,7 +21,7 @@ static bool match_term(Term term, const uint32_t *sizes, uint32_t count, Solutio
     return true;
 }
 
-/* Each term first tries to take as many of the sizes as it can. */
+/* A dimension counts as a dropped 1 only as a last resort, so a shape first leaves a size for each later term. */
 static bool match_terms(const Term *terms, uint32_t count, const uint32_t *sizes, uint32_t rank, Solution *solution)
 {
     static const uint32_t missing = 1;
@@ -29,7 +29,10 @@ static bool match_terms(const Term *terms, uint32_t count, const uint32_t *sizes
         return !rank;
     const uint32_t bound_before = solution->bound;
     const bool is_shape = terms->kind == TERM_SHAPE;
-    for (uint32_t taken = (is_shape ? rank : rank > 0) + 1; taken--;) {
+    const uint32_t most = is_shape ? rank : rank > 0;
+    const uint32_t fewest = is_shape && rank >= count ? rank - count + 1 : 0;
+    for (uint32_t attempt = 0; attempt <= most - fewest; attempt++) {
+        const uint32_t taken = is_shape ? fewest + attempt : most - attempt;
         if (match_term(*terms, taken ? sizes : &missing, is_shape ? taken : 1, solution) &&
             match_terms(terms + 1, count - 1, sizes + taken, rank - taken, solution))
             return true;
