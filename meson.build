@@ -14,6 +14,10 @@ add_project_arguments(
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-Wno-missing-field-initializers',
   language: 'c',
 )
+# A finding ends the process. GCC would otherwise warn of null formats on the paths that carry on after one.
+if get_option('b_sanitize') != 'none'
+  add_project_arguments('-fno-sanitize-recover=all', language: 'c')
+endif
 public_includes = include_directories('include')
 includes = [public_includes, include_directories('src')]
 threads = dependency('threads')
