@@ -326,6 +326,15 @@ def test_independent_errors_come_in_source_order(diderot):
     assert [error[0] for error in parse(diderot.check(source, status=1).stderr)] == [3, 7, 8, 9, 10]
 
 
+def test_loop_variable_is_a_copy_that_can_be_assigned(diderot):
+    source = (
+        "#version 2.0\nstrand S(int i) { output int total = 0;\n"
+        "update { foreach (int k in 1..3) { if (k > i) { k *= 10; } total += k; } stabilize; } }\n"
+        "create_array { S(i) | i in 0..3 }\n"
+    )
+    assert diderot.run(source).output("total").tolist() == [60, 51, 33, 6]
+
+
 def test_nul_does_not_cut_the_source_short(diderot):
     assert "NUL" in diderot.check(program() + "\0 more", status=1).stderr
 

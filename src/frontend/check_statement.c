@@ -164,6 +164,23 @@ static Expr *check_loop_source(Checker *c, const Node *iterator)
                       iterator->name->text, show_type(c, source->type->element), show_type(c, declared));
 }
 
+/* Gives the loop a variable of its own, from which the body declares the one that it assigns. */
+static void separate_loop_variable(Checker *c, const Node *iterator, Stmt *loop)
+{
+    Stmt *copy = arena_new(c->arena, Stmt);
+    *copy = (Stmt){STMT_DECLARE, iterator->span, loop->symbol};
+    const uint32_t scope = scope_open(c);
+    SymbolFacts *element = declare_variable(c, SYMBOL_LOCAL, iterator, loop->symbol->type);
+    scope_close(c, scope);
+    copy->symbol->value = read_variable(c, element, iterator->name_span);
+    Block body = {0};
+    list_push(c->arena, body, copy);
+    list_each (stmt, loop->body)
+        list_push(c->arena, body, *stmt);
+    loop->symbol = &element->symbol;
+    loop->body = body;
+}
+
 static void check_foreach(Checker *c, const Node *node, Stmt *stmt)
 {
     Expr *source = check_loop_source(c, child(node, 0));
@@ -174,6 +191,8 @@ static void check_foreach(Checker *c, const Node *node, Stmt *stmt)
     check_branch(c, child(node, 1), &stmt->body, &(FactsList){0});
     c->context.loops--;
     scope_close(c, scope);
+    if (stmt->symbol->is_assigned)
+        separate_loop_variable(c, child(node, 0), stmt);
 }
 
 static void check_return(Checker *c, const Node *node, Stmt *stmt)

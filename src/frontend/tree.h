@@ -128,7 +128,7 @@ typedef enum {
     STMT_DECLARE, /* symbol, whose `value` may be NULL */
     STMT_ASSIGN,  /* symbol, operands[0] */
     STMT_IF,      /* operands[0], body, otherwise */
-    STMT_FOREACH, /* symbol, operands[0], body */
+    STMT_FOREACH, /* symbol, which is never assigned; operands[0], body */
     STMT_PRINT,   /* operands */
     STMT_NEW,     /* operands */
     STMT_STABILIZE,
