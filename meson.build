@@ -24,4 +24,5 @@ threads = dependency('threads')
 libm = cc.find_library('m')
 
 subdir('src')
+subdir('examples/demo')
 subdir('tests')
