@@ -1,4 +1,14 @@
 runtime_needs = [base_dep, image_dep]
+
+spaces = {'space_of_floats': ['-DREAL_BYTES=4'], 'space_of_doubles': ['-DREAL_BYTES=8']}
+if host_machine.cpu_family() == 'x86_64'
+  spaces += {'avx2_space_of_floats': ['-DREAL_BYTES=4', '-mavx2'], 'avx2_space_of_doubles': ['-DREAL_BYTES=8', '-mavx2']}
+endif
+space_libs = []
+foreach name, flags : spaces
+  space_libs += static_library(name, 'space.c', c_args: flags + ['-DSPACE=' + name], dependencies: runtime_needs)
+endforeach
+
 runtime_lib = static_library(
   'runtime',
   files(
@@ -14,14 +24,13 @@ runtime_lib = static_library(
     'reports.c',
     'round.c',
     'sequences.c',
-    'space_of_doubles.c',
-    'space_of_floats.c',
     'store.c',
     'tiles.c',
     'together.c',
     'worker.c',
     'world.c',
   ),
+  link_whole: space_libs,
   dependencies: runtime_needs,
 )
 runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: runtime_needs)

@@ -8,6 +8,24 @@ enum {
 };
 static const double most_distortion = 1.5;
 
+struct BitLists bit_lists;
+
+static void list_bits(void)
+{
+    for (uint32_t bits = 0; bits < COUNT_OF(bit_lists.counts); bits++)
+        each_bit(place, bits)
+            bit_lists.places[bits][bit_lists.counts[bits]++] = (int32_t)place;
+}
+
+const Space *space_of(const Module *module)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2"))
+        return module->real_bytes == 4 ? &avx2_space_of_floats : &avx2_space_of_doubles;
+#endif
+    return module->real_bytes == 4 ? &space_of_floats : &space_of_doubles;
+}
+
 void neighbours_free(Neighbours *neighbours)
 {
     buffer_free(&neighbours->rows);
@@ -102,6 +120,8 @@ static bool make_room(Buffer *buffer, size_t bytes)
 
 static diderot_status lay_out(World *world)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, list_bits);
     Neighbours *neighbours = &world->neighbours;
     const Space *space = space_of(world->module);
     const size_t twigs = divide_up(MAX(world->store.count, 1), ROWS_PER_TWIG);

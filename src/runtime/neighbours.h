@@ -33,12 +33,18 @@ typedef struct {
     Service *query;
 } Space;
 
-extern const Space space_of_floats, space_of_doubles;
+/* All give the same results. The last two exist only on x86-64. */
+extern const Space space_of_floats, space_of_doubles, avx2_space_of_floats, avx2_space_of_doubles;
 
-static inline const Space *space_of(const Module *module)
-{
-    return module->real_bytes == 4 ? &space_of_floats : &space_of_doubles;
-}
+typedef int32_t LeafRows __attribute__((vector_size(FANOUT * sizeof(int32_t)), aligned(sizeof(int32_t)), may_alias));
+
+/* For each byte: the places of its set bits, and their number. Filled before the first query. */
+extern struct BitLists {
+    alignas(CACHE_LINE) LeafRows places[1 << FANOUT];
+    uint8_t counts[1 << FANOUT];
+} bit_lists;
+
+const Space *space_of(const Module *module);
 
 /* Makes the store's present state what queries see. May rearrange the store. */
 diderot_status neighbours_publish(World *world);

@@ -1,4 +1,4 @@
-/* Fitting the tree of boxes, and searching it. The file that includes this defines Real, and Truth, an integer as wide.
+/* Fitting the tree of boxes, and searching it.
  *
  * Fewer than three dimensions are padded with zeros. A row that cannot be found lies at NaN, which boxes ignore. The
  * distance to a box is rounded just as that to a point is, so it is never greater than for a point inside. */
@@ -6,12 +6,8 @@
 
 #include <math.h>
 
+#include "runtime/space_vectors.h"
 #include "runtime/state.h"
-
-/* The width that every x86-64 and aarch64 has. */
-typedef Real Reals __attribute__((vector_size(16), aligned(sizeof(Real)), may_alias));
-typedef Truth Truths __attribute__((vector_size(16)));
-enum { WIDTH = sizeof(Reals) / sizeof(Real) };
 
 typedef struct {
     Real at[3][FANOUT];
@@ -21,23 +17,6 @@ typedef struct {
 typedef struct {
     Real low[3][FANOUT], high[3][FANOUT];
 } Node;
-
-static inline Reals load(const Real *from) { return *(const Reals *)from; }
-static inline Reals splat(Real value) { return value - (Reals){0}; }
-
-static inline uint32_t bits_of(Truths truths)
-{
-#if defined(__x86_64__)
-    typedef float Floats __attribute__((vector_size(16)));
-    typedef double Doubles __attribute__((vector_size(16)));
-    return (uint32_t)(WIDTH == 4 ? __builtin_ia32_movmskps((Floats)truths) : __builtin_ia32_movmskpd((Doubles)truths));
-#else
-    uint32_t bits = 0;
-    for (int n = 0; n < WIDTH; n++)
-        bits |= (uint32_t)truths[n] & 1U << n;
-    return bits;
-#endif
-}
 
 /* ---- Fitting ---- */
 
@@ -114,8 +93,7 @@ typedef struct {
 /* The squared distance between two intervals. */
 static inline Reals gap_squared(Reals low, Reals high, Reals other_low, Reals other_high)
 {
-    const Reals above = low - other_high, below = other_low - high;
-    const Reals gap = (Reals)(((Truths)above & (above > 0)) | ((Truths)below & (below > 0)));
+    const Reals gap = larger(larger(low - other_high, other_low - high), splat(0));
     return gap * gap;
 }
 
@@ -129,7 +107,7 @@ static inline uint32_t children_near_any(const Query *query, const Node *node)
         for (int axis = 0; axis < 3; axis++)
             gaps[axis] =
                 gap_squared(load(&node->low[axis][n]), load(&node->high[axis][n]), query->low[axis], query->high[axis]);
-        children |= bits_of(gaps[0] + gaps[1] + gaps[2] < query->limit) << n;
+        children |= bits_below(gaps[0] + gaps[1] + gaps[2], query->limit) << n;
     }
     return children;
 }
@@ -144,7 +122,7 @@ static inline uint32_t lanes_near_child(const Query *query, const Node *node, ui
             const Reals centres = load(&query->centres[axis][n]);
             gaps[axis] = gap_squared(splat(node->low[axis][child]), splat(node->high[axis][child]), centres, centres);
         }
-        lanes |= bits_of(gaps[0] + gaps[1] + gaps[2] < load(&query->limits[n])) << n;
+        lanes |= bits_below(gaps[0] + gaps[1] + gaps[2], load(&query->limits[n])) << n;
     }
     return lanes;
 }
@@ -157,7 +135,7 @@ static inline uint32_t points_near_lane(const Query *query, const Leaf *leaf, ui
         const Reals x = load(&leaf->at[0][n]) - query->centres[0][lane];
         const Reals y = load(&leaf->at[1][n]) - query->centres[1][lane];
         const Reals z = load(&leaf->at[2][n]) - query->centres[2][lane];
-        points |= bits_of(x * x + y * y + z * z < query->limits[lane]) << n;
+        points |= bits_below(x * x + y * y + z * z, splat(query->limits[lane])) << n;
     }
     return points;
 }
@@ -174,14 +152,9 @@ static inline void search_leaf(const Query *query, size_t number, uint32_t lanes
             worker_out_of_memory(worker, lane);
             continue;
         }
-        int32_t *rows = found->items;
-        size_t count = found->size / sizeof(int32_t);
-#pragma GCC unroll 8
-        for (uint32_t n = 0; n < FANOUT; n++) { /* a branch here could not be predicted */
-            rows[count] = (int32_t)(number * FANOUT + n);
-            count += points >> n & 1;
-        }
-        found->size = count * sizeof(int32_t);
+        /* All places are written and only some are counted, since a branch here could not be predicted. */
+        *(LeafRows *)((char *)found->items + found->size) = bit_lists.places[points] + (int32_t)(number * FANOUT);
+        found->size += bit_lists.counts[points] * sizeof(int32_t);
     }
 }
 

@@ -1,10 +1,10 @@
-/* Sorting strands in space by splitting at medians, which neither clusters nor outliers upset.
- * The file that includes this defines Real. */
+/* Sorting strands in space by splitting at medians, which neither clusters nor outliers upset. */
 #pragma once
 
 #include <math.h>
 
 #include "base/map.h"
+#include "runtime/space_vectors.h"
 #include "runtime/state.h"
 
 enum { LEAST_POINTS_TO_SHARE = 1024 };
