@@ -240,5 +240,5 @@ diderot_status diderot_world_set_array(diderot_world *world, const char *input, 
     const diderot_status status = begin_setting(world, input, &s);
     if (status)
         return status;
-    return is_held_in_array(s.type) ? world_set_array(world->runtime, s.input->index, value, NULL) : set_fixed_size(&s);
+    return is_held_in_array(s.type) ? world_set_array(world->runtime, s.input->index, value) : set_fixed_size(&s);
 }

@@ -94,16 +94,15 @@ static diderot_status leave_store(World *world)
 diderot_status independent_run(World *world)
 {
     Independent *strands = &world->independent;
-    if (!world->active && failed_id(world) == ID_NONE) {
-        world->steps = MAX(world->steps, strands->longest);
+    if (world->uses_store && !world->active)
         return DIDEROT_OK;
-    }
     diderot_status status = world->uses_store ? leave_store(world) : DIDEROT_OK;
-    for (uint32_t n = 0; n < strands->column_count && status == DIDEROT_OK; n++)
+    for (uint32_t n = 0; world->active && n < strands->column_count && status == DIDEROT_OK; n++)
         status = column_unshare(world, &strands->columns[n]);
     if (status != DIDEROT_OK)
         return status;
-    strands->longest = MAX(strands->longest, 1);
+    if (world->created && !strands->longest) /* a strand that stops in its start method has taken a step */
+        strands->longest = 1;
     while (!run_round(world, world->last_step)) {
         if (is_cancelled(world))
             return DIDEROT_OK;

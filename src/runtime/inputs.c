@@ -127,15 +127,12 @@ static void replace_array(World *world, uint32_t input, Array *array)
     world->inputs[input] = (InputState){true, array};
 }
 
-diderot_status world_set_array(World *world, uint32_t input, Array *array, const char *origin)
+diderot_status world_set_array(World *world, uint32_t input, Array *array)
 {
     const Input *declared = &world->module->inputs.items[input];
     const diderot_status status = check_array(world, array, &declared->variable.type);
-    if (status != DIDEROT_OK) {
-        if (origin && !array->name)
-            error_set("%s: %s", origin, error_message());
+    if (status != DIDEROT_OK)
         return blame_input(declared, status);
-    }
     replace_array(world, input, array_retain(array));
     return DIDEROT_OK;
 }

@@ -20,7 +20,14 @@
     for (uint32_t bit##_rest = (mask), bit; bit##_rest && (bit = (uint32_t)__builtin_ctz(bit##_rest), true);           \
          bit##_rest &= bit##_rest - 1)
 
-static inline uint32_t count_bits(uint32_t mask) { return (uint32_t)__builtin_popcount(mask); }
+/* Of a mask of lanes. Plain x86-64 has no instruction for it, and the builtin would be a call. */
+static inline uint32_t count_bits(uint32_t mask)
+{
+    const uint32_t pairs = mask - (mask >> 1 & 0x5555), fours = (pairs & 0x3333) + (pairs >> 2 & 0x3333);
+    const uint32_t eights = (fours + (fours >> 4)) & 0x0F0F;
+    return (eights + (eights >> 8)) & 0x1F;
+}
+
 static inline uint32_t low_bits(uint64_t count) { return (1U << count) - 1; }
 static inline uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 
@@ -60,6 +67,10 @@ static inline double load_real(const void *from, uint32_t size)
 }
 
 /* ---- Packs ---- */
+
+/* Slots of adjacent lanes. With fewer lanes, these still lie within a pack's alignment or a cell. */
+typedef uint32_t FourInts __attribute__((vector_size(16), aligned(4), may_alias));
+typedef uint64_t TwoIds __attribute__((vector_size(16), aligned(8), may_alias));
 
 static inline char *lane_at(char *pack, uint32_t lanes, Slot slot, uint32_t lane)
 {

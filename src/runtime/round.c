@@ -183,7 +183,7 @@ static void park_lanes(Runner *runner, Team *team, uint32_t mask)
 /* ---- Running ---- */
 
 /* Strands after one that has failed no longer matter. */
-static void drop_doomed(Runner *runner, Team *team)
+static inline void drop_doomed(Runner *runner, Team *team)
 {
     Worker *worker = runner->worker;
     if (worker->failed)
@@ -215,7 +215,7 @@ static bool prepare(Runner *runner, Team *team)
         team->mask = tiling_locate(&world->tiling, team->tile, &worker->context, team->ids);
     drop_doomed(runner, team);
     if (team->stage == TEAM_UNBORN && team->mask && !is_interrupted(runner)) {
-        memset(team->ages, 0, sizeof team->ages);
+        memset(team->ages, 0, runner->round->lanes * sizeof(uint64_t));
         worker_call(worker, ENTRY_CREATE, team->pack, team->mask, team->ids);
         team->stage = TEAM_CREATED;
         drop_doomed(runner, team);

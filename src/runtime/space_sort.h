@@ -14,6 +14,9 @@ typedef struct {
     uint32_t row;
 } Point;
 
+/* Moved in one piece, or a load would wait for the several stores just before it. */
+typedef char PointBytes __attribute__((vector_size(sizeof(Point)), aligned(sizeof(Real)), may_alias));
+
 typedef struct {
     Point *points;
     uint32_t *rows;
@@ -27,9 +30,7 @@ static inline size_t partition(Point *points, size_t count, int axis, Real pivot
     size_t front = 0;
     for (size_t n = 0; n < count; n++) {
         const Real key = points[n].at[axis];
-        const Point point = points[n];
-        points[n] = points[front];
-        points[front] = point;
+        SWAP(*(PointBytes *)&points[n], *(PointBytes *)&points[front]);
         front += with_equal ? key <= pivot : key < pivot;
     }
     return front;
@@ -64,15 +65,15 @@ static void select_lowest(Point *points, size_t count, size_t wanted, int axis)
 
 static int widest_axis(const Point *points, size_t count)
 {
-    Point low = points[0], high = points[0];
-    for (size_t n = 1; n < count; n++) {
+    Real low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
+    for (size_t n = 0; n < count; n++) {
 #pragma GCC unroll 3
         for (int axis = 0; axis < 3; axis++) {
-            low.at[axis] = MIN(low.at[axis], points[n].at[axis]);
-            high.at[axis] = MAX(high.at[axis], points[n].at[axis]);
+            low[axis] = MIN(low[axis], points[n].at[axis]);
+            high[axis] = MAX(high[axis], points[n].at[axis]);
         }
     }
-    const Real x = high.at[0] - low.at[0], y = high.at[1] - low.at[1], z = high.at[2] - low.at[2];
+    const Real x = high[0] - low[0], y = high[1] - low[1], z = high[2] - low[2];
     return x >= y && x >= z ? 0 : y >= z ? 1 : 2;
 }
 

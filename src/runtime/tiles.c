@@ -28,6 +28,8 @@ diderot_status tiling_init(Tiling *tiling, const Module *module, const char *glo
         return fail(DIDEROT_ERR_MEMORY, "%s: out of memory for %.3g strands", module->source.name, strands);
     tiling->strands = (uint64_t)strands;
     tiling->count = divide_up(tiling->strands, lanes);
+    for (uint32_t lane = 0; lane < lanes; lane++)
+        tiling->ids[lane] = tiling->x[lane] = lane;
     return DIDEROT_OK;
 }
 
@@ -50,9 +52,10 @@ void tiling_use_rectangles(Tiling *tiling, const WorldOptions *options)
         return;
     tiling->width = width;
     tiling->height = height;
-    for (uint32_t lane = 0; lane < width * height; lane++) {
-        tiling->x[lane] = (int32_t)(lane % width);
-        tiling->y[lane] = (int32_t)(lane / width);
+    for (uint32_t lane = 0; lane < tiling->lanes; lane++) {
+        tiling->x[lane] = lane % width;
+        tiling->y[lane] = lane / width % height;
+        tiling->ids[lane] = tiling->y[lane] * columns + tiling->x[lane];
     }
     const uint64_t across = divide_up(columns, width), down = divide_up(rows, height);
     while (options->morton && tiling->block_shift < MAX_BLOCK_SHIFT && MIN(across, down) >> tiling->block_shift > 1)
@@ -69,32 +72,55 @@ void tiling_free(Tiling *tiling)
     *tiling = (Tiling){0};
 }
 
-static int32_t *positions_of(const Context *context, uint32_t iterator)
+static uint32_t *positions_of(const Context *context, uint32_t iterator)
 {
-    return (int32_t *)cell_at(context, iterator, 4, 0);
+    return (uint32_t *)cell_at(context, iterator, 4, 0);
+}
+
+static const uint32_t no_offsets[MAX_LANES];
+
+static void set_positions(const Tiling *tiling, uint32_t *positions, uint64_t first, const uint32_t *offsets)
+{
+    for (uint32_t lane = 0, lanes = tiling->lanes; lane < lanes; lane += 4)
+        *(FourInts *)(positions + lane) = *(const FourInts *)(offsets + lane) + (uint32_t)first;
+}
+
+static void set_ids(const Tiling *tiling, uint64_t *ids, uint64_t first)
+{
+    const uint32_t lanes = tiling->lanes;
+    ids[0] = first;
+    for (uint32_t lane = 0; lane + 1 < lanes; lane += 2)
+        *(TwoIds *)(ids + lane) = *(const TwoIds *)(tiling->ids + lane) + first;
+}
+
+/* Gives all lanes the same positions in the first `count` iterators, which `index` runs over. */
+static void set_outer_positions(const Tiling *tiling, const Context *context, uint32_t count, uint64_t index)
+{
+    for (uint32_t n = count; n-- > 0; index /= (uint64_t)tiling->sizes[n])
+        set_positions(tiling, positions_of(context, n), index % (uint64_t)tiling->sizes[n], no_offsets);
+}
+
+static void carry_positions(const Tiling *tiling, const Context *context, uint32_t lane)
+{
+    for (uint32_t n = tiling->rank, carry = 0; n-- > 0;) {
+        const uint32_t position = positions_of(context, n)[lane] + carry, size = (uint32_t)tiling->sizes[n];
+        positions_of(context, n)[lane] = position % size;
+        carry = position / size;
+    }
 }
 
 static uint32_t locate_run(const Tiling *tiling, uint64_t tile, const Context *context, uint64_t *ids)
 {
-    const uint32_t lanes = tiling->lanes;
-    uint64_t rest = tile * lanes;
-    uint32_t carries[MAX_LANES];
-    for (uint32_t lane = 0; lane < lanes; lane++) {
-        ids[lane] = rest + lane;
-        carries[lane] = lane;
+    const uint64_t first = tile * tiling->lanes;
+    set_ids(tiling, ids, first);
+    if (tiling->rank) {
+        const uint64_t columns = (uint64_t)tiling->sizes[tiling->rank - 1], left = first % columns;
+        set_positions(tiling, positions_of(context, tiling->rank - 1), left, tiling->x);
+        set_outer_positions(tiling, context, tiling->rank - 1, first / columns);
+        for (uint64_t lane = columns - left; lane < tiling->lanes; lane++)
+            carry_positions(tiling, context, (uint32_t)lane);
     }
-    for (uint32_t n = tiling->rank; n-- > 0;) {
-        const uint32_t size = (uint32_t)tiling->sizes[n], first = (uint32_t)(rest % size);
-        int32_t *positions = positions_of(context, n);
-        rest /= size;
-        for (uint32_t lane = 0; lane < lanes; lane++) {
-            uint32_t position = first + carries[lane];
-            for (carries[lane] = 0; position >= size; position -= size)
-                carries[lane]++;
-            positions[lane] = (int32_t)position;
-        }
-    }
-    return low_bits(MIN(tiling->strands - tile * lanes, lanes));
+    return low_bits(MIN(tiling->strands - first, tiling->lanes));
 }
 
 /* Bits 0, 2, 4, ... */
@@ -113,23 +139,22 @@ static uint32_t locate_rectangle(const Tiling *tiling, uint64_t tile, const Cont
     const uint64_t left = (block % tiling->blocks_across << shift | even_bits(tile, shift)) * tiling->width;
     const uint64_t top = (band % tiling->blocks_down << shift | even_bits(tile >> 1, shift)) * tiling->height;
     const uint64_t columns = (uint64_t)tiling->sizes[rank - 1], rows = (uint64_t)tiling->sizes[rank - 2];
-    uint64_t plane = band / tiling->blocks_down;
-    int32_t *xs = positions_of(context, rank - 1), *ys = positions_of(context, rank - 2);
-    uint32_t mask = 0;
+    const uint64_t plane = band / tiling->blocks_down;
+    uint32_t *xs = positions_of(context, rank - 1), *ys = positions_of(context, rank - 2);
+    set_ids(tiling, ids, (plane * rows + top) * columns + left);
+    set_positions(tiling, xs, left, tiling->x);
+    set_positions(tiling, ys, top, tiling->y);
+    set_outer_positions(tiling, context, rank - 2, plane);
+    uint32_t mask = low_bits((uint64_t)tiling->width * tiling->height);
+    if (left + tiling->width <= columns && top + tiling->height <= rows)
+        return mask;
     for (uint32_t lane = 0; lane < lanes; lane++) {
-        const uint64_t x = left + (uint64_t)tiling->x[lane], y = top + (uint64_t)tiling->y[lane];
-        mask |= (uint32_t)(x < columns && y < rows) << lane;
-        xs[lane] = (int32_t)MIN(x, columns - 1);
-        ys[lane] = (int32_t)MIN(y, rows - 1);
-        ids[lane] = (plane * rows + y) * columns + x;
+        if (xs[lane] >= columns || ys[lane] >= rows) {
+            mask &= ~(1U << lane);
+            xs[lane] = ys[lane] = 0;
+        }
     }
-    for (uint32_t n = rank - 2; n-- > 0;) {
-        const int32_t position = (int32_t)(plane % (uint64_t)tiling->sizes[n]);
-        plane /= (uint64_t)tiling->sizes[n];
-        for (uint32_t lane = 0; lane < lanes; lane++)
-            positions_of(context, n)[lane] = position;
-    }
-    return mask & low_bits((uint64_t)tiling->width * tiling->height);
+    return mask;
 }
 
 uint32_t tiling_locate(const Tiling *tiling, uint64_t tile, const Context *context, uint64_t *ids)

@@ -13,7 +13,10 @@ typedef struct {
     uint32_t width, height;
     uint32_t block_shift; /* a block is 2^block_shift tiles on a side, along a Z curve; blocks come in rows */
     uint64_t blocks_across, blocks_down;
-    int32_t x[MAX_LANES], y[MAX_LANES]; /* of each lane in its tile */
+
+    /* Of each lane, from its tile's first strand. */
+    uint32_t x[MAX_LANES], y[MAX_LANES];
+    uint64_t ids[MAX_LANES];
 } Tiling;
 
 /* Reads the iterators' sizes from the globals, and starts with runs of ids. */

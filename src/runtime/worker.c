@@ -128,13 +128,14 @@ void worker_settle(Worker *worker, char *pack, uint32_t mask, uint32_t *stable, 
 {
     const uint32_t lanes = worker->world->code->lanes;
     const int32_t *statuses = (const int32_t *)(pack + (size_t)ROW_STATUS * lanes);
-    uint32_t stabilized = 0, died = 0;
-    for (uint32_t lane = 0; lane < lanes; lane++) {
-        stabilized |= (uint32_t)(statuses[lane] == STRAND_STABLE) << lane;
-        died |= (uint32_t)(statuses[lane] == STRAND_DEAD) << lane;
+    FourInts stopped = {0}, bits = {1, 2, 4, 8}; /* the bits of the dead go above those of the stable */
+    for (uint32_t lane = 0; lane < lanes; lane += 4, bits <<= 4) {
+        const FourInts status = *(const FourInts *)(statuses + lane);
+        stopped |= ((FourInts)(status == STRAND_STABLE) & bits) | ((FourInts)(status == STRAND_DEAD) & bits << MAX_LANES);
     }
-    *stable = stabilized & mask & ~worker->failed;
-    *dead = died & mask & ~worker->failed;
+    const uint32_t all = stopped[0] | stopped[1] | stopped[2] | stopped[3];
+    *stable = all & mask & ~worker->failed;
+    *dead = all >> MAX_LANES & mask & ~worker->failed;
     if (*dead)
         worker->tally.dead += count_bits(*dead);
     if (*stable)

@@ -54,9 +54,8 @@ void world_set_value(World *world, uint32_t input, const void *value);
 diderot_status world_string_number(World *world, const char *text, int32_t *number);
 /* Valid as long as the world is. */
 const char *world_string(const World *world, int32_t number);
-/* For an image or a dynamic sequence. Checks the shape and retains the array. Messages name `origin`, a file name,
- * unless it is NULL. A sequence's array is indexed by element and then by component, and is converted by value. */
-diderot_status world_set_array(World *world, uint32_t input, diderot_array *array, const char *origin);
+/* For an image or a dynamic sequence. Checks the shape and retains the array. A sequence's array is indexed by element and then by component, and is converted by value. */
+diderot_status world_set_array(World *world, uint32_t input, diderot_array *array);
 /* Reads the file at once, which counts as loading, and does the same. */
 diderot_status world_set_file(World *world, uint32_t input, const char *path);
 
