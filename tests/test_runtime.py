@@ -154,7 +154,9 @@ def test_sequences_are_values_and_survive_collection(diderot, options, global_bl
     {global_block}
     create_array {{ S(i) | i in 0..49 }}"""
     diderot.run(source, options=options)
-    for i, (found_both, found_old) in enumerate(zip(sequences(diderot, "both"), sequences(diderot, "old"), strict=True)):
+    for i, (found_both, found_old) in enumerate(
+        zip(sequences(diderot, "both"), sequences(diderot, "old"), strict=True)
+    ):
         both = [-1, -2, i]
         for n in range(1, 301 + i):
             if n == 5 + i:
@@ -215,7 +217,12 @@ def scattered(dim):
 
 @pytest.mark.parametrize(
     ("dim", "real", "options"),
-    [(1, np.float32, SCHEDULES[2]), (2, np.float64, SCHEDULES[1]), (3, np.float32, SCHEDULES[1]), (3, np.float64, SCHEDULES[0])],
+    [
+        (1, np.float32, SCHEDULES[2]),
+        (2, np.float64, SCHEDULES[1]),
+        (3, np.float32, SCHEDULES[1]),
+        (3, np.float64, SCHEDULES[0]),
+    ],
 )
 def test_queries_agree_with_brute_force_as_strands_move_and_die(diderot, dim, real, options):
     vector = "real" if dim == 1 else f"vec{dim}"
@@ -237,7 +244,12 @@ def test_queries_agree_with_brute_force_as_strands_move_and_die(diderot, dim, re
     }}
     create_collection {{ S(i) | i in 0..1499 }}"""
     points, radii = (values.astype(real) for values in scattered(dim))
-    inputs = ["-points", write_table(diderot, "p.nrrd", points.squeeze()), "-radii", write_table(diderot, "r.nrrd", radii)]
+    inputs = [
+        "-points",
+        write_table(diderot, "p.nrrd", points.squeeze()),
+        "-radii",
+        write_table(diderot, "r.nrrd", radii),
+    ]
     diderot.run(source, *inputs, options=[*options, *(["--double"] if real is np.float64 else [])])
 
     ids = np.arange(1500)

@@ -63,8 +63,7 @@ static uint32_t limit_by_quota(uint32_t cpus)
         return cpus;
     char line[PATH_MAX / 2];
     while (fgets(line, sizeof line, stream)) { /* NUMBER:CONTROLLERS:GROUP */
-        line[strcspn(line, "\n")] = 0;
-        char *group = line;
+        char *rest = line, *group = strsep(&rest, "\n");
         strsep(&group, ":");
         char *controllers = strsep(&group, ":");
         if (group && !*controllers)

@@ -8,15 +8,14 @@ enum { ZERO_SAMPLE = -1 };
 /* The index that each tap reads along one axis, or ZERO_SAMPLE. */
 typedef struct {
     int64_t indices[MAX_TAPS];
+    int64_t stride;
     bool is_inside;
 } Taps;
 
 typedef struct {
-    const ImageView *view;
-    const uint8_t *axes;
     int taps;
     size_t sample_bytes;
-    Taps along[MAX_DIM]; /* in the order of `axes` */
+    Taps along[MAX_DIM]; /* in the order of `ImageFormat.axes` */
 } Footprint;
 
 /* floor(x), moved by whole periods or clamped so that it fits an integer. NaN is far below the image. */
@@ -106,8 +105,8 @@ static inline void copy_few(char *to, const char *from, size_t bytes)
 /* `from` is the row's sample 0, or NULL for zeros. Returns the end of what it wrote. */
 static inline char *copy_row(const Footprint *footprint, const char *from, char *to)
 {
-    const int64_t stride = footprint->view->strides[footprint->axes[0]];
     const Taps *taps = &footprint->along[0];
+    const int64_t stride = taps->stride;
     const size_t bytes = footprint->sample_bytes;
     if (from && taps->is_inside && stride == (int64_t)bytes) {
         copy_few(to, from + taps->indices[0] * stride, bytes * footprint->taps);
@@ -125,10 +124,10 @@ static inline char *copy_row(const Footprint *footprint, const char *from, char 
 /* The same for all axes up to `level`, which is at least 1. */
 static char *copy_block(const Footprint *footprint, uint32_t level, const char *from, char *to)
 {
-    const int64_t stride = footprint->view->strides[footprint->axes[level]];
+    const Taps *taps = &footprint->along[level];
     for (int tap = 0; tap < footprint->taps; tap++) {
-        const int64_t index = footprint->along[level].indices[tap];
-        const char *part = from && index != ZERO_SAMPLE ? from + index * stride : NULL;
+        const int64_t index = taps->indices[tap];
+        const char *part = from && index != ZERO_SAMPLE ? from + index * taps->stride : NULL;
         to = level == 1 ? copy_row(footprint, part, to) : copy_block(footprint, level - 1, part, to);
     }
     return to;
@@ -141,22 +140,23 @@ void serve_footprint(Context *context, uint32_t site, uint32_t mask)
     const ProbeSite *probe = &module->probes.items[site];
     const ValueType *type = &module->images.items[probe->image].type;
     const Image *image = &worker->world->images[probe->image].current;
-    Footprint footprint = {&image->view, image->format.axes, 2 * probe->kernel->support,
-                           (size_t)type->width * sample_bytes(image->format.sample)};
+    Footprint footprint = {2 * probe->kernel->support, (size_t)type->width * sample_bytes(image->format.sample)};
     size_t block_bytes = footprint.sample_bytes;
-    for (uint32_t level = 0; level < type->dim; level++)
+    for (uint32_t level = 0; level < type->dim; level++) {
+        footprint.along[level].stride = image->view.strides[image->format.axes[level]];
         block_bytes *= (size_t)footprint.taps;
+    }
 
     each_bit (lane, mask) {
         for (uint32_t level = 0; level < type->dim; level++) {
-            const uint32_t axis = footprint.axes[level];
+            const uint32_t axis = image->format.axes[level];
             const double x = load_real(cell_at(context, axis, module->real_bytes, lane), module->real_bytes);
             find_taps(probe, x, image->view.sizes[axis], &footprint.along[level]);
             if (probe->border == BORDER_NONE && !footprint.along[level].is_inside)
                 note_clamping(worker, site, lane, axis, x, image->view.sizes[axis]);
         }
         char *block = context->footprints + lane * block_bytes;
-        if (type->dim == 1)
+        if (type->dim <= 1)
             copy_row(&footprint, image->view.data, block);
         else
             copy_block(&footprint, type->dim - 1, image->view.data, block);

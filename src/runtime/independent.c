@@ -103,7 +103,7 @@ diderot_status independent_run(World *world)
         return status;
     if (world->created && !strands->longest) /* a strand that stops in its start method has taken a step */
         strands->longest = 1;
-    while (!run_round(world, world->last_step)) {
+    while (!run_round(world, world->last_step) && world->active) {
         if (is_cancelled(world))
             return DIDEROT_OK;
         collect_if_crowded(world);

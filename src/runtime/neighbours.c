@@ -13,7 +13,7 @@ struct BitLists bit_lists;
 static void list_bits(void)
 {
     for (uint32_t bits = 0; bits < COUNT_OF(bit_lists.counts); bits++)
-        each_bit(place, bits)
+        each_bit (place, bits)
             bit_lists.places[bits][bit_lists.counts[bits]++] = (int32_t)place;
 }
 

@@ -21,11 +21,13 @@ diderot_status column_new(const World *world, const Variable *variable, size_t c
 {
     const ValueType *type = &variable->type;
     *column = (Column){variable, count, type->dynamic ? sizeof(Sequence) : output_bytes(type)};
-    diderot_status status = DIDEROT_ERR_MEMORY;
-    if (!type->dynamic)
+    diderot_status status = DIDEROT_OK;
+    if (type->dynamic) {
+        column->sequences = calloc(count + 1, sizeof(Sequence));
+        status = column->sequences ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
+    } else {
         status = new_array(world, column, 0, &column->array);
-    else if ((column->sequences = calloc(count + 1, sizeof(Sequence))))
-        status = DIDEROT_OK;
+    }
     if (status == DIDEROT_ERR_MEMORY)
         error_set("%s: out of memory for the output '%s' of %zu strands", world->module->source.name, variable->name,
                   count);

@@ -120,10 +120,10 @@ static bool is_interrupted(Runner *runner)
 
 static Team *take_spare(Runner *runner)
 {
-    Team *team = runner->spares;
+    Team *team = runner->spares ? runner->spares : team_new(runner->round->world);
     if (team)
         runner->spares = team->next_spare;
-    else if (!(team = team_new(runner->round->world)))
+    else
         report_out_of_memory(runner->round->world);
     return team;
 }
@@ -167,7 +167,9 @@ static void park(Runner *runner, Team *team)
 static void park_lanes(Runner *runner, Team *team, uint32_t mask)
 {
     while (mask) {
-        if (!runner->resting && !(runner->resting = take_spare(runner))) {
+        if (!runner->resting)
+            runner->resting = take_spare(runner);
+        if (!runner->resting) {
             team->mask &= ~mask;
             return;
         }

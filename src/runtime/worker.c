@@ -131,7 +131,8 @@ void worker_settle(Worker *worker, char *pack, uint32_t mask, uint32_t *stable, 
     FourInts stopped = {0}, bits = {1, 2, 4, 8}; /* the bits of the dead go above those of the stable */
     for (uint32_t lane = 0; lane < lanes; lane += 4, bits <<= 4) {
         const FourInts status = *(const FourInts *)(statuses + lane);
-        stopped |= ((FourInts)(status == STRAND_STABLE) & bits) | ((FourInts)(status == STRAND_DEAD) & bits << MAX_LANES);
+        stopped |=
+            ((FourInts)(status == STRAND_STABLE) & bits) | ((FourInts)(status == STRAND_DEAD) & bits << MAX_LANES);
     }
     const uint32_t all = stopped[0] | stopped[1] | stopped[2] | stopped[3];
     *stable = all & mask & ~worker->failed;

@@ -93,11 +93,6 @@ static diderot_status leave(World *world, const Visit *visit, diderot_status sta
     return status;
 }
 
-static diderot_status take_cancellation(World *world)
-{
-    return atomic_exchange(&world->is_cancelled, false) ? fail(DIDEROT_CANCELLED, "cancelled") : DIDEROT_OK;
-}
-
 static diderot_status start(World *world)
 {
     inputs_bind_images(world);
@@ -123,8 +118,7 @@ diderot_status world_start(World *world, const Code *code)
     world->pack_bytes = divide_up((size_t)world->module->row_bytes * code->lanes, PACK_ALIGNMENT) * PACK_ALIGNMENT;
     world->run_seconds = world->view_seconds;
     world->view_seconds = 0;
-    const diderot_status status = start(world);
-    return leave(world, &visit, status == DIDEROT_OK ? take_cancellation(world) : status);
+    return leave(world, &visit, start(world));
 }
 
 static diderot_status check_started(const World *world)
@@ -143,7 +137,8 @@ diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps)
     }
     if (steps)
         *steps = world->steps - world->first_step;
-    return status == DIDEROT_OK ? take_cancellation(world) : status;
+    const bool was_cancelled = atomic_exchange(&world->is_cancelled, false);
+    return status == DIDEROT_OK && was_cancelled ? fail(DIDEROT_CANCELLED, "the run was cancelled") : status;
 }
 
 diderot_status world_output(World *world, uint32_t variable, StrandSet set, diderot_array **array)

@@ -54,7 +54,8 @@ void world_set_value(World *world, uint32_t input, const void *value);
 diderot_status world_string_number(World *world, const char *text, int32_t *number);
 /* Valid as long as the world is. */
 const char *world_string(const World *world, int32_t number);
-/* For an image or a dynamic sequence. Checks the shape and retains the array. A sequence's array is indexed by element and then by component, and is converted by value. */
+/* For an image or a dynamic sequence. Checks the shape and retains the array. A sequence's array is indexed by element
+ * and then by component, and is converted by value. */
 diderot_status world_set_array(World *world, uint32_t input, diderot_array *array);
 /* Reads the file at once, which counts as loading, and does the same. */
 diderot_status world_set_file(World *world, uint32_t input, const char *path);
@@ -77,7 +78,7 @@ diderot_status world_start(World *world, const Code *code);
 /* Runs up to `max_steps` steps, or to the end if that is 0, and stores the number taken. After DIDEROT_CANCELLED the
  * world can go on, to the same results. After any other failure it must be started again. */
 diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps);
-/* Makes the start or run in progress, or else the next one, return DIDEROT_CANCELLED. Safe on any thread and in a
+/* Makes the world_run in progress, or else the next one, return DIDEROT_CANCELLED soon. Safe on any thread and in a
  * signal handler. */
 void world_cancel(World *world);
 /* Whether the last start succeeded, and no run has failed since. */

@@ -5,6 +5,7 @@ unit_tests = {
   'image': [image_dep],
   'math': [scalar_dep],
   'pool': [base_dep],
+  'resume': [api_dep, threads],
   'text': [base_dep],
 }
 
