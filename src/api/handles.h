@@ -53,7 +53,7 @@ diderot_status find_output(const diderot_program *program, const char *name, con
 
 static inline BackendOptions backend_options(const Options *options)
 {
-    return (BackendOptions){.cpu = options->cpu, .lanes = options->lanes};
+    return (BackendOptions){.cpu = options->cpu, .lanes = options->lanes, .skips = !options->keeps_empty_space};
 }
 
 /* The machine code for these options and image formats, which lasts as long as the program. */

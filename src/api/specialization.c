@@ -8,7 +8,8 @@ typedef struct Specialization {
     struct Specialization *next;
     Code *code;
     uint32_t lanes; /* as it was asked for, so 0 for the widest */
-    char *cpu;      /* "" for the host */
+    bool keeps_empty_space;
+    char *cpu; /* "" for the host */
     ImageFormat formats[];
 } Specialization;
 
@@ -23,8 +24,8 @@ static const Code *find_code(const diderot_program *program, const Options *opti
 {
     const size_t bytes = format_bytes(program);
     for (const Specialization *kept = program->specializations; kept; kept = kept->next)
-        if (kept->lanes == options->lanes && strcmp(kept->cpu, cpu_key(options)) == 0 &&
-            (!bytes || memcmp(kept->formats, formats, bytes) == 0))
+        if (kept->lanes == options->lanes && kept->keeps_empty_space == options->keeps_empty_space &&
+            strcmp(kept->cpu, cpu_key(options)) == 0 && (!bytes || memcmp(kept->formats, formats, bytes) == 0))
             return kept->code;
     return NULL;
 }
@@ -44,6 +45,7 @@ static diderot_status add_code(diderot_program *program, const Options *options,
         return status;
     }
     made->lanes = options->lanes;
+    made->keeps_empty_space = options->keeps_empty_space;
     made->cpu = cpu;
     if (bytes)
         memcpy(made->formats, formats, bytes);

@@ -1,6 +1,6 @@
 #include "base/kernel.h"
 
-#include <stdlib.h>
+#include <math.h>
 
 #include "base/arena.h"
 
@@ -45,13 +45,68 @@ void kernel_tap_polynomial(const Kernel *kernel, int order, int tap, double coef
     }
 }
 
+static double evaluate(const double coefficients[MAX_DEGREE + 1], double x)
+{
+    double value = 0;
+    for (int power = MAX_DEGREE; power >= 0; power--)
+        value = value * x + coefficients[power];
+    return value;
+}
+
 double kernel_tap_weight(const Kernel *kernel, int order, int tap, double fraction)
 {
     if (kernel->nearest)
         return order == 0 && tap == (fraction >= 0.5);
-    double coefficients[MAX_DEGREE + 1], weight = 0;
+    double coefficients[MAX_DEGREE + 1];
     kernel_tap_polynomial(kernel, order, tap, coefficients);
-    for (int power = MAX_DEGREE; power >= 0; power--)
-        weight = weight * fraction + coefficients[power];
-    return weight;
+    return evaluate(coefficients, fraction);
+}
+
+/* The greatest sum of magnitudes on [0, 1]. A sum of magnitudes has no upward corners, so between two points of the
+ * search it rises by no more than its curvature allows. */
+static double greatest_norm(double polynomials[][MAX_DEGREE + 1], int count)
+{
+    enum { POINTS = 64 };
+    double greatest = 0, curvature = 0;
+    for (int point = 0; point <= POINTS; point++) {
+        double norm = 0;
+        for (int i = 0; i < count; i++)
+            norm += fabs(evaluate(polynomials[i], (double)point / POINTS));
+        greatest = fmax(greatest, norm);
+    }
+    for (int i = 0; i < count; i++)
+        for (int power = 2; power <= MAX_DEGREE; power++)
+            curvature += power * (power - 1) * fabs(polynomials[i][power]);
+    return greatest + curvature / (8 * POINTS * POINTS);
+}
+
+bool kernel_bounds(const Kernel *kernel, int order, KernelBounds *bounds)
+{
+    int count = 2 * kernel->support;
+    *bounds = (KernelBounds){1, 1, count};
+    if (kernel->nearest || order >= count)
+        return order == 0;
+    double weights[MAX_TAPS][MAX_DEGREE + 1];
+    for (int tap = 0; tap < count; tap++) {
+        kernel_tap_polynomial(kernel, order, tap, weights[tap]);
+        for (int power = 0; power <= MAX_DEGREE; power++)
+            bounds->rounding += (2 * power + 1 + count) * fabs(weights[tap][power]);
+    }
+    bounds->norm = greatest_norm(weights, count);
+    /* Summation by parts: a difference is weighted by minus the sum of the weights up to it. One more round gives the
+     * total, which must be 1, while each round before must leave nothing over. */
+    for (int round = 0; round <= order; round++, count--) {
+        if (round == order)
+            bounds->gain = greatest_norm(weights, count);
+        for (int power = 0; power <= MAX_DEGREE; power++) {
+            double total = 0;
+            for (int tap = 0; tap < count; tap++) {
+                total += weights[tap][power];
+                weights[tap][power] = -total;
+            }
+            if (fabs(total - (round == order && power == 0)) > 1e-9)
+                return false;
+        }
+    }
+    return true;
 }

@@ -22,3 +22,14 @@ extern const int kernel_count;
  * as a polynomial in the fractional part of the position. */
 void kernel_tap_polynomial(const Kernel *kernel, int order, int tap, double coefficients[MAX_DEGREE + 1]);
 double kernel_tap_weight(const Kernel *kernel, int order, int tap, double fraction);
+
+/* How a derivative along one axis follows from the samples' finite differences of the same order: it is a sum of them
+ * with weights that add up to 1. */
+typedef struct {
+    double gain;     /* at least the sum of those weights' magnitudes */
+    double norm;     /* at least the sum of the magnitudes of the samples' own weights */
+    double rounding; /* the error of weighting and adding samples, in units of the largest sample's rounding */
+} KernelBounds;
+
+/* False if the derivative is no such sum. */
+bool kernel_bounds(const Kernel *kernel, int order, KernelBounds *bounds);

@@ -130,6 +130,28 @@ typedef struct {
     Span span;
 } ProbeSite;
 
+/* One component of a probe, differentiated along the axes of index space. */
+typedef struct {
+    uint32_t component;
+    uint8_t orders[MAX_DIM];
+} Partial;
+
+enum { MAX_GRIDS = 16, MAX_BOUNDED = 12, BLOCK_SHIFT = 2 };
+
+/* A grid of bounds on some partials of a probe, at all positions inside its image. A position belongs to the block
+ * floor(x) >> BLOCK_SHIFT on each axis. An axis has (size >> BLOCK_SHIFT) + 1 blocks. They are numbered from 1, in the
+ * order of `ImageFormat.axes`, and each has two floats for each partial, the lower bound first. Their bits are stored
+ * inverted, so fresh zeros read as NaN, which bounds nothing. Block 0 stays so. */
+typedef struct {
+    uint32_t probe, count;
+    Partial partials[MAX_BOUNDED];
+} GridSite;
+
+typedef struct {
+    uint32_t count;
+    GridSite sites[MAX_GRIDS];
+} GridSites;
+
 /* ---- Strands ---- */
 
 typedef enum { STRAND_ACTIVE, STRAND_STABLE, STRAND_DEAD } StrandStatus;
@@ -232,6 +254,8 @@ typedef enum {
     SERVICE_REDUCE, /* `site` indexes `passes`. Results: one for each reduction, of its type. */
     SERVICE_STABILIZE_ALL,
     SERVICE_KILL_ALL,
+    /* `site` indexes `Code.grids`. Argument: a block, an int32_t, whose bounds are then filled in. */
+    SERVICE_BOUND_BLOCK,
     SERVICE_KINDS,
 } ServiceKind;
 
@@ -254,6 +278,8 @@ struct Context {
      * (at least 1) of its strands are active, or after an update in which a service set `yield`. */
     int32_t max_steps, min_live, yield;
     Service *services[SERVICE_KINDS];
+    uint32_t *grids[MAX_GRIDS];
+    int32_t credits[MAX_GRIDS]; /* generated code's own tally of how well skipping pays; zero at first */
 };
 
 /* In a template, %b, %i, %r and %s stand for a scalar of each ValueKind and %% for itself. %{ and %} enclose the
@@ -310,4 +336,5 @@ typedef struct {
 typedef struct {
     uint32_t lanes;
     Entry **entries; /* by EntryKind and then by pass; NULL where the program has none */
+    GridSites grids;
 } Code;

@@ -27,6 +27,13 @@ static bool read_switch(Arena *arena, const char *text, void *field)
     return text_to_bool(text, field);
 }
 
+static bool read_opposite(Arena *arena, const char *text, void *field)
+{
+    const bool is_switch = read_switch(arena, text, field);
+    *(bool *)field = !*(bool *)field;
+    return is_switch;
+}
+
 static bool read_threads(Arena *arena, const char *text, void *field)
 {
     (void)arena;
@@ -72,6 +79,7 @@ static bool read_constant(Arena *arena, const char *text, void *field)
 }
 
 static const ValueReader a_switch = {read_switch, "on or off"};
+static const ValueReader an_opposite = {read_opposite, "on or off"};
 static const ValueReader a_thread_count = {read_threads, "a number from 1 to 1024"};
 static const ValueReader a_lane_count = {read_lanes, "1, 4, 8 or 16"};
 static const ValueReader a_tile = {read_tile, "two numbers from 1 to 16, such as 4x2"};
@@ -100,6 +108,7 @@ static const Option table[] = {
     {"threads", "N", FOR_WORLD, &a_thread_count, FIELD(threads), "workers (default: the CPUs that may be used)"},
     {"lanes", "N", FOR_WORLD, &a_lane_count, FIELD(lanes), "strands per vector: 1, 4, 8, 16 (default: the widest)"},
     {"cpu", "NAME", FOR_WORLD, &a_name, FIELD(cpu), "generate code for this LLVM CPU (default: the host)"},
+    {"skip", "on|off", FOR_WORLD, &an_opposite, FIELD(keeps_empty_space), "empty-space skipping (default: on)"},
     {"tile", "AxB", FOR_WORLD, &a_tile, FIELD(tile), "the block of a grid's strands that shares a vector"},
     {"order", "rows|morton", FOR_WORLD, &an_order, FIELD(morton), "the order in which tiles run (default: rows)"},
     {"stats", "FILE", FOR_WORLD, &a_name, FIELD(stats), "write times and counts as JSON"},

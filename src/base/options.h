@@ -14,6 +14,7 @@ typedef struct {
         uint32_t width, height;
     } tile;
     bool morton;
+    bool keeps_empty_space;
     const char *stats;
 } Options;
 

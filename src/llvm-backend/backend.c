@@ -16,6 +16,7 @@ typedef struct {
     const ScalarProgram *program;
     Target target;
     Specialization specialization;
+    GridSites grids;
     Arena arena;
     LLVMContextRef llvm;
     LLVMBuilderRef builder;
@@ -31,7 +32,8 @@ static diderot_status build_start(Build *b, const ScalarProgram *program, const 
     const diderot_status status = target_find(options->cpu, &b->target);
     const uint32_t widest = b->target.vector_bytes / program->module.real_bytes;
     const uint32_t lanes = options->lanes ? options->lanes : widest < 4 ? 4 : widest;
-    b->specialization = (Specialization){&program->module, formats, lanes, b->target.has_fma};
+    b->specialization =
+        (Specialization){&program->module, formats, lanes, b->target.has_fma, options->skips ? &b->grids : NULL};
     return status;
 }
 
@@ -72,6 +74,7 @@ static diderot_status build_unit(Build *b, Unit unit)
         const ScalarFunction *entry = b->program->entries.items[i];
         if (!entry || (i <= ENTRY_GLOBAL_UPDATE) != (unit == UNIT_GLOBAL))
             continue;
+        specialization.grids = i == ENTRY_UPDATE ? b->specialization.grids : NULL;
         Emitter emitter = {&b->arena,       &b->target,       &specialization,
                            .llvm = b->llvm, .module = module, .builder = b->builder};
         emit_entry(&emitter, scalar_specialize(&b->arena, &specialization, entry));
@@ -117,7 +120,7 @@ static diderot_status compile(Build *b, Code **code)
     ObjectCode objects[UNIT_COUNT];
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
         objects[unit] = (ObjectCode){LLVMGetBufferStart(b->outputs[unit]), LLVMGetBufferSize(b->outputs[unit])};
-    return jit_load(b->program, b->specialization.lanes, objects, UNIT_COUNT, code);
+    return jit_load(b->program, &(Code){b->specialization.lanes, .grids = b->grids}, objects, UNIT_COUNT, code);
 }
 
 diderot_status backend_compile(const ScalarProgram *program, const ImageFormat *formats, const BackendOptions *options,

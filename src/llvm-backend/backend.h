@@ -8,6 +8,7 @@
 typedef struct {
     const char *cpu; /* an LLVM name, or NULL for the host */
     uint32_t lanes;  /* 1, 4, 8 or 16, or 0 for the CPU's widest */
+    bool skips;      /* empty space */
 } BackendOptions;
 
 /* `formats` has one item for each of the module's images. Fails for a CPU whose code the host cannot run. */

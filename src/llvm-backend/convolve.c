@@ -440,3 +440,29 @@ void emit_convolve(Emitter *e, Ref ref)
     Loads loads = {e, ref, node, convolution, format, image, sample_bytes(format->sample)};
     (convolution->sums.count ? sum_rows : load_footprints)(&loads);
 }
+
+/* A block's bounds come across like a row of floats. */
+void emit_bounds(Emitter *e, Ref ref)
+{
+    const Node *node = &e->nodes[ref];
+    const uint32_t length = 2 * e->specialization->grids->sites[node->immediate].count;
+    const Refs results = e->schedule.parts[ref];
+    const ImageFormat floats = {SAMPLE_F32};
+    Loads p = {e, .format = &floats, .sample_size = sizeof(float)};
+    p.run = power_of_two_from(results.count, e->lanes == 1 ? 1 : 4);
+    Value blocks = operand(e, node, 0), offsets[MAX_LANES], words[2 * MAX_BOUNDED] = {0};
+    p.spilled_offsets = stack_space(e, LLVMTypeOf(blocks), 1);
+    /* In units of 8 bytes, which an address can scale. */
+    LLVMBuildStore(e->builder, LLVMBuildMul(e->builder, blocks, ints_like(e, blocks, length / 2), ""),
+                   p.spilled_offsets);
+    for (uint32_t lane = 0; lane < e->lanes; lane++)
+        offsets[lane] = LLVMBuildMul(e->builder, lane_offset(&p, int32(e, lane)), int64(e, 8), "");
+    Value grid =
+        load_fixed(e, e->pointer, e->context, (int64_t)(offsetof(Context, grids) + node->immediate * sizeof(void *)));
+    list_each (result, results) {
+        const uint32_t word = (uint32_t)e->nodes[*result].immediate, first = run_start(word, p.run, length);
+        if (!words[word])
+            load_words(&p, offset_by(e, grid, int64(e, (int64_t)(first * sizeof(float)))), offsets, words + first);
+        e->values[*result] = LLVMBuildBitCast(e->builder, words[word], lanes_of(e, SCALAR_I32), "");
+    }
+}

@@ -4,9 +4,6 @@
 
 #include "llvm-backend/emitter.h"
 
-/* Up to about this many instructions, running a branch in vain costs less than the test and its mispredictions. */
-enum { COST_OF_A_JUMP = 10 };
-
 static void emit_region(Emitter *e, uint32_t region);
 
 Value operand(Emitter *e, const Node *node, uint32_t i)
@@ -23,26 +20,11 @@ Value operand(Emitter *e, const Node *node, uint32_t i)
     return e->values[ref];
 }
 
-static uint32_t region_cost(const Emitter *e, uint32_t region)
-{
-    uint32_t cost = 0;
-    list_each (ref, e->schedule.order[region]) {
-        const Node *node = &e->nodes[*ref];
-        const bool needs_lanes = node->op != OP_IF && op_info[node->op].flags & (OP_PINNED | OP_EFFECT);
-        cost += needs_lanes ? COST_OF_A_JUMP + 1 : op_info[node->op].cost;
-        if (cost <= COST_OF_A_JUMP && node->op == OP_IF)
-            cost += region_cost(e, (uint32_t)node->immediate) + region_cost(e, (uint32_t)node->immediate + 1);
-        if (cost > COST_OF_A_JUMP)
-            break;
-    }
-    return cost;
-}
-
 /* Runs one side of an `if`, and blends its values into the merges, which hold those for the other lanes. */
 static void emit_side(Emitter *e, Ref branch, uint32_t side, Value taken)
 {
     const uint32_t region = (uint32_t)e->nodes[branch].immediate + side;
-    const bool jumps = region_cost(e, region) > COST_OF_A_JUMP;
+    const bool jumps = !schedule_is_cheap(&e->schedule, region);
     Value outer = e->mask;
     e->mask = LLVMBuildAnd(e->builder, outer, taken, "");
     LLVMBasicBlockRef before = current_block(e), after = NULL;
@@ -224,6 +206,7 @@ static void emit_region(Emitter *e, uint32_t region)
         case OP_IF: emit_branch(e, ref); break;
         case OP_LOOP: (ref == e->schedule.f->step_loop ? emit_step_loop : emit_loop)(e, ref); break;
         case OP_CONVOLVE: emit_convolve(e, ref); break;
+        case OP_BOUNDS: emit_bounds(e, ref); break;
         case OP_RESULT: break;
         default: e->values[ref] = node->op <= OP_BITCAST ? emit_arithmetic(e, node) : emit_access(e, ref);
         }

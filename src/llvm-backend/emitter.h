@@ -90,5 +90,6 @@ void store_cell(Emitter *e, uint32_t cell, Value value);
 void call_service(Emitter *e, ServiceKind kind, uint32_t site);
 Value image_view(Emitter *e, uint32_t image);
 
-/* Gives the values of all its results. */
+/* These give the values of all their results. */
 void emit_convolve(Emitter *e, Ref ref);
+void emit_bounds(Emitter *e, Ref ref);

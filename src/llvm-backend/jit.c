@@ -30,13 +30,14 @@ static LLVMErrorRef link_objects(LoadedCode *loaded, const ScalarProgram *progra
     return error;
 }
 
-diderot_status jit_load(const ScalarProgram *program, uint32_t lanes, const ObjectCode *objects, size_t count,
+diderot_status jit_load(const ScalarProgram *program, const Code *model, const ObjectCode *objects, size_t count,
                         Code **code)
 {
     LoadedCode *loaded = calloc(1, sizeof *loaded + program->entries.count * sizeof(Entry *));
     if (!loaded)
         return fail_out_of_memory();
-    loaded->code = (Code){lanes, loaded->entries};
+    loaded->code = *model;
+    loaded->code.entries = loaded->entries;
     LLVMErrorRef error = link_objects(loaded, program, objects, count);
     if (!error) {
         *code = &loaded->code;

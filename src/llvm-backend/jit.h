@@ -8,6 +8,7 @@ typedef struct {
     size_t size;
 } ObjectCode;
 
-/* Links the objects, which between them define each of the program's entries under its name. */
-diderot_status jit_load(const ScalarProgram *program, uint32_t lanes, const ObjectCode *objects, size_t count,
+/* Links the objects, which between them define each of the program's entries under its name.
+ * The code is otherwise like `model`. */
+diderot_status jit_load(const ScalarProgram *program, const Code *model, const ObjectCode *objects, size_t count,
                         Code **code);

@@ -104,6 +104,8 @@ static Value load_from_view(Emitter *e, const Node *node)
     return load_uniform(e, node->type, image_view(e, view_image(node->immediate)), offset);
 }
 
+static size_t credit_offset(const Node *node) { return offsetof(Context, credits) + node->immediate * sizeof(int32_t); }
+
 Value emit_access(Emitter *e, Ref ref)
 {
     const Node *node = &e->nodes[ref];
@@ -123,6 +125,10 @@ Value emit_access(Emitter *e, Ref ref)
         store_at(e, value, context_pointer(e, offsetof(Context, globals)), (int64_t)node->immediate);
         break;
     }
+    case OP_CREDIT: return load_uniform(e, node->type, e->context, credit_offset(node));
+    case OP_SET_CREDIT:
+        store_at(e, extract(e, operand(e, node, 0), 0), e->context, (int64_t)credit_offset(node));
+        break;
     case OP_SET_STATE: store_state(e, node); break;
     case OP_SET_CELL: store_cell(e, (uint32_t)node->immediate, stored_operand(e, node, 0)); break;
     default: emit_service(e, ref, node);

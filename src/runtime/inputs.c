@@ -210,6 +210,7 @@ static diderot_status load_image(World *world, uint32_t index)
     image->viewed = array_retain(array);
     image->version = version;
     world->formats[index] = next.format;
+    image->has_changed = true;
     return DIDEROT_OK;
 }
 
@@ -247,6 +248,9 @@ void inputs_bind_images(World *world)
         image->current = image->next;
         array_retain(image->current.array);
         world->views[n] = image->current.view;
+        if (image->has_changed)
+            grids_forget(world, n);
+        image->has_changed = false;
     }
 }
 

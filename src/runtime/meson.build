@@ -12,6 +12,7 @@ endforeach
 runtime_lib = static_library(
   'runtime',
   files(
+    'bounds.c',
     'exact_sum.c',
     'footprint.c',
     'heap.c',

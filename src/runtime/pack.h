@@ -15,6 +15,13 @@
         (b) = swapped;                                                                                                 \
     } while (0)
 
+/* Compiles a function for wide vectors too, and picks the version when the library loads. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define FOR_EACH_CPU __attribute__((target_clones("avx2", "default")))
+#else
+#define FOR_EACH_CPU
+#endif
+
 /* `bit` is the number of each set bit in turn, lowest first. */
 #define each_bit(bit, mask)                                                                                            \
     for (uint32_t bit##_rest = (mask), bit; bit##_rest && (bit = (uint32_t)__builtin_ctz(bit##_rest), true);           \

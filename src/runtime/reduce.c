@@ -11,12 +11,12 @@ typedef struct {
     alignas(CACHE_LINE) int64_t integer;
     double real;
     ExactSum sum;
-} Partial;
+} Subtotal;
 
 typedef struct {
     const ReducePass *pass;
-    Partial *partials; /* by worker, then by reduction */
-    double *terms;     /* by reduction, then by row; only for those that need a second look */
+    Subtotal *partials; /* by worker, then by reduction */
+    double *terms;      /* by reduction, then by row; only for those that need a second look */
 } Reducing;
 
 static bool needs_terms(Reduction reduction)
@@ -29,15 +29,15 @@ static uint32_t term_bytes(const Module *module, Reduction reduction)
     return reduction.type == VALUE_REAL ? module->real_bytes : reduction.type == VALUE_INT ? module->int_bytes : 4;
 }
 
-static Partial identity(const Module *module, ReduceKind kind)
+static Subtotal identity(const Module *module, ReduceKind kind)
 {
     const int64_t largest = module->int_bytes == 4 ? INT32_MAX : INT64_MAX;
     switch (kind) {
     case REDUCE_ALL:
-    case REDUCE_PRODUCT: return (Partial){.integer = 1};
-    case REDUCE_MIN: return (Partial){largest, INFINITY};
-    case REDUCE_MAX: return (Partial){-largest - 1, -INFINITY};
-    default: return (Partial){0};
+    case REDUCE_PRODUCT: return (Subtotal){.integer = 1};
+    case REDUCE_MIN: return (Subtotal){largest, INFINITY};
+    case REDUCE_MAX: return (Subtotal){-largest - 1, -INFINITY};
+    default: return (Subtotal){0};
     }
 }
 
@@ -62,7 +62,7 @@ static double more_extreme(ReduceKind kind, double best, double term)
 }
 
 /* `terms` is NULL, or has a place for each lane. */
-static void add_lanes(Partial *partial, Reduction reduction, const char *cell, uint32_t size, uint32_t mask,
+static void add_lanes(Subtotal *partial, Reduction reduction, const char *cell, uint32_t size, uint32_t mask,
                       double *terms)
 {
     each_bit (lane, mask) {
@@ -83,7 +83,7 @@ static void reduce_packs(Worker *worker, size_t begin, size_t end, void *data)
     World *world = worker->world;
     const Reducing *reducing = data;
     const ReducePass *pass = reducing->pass;
-    Partial *partials = reducing->partials + (worker - world->workers) * pass->reductions.count;
+    Subtotal *partials = reducing->partials + (worker - world->workers) * pass->reductions.count;
     for (size_t pack = begin; pack < end; pack++) {
         const uint32_t mask = store_members(&world->store, pack, pass->set);
         if (!mask)
@@ -121,7 +121,7 @@ static double variance_of(const double *terms, const Buffer *rows, double mean)
 }
 
 /* Leaves the result in `total->real`. */
-static diderot_status finish_real(const World *world, const Reducing *reducing, uint32_t n, Partial *total)
+static diderot_status finish_real(const World *world, const Reducing *reducing, uint32_t n, Subtotal *total)
 {
     const StrandSet set = reducing->pass->set;
     const ReduceKind kind = reducing->pass->reductions.items[n].kind;
@@ -146,9 +146,9 @@ static void return_result(Worker *global, const Reducing *reducing, uint32_t n)
 {
     const World *world = global->world;
     const Reduction reduction = reducing->pass->reductions.items[n];
-    Partial *total = &reducing->partials[n];
+    Subtotal *total = &reducing->partials[n];
     for (size_t worker = 1; worker < world->options.threads; worker++) {
-        const Partial *partial = total + worker * reducing->pass->reductions.count;
+        const Subtotal *partial = total + worker * reducing->pass->reductions.count;
         total->integer = combine_integers(reduction.kind, total->integer, partial->integer);
         total->real = more_extreme(reduction.kind, total->real, partial->real);
         exact_merge(&total->sum, &partial->sum);
@@ -189,7 +189,7 @@ void serve_reduce(Context *context, uint32_t site, uint32_t mask)
     size_t terms = 0;
     for (uint32_t n = 0; n < pass->reductions.count; n++)
         terms = needs_terms(pass->reductions.items[n]) ? (n + 1) * world->store.count : terms;
-    Reducing reducing = {pass, allocate_aligned(sizeof(Partial) * world->options.threads * pass->reductions.count),
+    Reducing reducing = {pass, allocate_aligned(sizeof(Subtotal) * world->options.threads * pass->reductions.count),
                          malloc((terms + 1) * sizeof(double))};
     if (reducing.partials && reducing.terms)
         reduce(global, &reducing);

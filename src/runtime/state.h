@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "image/view.h"
+#include "runtime/bounds.h"
 #include "runtime/independent.h"
 #include "runtime/neighbours.h"
 #include "runtime/store.h"
@@ -18,8 +19,9 @@ typedef struct {
     Array *file;   /* what the slot's file holds, if it is not an input */
     Array *viewed; /* what `next` was made from, at `version` */
     uint64_t version;
-    Image next;    /* for the next start */
-    Image current; /* what strands read */
+    Image next;       /* for the next start */
+    bool has_changed; /* since the last start */
+    Image current;    /* what strands read */
 } ImageState;
 
 struct World {
@@ -34,6 +36,7 @@ struct World {
     Array **sequence_files;
     ImageState *images;
     ImageFormat *formats;
+    BoundsGrid grids[MAX_GRIDS];
     Buffer strings; /* char *: those after the module's */
     double load_seconds, view_seconds;
 

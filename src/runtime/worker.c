@@ -40,7 +40,7 @@ static size_t footprint_bytes(const World *world)
 
 diderot_status workers_new(World *world)
 {
-    const Context context = {
+    Context context = {
         .globals = world->globals,
         .images = world->views,
         .max_steps = 1,
@@ -61,8 +61,11 @@ diderot_status workers_new(World *world)
                 [SERVICE_REDUCE] = serve_reduce,
                 [SERVICE_STABILIZE_ALL] = serve_stabilize_all,
                 [SERVICE_KILL_ALL] = serve_kill_all,
+                [SERVICE_BOUND_BLOCK] = serve_bound_block,
             },
     };
+    for (uint32_t n = 0; n < MAX_GRIDS; n++)
+        context.grids[n] = world->grids[n].words;
     const uint32_t count = world->options.threads + 1;
     world->workers = allocate_aligned(count * sizeof(Worker));
     if (!world->workers)

@@ -44,6 +44,7 @@ void world_free(World *world)
     if (!world)
         return;
     drop_strands(world);
+    grids_free(world);
     inputs_free(world);
     heap_free(&world->heap);
     free(world);
@@ -96,7 +97,9 @@ static diderot_status leave(World *world, const Visit *visit, diderot_status sta
 static diderot_status start(World *world)
 {
     inputs_bind_images(world);
-    diderot_status status = workers_new(world);
+    diderot_status status = grids_prepare(world);
+    if (status == DIDEROT_OK)
+        status = workers_new(world);
     if (status == DIDEROT_OK)
         status = inputs_store(world);
     if (status == DIDEROT_OK)

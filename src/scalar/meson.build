@@ -4,6 +4,7 @@ scalar_lib = static_library(
     'fold.c',
     'function.c',
     'fuse_probes.c',
+    'interval.c',
     'math/arithmetic.c',
     'math/eigen.c',
     'math/exact.c',
@@ -16,6 +17,8 @@ scalar_lib = static_library(
     'probe.c',
     'rewrite.c',
     'schedule.c',
+    'skip.c',
+    'slice.c',
   ),
   dependencies: base_dep,
 )

@@ -113,6 +113,8 @@ ScalarFunction *scalar_expand_math(Arena *arena, const ScalarFunction *f)
 ScalarFunction *scalar_specialize(Arena *arena, const Specialization *target, const ScalarFunction *f)
 {
     f = scalar_fuse_products(arena, target, f);
+    if (target->grids)
+        f = scalar_skip_probes(arena, target, f);
     f = scalar_fuse_probes(arena, target, f);
     return scalar_expand_math(arena, f);
 }

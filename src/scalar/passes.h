@@ -13,6 +13,7 @@ typedef struct {
     const ImageFormat *formats;
     uint32_t lanes;
     bool has_fma;
+    GridSites *grids; /* grows with each test that can skip its probes; NULL for no skipping */
 } Specialization;
 
 /* Runs the passes below, which leaves only operations that the back end knows. */
@@ -20,6 +21,8 @@ ScalarFunction *scalar_specialize(Arena *arena, const Specialization *target, co
 
 /* Fuses products into sums, and drops the zeros of diagonal transforms. */
 ScalarFunction *scalar_fuse_products(Arena *arena, const Specialization *target, const ScalarFunction *f);
+/* Puts probes that only feed tests under a branch, which is not taken where bounds decide the tests. */
+ScalarFunction *scalar_skip_probes(Arena *arena, const Specialization *target, const ScalarFunction *f);
 /* Turns each probe into shared loads and partial sums. */
 ScalarFunction *scalar_fuse_probes(Arena *arena, const Specialization *target, const ScalarFunction *f);
 ScalarFunction *scalar_expand_math(Arena *arena, const ScalarFunction *f);

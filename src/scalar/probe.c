@@ -33,9 +33,15 @@ void probe_index_position(ScalarFunction *f, uint32_t image, uint32_t dim, const
 
 Ref probe_inside(ScalarFunction *f, uint32_t image, uint32_t dim, const Kernel *kernel, const Ref *world)
 {
-    const ScalarType type = scalar_type(f, world[0]);
-    Ref index[MAX_DIM], inside = scalar_bool(f, true);
+    Ref index[MAX_DIM] = {0};
     probe_index_position(f, image, dim, world, index);
+    return probe_index_inside(f, image, dim, kernel, index);
+}
+
+Ref probe_index_inside(ScalarFunction *f, uint32_t image, uint32_t dim, const Kernel *kernel, const Ref *index)
+{
+    const ScalarType type = scalar_type(f, index[0]);
+    Ref inside = scalar_bool(f, true);
     for (uint32_t axis = 0; axis < dim; axis++) {
         const Ref size = probe_image_size(f, image, axis);
         const Ref end = scalar_binary(f, OP_SUB, size, scalar_int(f, SCALAR_I32, kernel->support));

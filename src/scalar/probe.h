@@ -6,13 +6,8 @@
 #include "base/module.h"
 #include "scalar/function.h"
 
-/* One result of an OP_PROBE: a component, differentiated along the axes of index space. */
-typedef struct {
-    uint32_t component;
-    uint8_t orders[MAX_DIM];
-} Partial;
-
-/* In place of a component: the summed weight of the samples that lie outside the grid. */
+/* The results of an OP_PROBE are named by Partials. In place of a component: the summed weight of the samples that lie
+ * outside the grid. */
 #define OUTSIDE_WEIGHT UINT32_MAX
 
 static inline uint64_t partial_pack(Partial partial)
@@ -68,5 +63,6 @@ Ref probe_image_size(ScalarFunction *f, uint32_t image, uint32_t axis);
 void probe_index_position(ScalarFunction *f, uint32_t image, uint32_t dim, const Ref *world, Ref *index);
 /* The language's `inside`, for one convolution. */
 Ref probe_inside(ScalarFunction *f, uint32_t image, uint32_t dim, const Kernel *kernel, const Ref *world);
+Ref probe_index_inside(ScalarFunction *f, uint32_t image, uint32_t dim, const Kernel *kernel, const Ref *index);
 /* The weight of a tap in the derivative of that order. */
 Ref probe_weight(ScalarFunction *f, const Kernel *kernel, int order, int tap, Ref fraction);

@@ -22,10 +22,16 @@ Ref *rewritten_operands(Rewriter *r, const Node *node)
 
 static void copy_branch(Rewriter *r, Ref old, const Node *node)
 {
+    const uint32_t then = (uint32_t)node->immediate;
+    /* Two short sides are computed outside, which turns their merges into selections. */
+    const bool flattens = schedule_is_cheap(&r->schedule, then) && schedule_is_cheap(&r->schedule, then + 1);
     const Ref condition = rewritten(r, node->args[0]), branch = scalar_if(r->to, condition);
-    copy_region(r, (uint32_t)node->immediate);
-    scalar_else(r->to, branch);
-    copy_region(r, (uint32_t)node->immediate + 1);
+    if (flattens)
+        scalar_end_if(r->to, branch);
+    copy_region(r, then);
+    if (!flattens)
+        scalar_else(r->to, branch);
+    copy_region(r, then + 1);
     scalar_end_if(r->to, branch);
     list_each (merge, r->schedule.parts[old]) {
         const Ref *args = rewritten_operands(r, &r->schedule.f->nodes.items[*merge]);

@@ -42,17 +42,16 @@ static bool can_sink(const Scheduler *s, const Node *node)
     return node->op == OP_PROBE || node->op == OP_CONVOLVE || !(op_info[node->op].flags & (OP_PINNED | OP_EFFECT));
 }
 
-/* Where operand `i` of a node must be available. */
-static uint32_t region_of_use(const Scheduler *s, Ref user, uint32_t i)
+uint32_t schedule_region_of_use(const Schedule *s, Ref user, uint32_t i)
 {
-    const Node *node = &s->nodes[user];
+    const Node *node = &s->f->nodes.items[user];
     if (node->op == OP_MERGE && i > 0)
-        return (uint32_t)s->nodes[node->args[0]].immediate + i - 1;
+        return (uint32_t)s->f->nodes.items[node->args[0]].immediate + i - 1;
     if (node->op == OP_LOOP && i == 1)
         return (uint32_t)node->immediate;
     if (node->op == OP_CARRY && i < 2)
-        return s->regions[node->region].parent;
-    return s->s.region[user];
+        return s->f->regions.items[node->region].parent;
+    return s->region[user];
 }
 
 static void note_uses(Scheduler *s, Ref user)
@@ -61,8 +60,9 @@ static void note_uses(Scheduler *s, Ref user)
     for (uint32_t i = 0; i < node->count; i++) {
         uint32_t *region = &s->s.region[node->args[i]];
         if (can_sink(s, &s->nodes[node->args[i]]))
-            *region = *region == UNPLACED ? region_of_use(s, user, i)
-                                          : scalar_common_region(s->s.f, *region, region_of_use(s, user, i));
+            *region = *region == UNPLACED
+                          ? schedule_region_of_use(&s->s, user, i)
+                          : scalar_common_region(s->s.f, *region, schedule_region_of_use(&s->s, user, i));
     }
 }
 
@@ -162,3 +162,23 @@ Schedule scalar_schedule(Arena *arena, const ScalarFunction *f)
     put_in_order(&s);
     return s.s;
 }
+
+/* Up to about this many instructions, running a branch in vain costs less than the test and its mispredictions. */
+enum { COST_OF_A_JUMP = 10 };
+
+/* Stops counting once it is too much. */
+static uint32_t region_cost(const Schedule *s, uint32_t region, uint32_t cost)
+{
+    list_each (ref, s->order[region]) {
+        const Node *node = &s->f->nodes.items[*ref];
+        const bool needs_lanes = node->op != OP_IF && op_info[node->op].flags & (OP_PINNED | OP_EFFECT);
+        cost += needs_lanes ? COST_OF_A_JUMP + 1 : op_info[node->op].cost;
+        if (cost > COST_OF_A_JUMP)
+            break;
+        if (node->op == OP_IF)
+            cost = region_cost(s, (uint32_t)node->immediate + 1, region_cost(s, (uint32_t)node->immediate, cost));
+    }
+    return cost;
+}
+
+bool schedule_is_cheap(const Schedule *s, uint32_t region) { return region_cost(s, region, 0) <= COST_OF_A_JUMP; }

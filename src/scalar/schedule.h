@@ -12,3 +12,7 @@ typedef struct {
 } Schedule;
 
 Schedule scalar_schedule(Arena *arena, const ScalarFunction *f);
+/* Where operand `i` of a node must be available. */
+uint32_t schedule_region_of_use(const Schedule *s, Ref user, uint32_t i);
+/* Whether a branch is harmless in lanes that do not take it, and too short to be worth jumping over. */
+bool schedule_is_cheap(const Schedule *s, uint32_t region);
