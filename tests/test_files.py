@@ -250,6 +250,7 @@ def test_scalars_in_a_column_or_a_row(diderot, text):
         (b"1 2\n3 4 5\n", "line 2: expected 2 numbers, as on line 1, but found 3"),
         (b"1,5;2,5\n", "line 1: expected a number in column 1, but found `1,5`; write decimals with a point"),
         (b"1,5\t2,5\n", "write decimals with a point"),
+        (b"1,2\n#DIV/0!,4\n", "line 2: expected a number in column 1, but found `#DIV/0!`"),
         (b"1,,2\n", "line 1: expected a number in column 2"),
         (b"1 two\n3 4\n", "line 1: expected a number in column 2, but found `two`"),
         (b"1 2 3\n", "2 components, but found 1 axis (1) and 3 components"),

@@ -65,10 +65,23 @@ static diderot_status parse_row(Table *table, char *line, int64_t *columns)
         ++*columns;
         if (end == cell || *end != '\0')
             return fail(DIDEROT_ERR_FILE, "expected a number in column %" PRId64 ", but found `%s`%s", *columns,
-                        excerpt(cell), *end == ',' || *end == ' ' ? "; write decimals with a point" : "");
+                        excerpt(cell),
+                        *end == ',' || isblank((unsigned char)*end) ? "; write decimals with a point" : "");
         text_append(&table->values, (const char *)&value, sizeof value);
     }
     return table->values.failed ? fail_out_of_memory() : DIDEROT_OK;
+}
+
+/* A spreadsheet's #N/A, #DIV/0! or #NAME? starts no comment, or its row would vanish. */
+static char *find_comment(char *line)
+{
+    char *mark = strchr(line, '#');
+    if (!mark)
+        return NULL;
+    size_t length = strspn(mark + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    char after = mark[1 + length];
+    bool is_error = strncmp(mark, "#N/A", strlen("#N/A")) == 0 || (length > 0 && (after == '!' || after == '?'));
+    return is_error ? NULL : mark;
 }
 
 static void take_comment(Table *table, char *comment)
@@ -83,7 +96,7 @@ static void take_comment(Table *table, char *comment)
 static diderot_status parse_line(Table *table, Reader *reader)
 {
     char *line = reader->line.bytes;
-    char *comment = strchr(line, '#');
+    char *comment = find_comment(line);
     if (comment)
         *comment++ = '\0';
     line = trim_blanks(line);
