@@ -152,7 +152,7 @@ def link_host(diderot, *command):
     ("flags", "command"),
     [
         (["--static"], "cc -std=c11 -DREAL=float -DINT=int32_t host.c every_type.o"),
-        (["--double", "--long-int"], "cc -fno-pie -no-pie -DREAL=double -DINT=int64_t host.c every_type.o"),
+        (["--double=on", "--long-int"], "cc -fno-pie -no-pie -DREAL=double -DINT=int64_t host.c every_type.o"),
         (["--force-bsp"], "cc -DREAL=float -DINT=int32_t host.c ./every_type.so"),
     ],
 )

@@ -164,24 +164,28 @@ static bool set_strings(Host *host, const char *const *strings, size_t count)
     return record(host, diderot_internal_set_words(host->world, name, strings, count));
 }
 
+static bool set_numbers(Host *host, const void *numbers)
+{
+    const ValueType *type = chosen_type(host);
+    Array *array = NULL;
+    const diderot_status status =
+        array_wrap(value_sample(type), 1, &(int64_t){type->width}, NULL, (void *)numbers, NULL, NULL, &array);
+    return set_array(host, status, array);
+}
+
 static bool set_values(Host *host, const void *values)
 {
     const ValueType *type = chosen_type(host);
     if (!values)
         return record_null(host, chosen_input(host)->about.name);
-    if (type->kind == VALUE_STRING)
-        return set_strings(host, (const char *const *)values, type->width);
-    Array *array = NULL;
-    const diderot_status status =
-        array_wrap(value_sample(type), 1, &(int64_t){type->width}, NULL, (void *)values, NULL, NULL, &array);
-    return set_array(host, status, array);
+    return type->kind == VALUE_STRING ? set_strings(host, values, type->width) : set_numbers(host, values);
 }
 
-static bool set_bool(Host *host, bool value) { return set_values(host, &value); }
-static bool set_int32(Host *host, int32_t value) { return set_values(host, &value); }
-static bool set_int64(Host *host, int64_t value) { return set_values(host, &value); }
-static bool set_float(Host *host, float value) { return set_values(host, &value); }
-static bool set_double(Host *host, double value) { return set_values(host, &value); }
+static bool set_bool(Host *host, bool value) { return set_numbers(host, &value); }
+static bool set_int32(Host *host, int32_t value) { return set_numbers(host, &value); }
+static bool set_int64(Host *host, int64_t value) { return set_numbers(host, &value); }
+static bool set_float(Host *host, float value) { return set_numbers(host, &value); }
+static bool set_double(Host *host, double value) { return set_numbers(host, &value); }
 static bool set_text(Host *host, const char *text) { return set_strings(host, &text, 1); }
 
 static bool set_nrrd(Host *host, const Nrrd *nrrd)

@@ -31,6 +31,8 @@ DIDEROT_API diderot_status diderot_internal_save_stats(diderot_world *world);
 
 /* ---- For diderotc ---- */
 
+/* The size of the program's `real` or `int`. */
+DIDEROT_API size_t diderot_internal_scalar_bytes(const diderot_program *program, diderot_kind kind);
 /* Fails if an image that the program names, other than an input's default, is missing or unsuitable. */
 DIDEROT_API diderot_status diderot_internal_check_images(const diderot_program *program);
 /* Replaces the file only when the new one is complete. */

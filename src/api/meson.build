@@ -4,8 +4,8 @@ api_lib = shared_library(
   files(
     'array.c',
     'diagnostics.c',
+    'diderotc.c',
     'dropin.c',
-    'files.c',
     'inputs.c',
     'library.c',
     'listing.c',

@@ -131,8 +131,6 @@ static ExitStatus answer(Build *build, const char *word)
 
 static ExitStatus parse_plain_word(Build *build, const char *word)
 {
-    build->is_double |= is(word, "--double");
-    build->is_long_int |= is(word, "--long-int");
     if (set_switch(build, word) || is_ignored(word))
         return EXIT_OK;
     if (is(word, "-h") || is(word, "-H") || is(word, "--help") || is(word, "--version") || is(word, "--about"))

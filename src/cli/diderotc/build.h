@@ -9,7 +9,7 @@ typedef enum { TARGET_DEFAULT, TARGET_SEQUENTIAL, TARGET_PARALLEL } Target;
 /* The strings point into the command line, but for `options`. */
 typedef struct {
     bool is_answered; /* help or the version was shown, and there is nothing to make */
-    bool is_executable, is_static, has_snapshots, is_step_major, is_double, is_long_int;
+    bool is_executable, is_static, has_snapshots, is_step_major;
     Target target;
     const char *source_path, *output_path, *prefix;
     char **options; /* for the library; ends with NULL */

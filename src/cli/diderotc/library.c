@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/internal.h"
 #include "base/dropin.h"
 #include "cli/diderotc/build.h"
 #include "cli/diderotc/object.h"
@@ -15,6 +16,7 @@ _Static_assert(offsetof(DropinHead, variable) == 0 && offsetof(DropinHead, calls
 
 typedef struct {
     const Build *build;
+    bool is_double, is_long_int;
     Text header;
     Object object;
     Text name; /* of the symbol at hand */
@@ -86,14 +88,14 @@ typedef struct {
     DropinCall set;
 } Scalar;
 
-static Scalar scalar_of(const Build *build, diderot_kind kind)
+static Scalar scalar_of(const Library *library, diderot_kind kind)
 {
     switch (kind) {
     case DIDEROT_KIND_BOOL: return (Scalar){"bool ", DROPIN_SET_BOOL};
     case DIDEROT_KIND_INT:
-        return build->is_long_int ? (Scalar){"int64_t ", DROPIN_SET_INT64} : (Scalar){"int32_t ", DROPIN_SET_INT32};
+        return library->is_long_int ? (Scalar){"int64_t ", DROPIN_SET_INT64} : (Scalar){"int32_t ", DROPIN_SET_INT32};
     case DIDEROT_KIND_REAL:
-        return build->is_double ? (Scalar){"double ", DROPIN_SET_DOUBLE} : (Scalar){"float ", DROPIN_SET_FLOAT};
+        return library->is_double ? (Scalar){"double ", DROPIN_SET_DOUBLE} : (Scalar){"float ", DROPIN_SET_FLOAT};
     default: return (Scalar){"char *", DROPIN_SET_TEXT};
     }
 }
@@ -109,7 +111,7 @@ static bool is_nested(const diderot_variable *input)
 
 static void add_value_functions(Library *library, const diderot_variable *input, size_t number)
 {
-    const Scalar scalar = scalar_of(library->build, input->kind);
+    const Scalar scalar = scalar_of(library, input->kind);
     size_t width = 1;
     for (size_t axis = 0; axis < input->rank; axis++)
         width *= (size_t)input->shape[axis];
@@ -216,7 +218,7 @@ static void begin_header(Library *library)
         "#ifndef DIDEROTC_%s_H\n#define DIDEROTC_%s_H\n\n",
         build->prefix, build->prefix);
     text_printf(&library->header, "#define DIDEROT_%s_PRECISION\n#define DIDEROT_%s\n#define DIDEROT_TARGET_%s\n\n",
-                build->is_double ? "DOUBLE" : "SINGLE", build->is_long_int ? "LONGINT" : "INT",
+                library->is_double ? "DOUBLE" : "SINGLE", library->is_long_int ? "LONGINT" : "INT",
                 build->target == TARGET_PARALLEL ? "PARALLEL" : "SEQUENTIAL");
     text_printf(&library->header,
                 "#include <stdbool.h>\n#include <stdint.h>\n#include <string.h>\n\n#include <teem/nrrd.h>\n\n"
@@ -240,7 +242,9 @@ static void add_all(Library *library, const char *engine, const char *source, co
 
 ExitStatus library_write(const Build *build, const char *stem, const char *source, const diderot_program *program)
 {
-    Library library = {.build = build};
+    Library library = {.build = build,
+                       .is_double = diderot_internal_scalar_bytes(program, DIDEROT_KIND_REAL) == sizeof(double),
+                       .is_long_int = diderot_internal_scalar_bytes(program, DIDEROT_KIND_INT) == sizeof(int64_t)};
     Text engine = {0};
     Text file = {0};
     ExitStatus status = find_engine(&engine);

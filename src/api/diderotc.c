@@ -1,4 +1,4 @@
-/* What diderotc does with files before there is a world. */
+/* What diderotc needs of the library before there is a world. */
 #include <string.h>
 
 #include "api/handles.h"
@@ -6,6 +6,12 @@
 #include "image/file.h"
 #include "image/view.h"
 #include "image/writer.h"
+
+size_t diderot_internal_scalar_bytes(const diderot_program *program, diderot_kind kind)
+{
+    const Module *module = program_module(program);
+    return kind == DIDEROT_KIND_REAL ? module->real_bytes : module->int_bytes;
+}
 
 static diderot_status check_image(const Module *module, const ImageSlot *slot)
 {
