@@ -53,7 +53,8 @@ diderot_status find_output(const diderot_program *program, const char *name, con
 
 static inline BackendOptions backend_options(const Options *options)
 {
-    return (BackendOptions){.cpu = options->cpu, .lanes = options->lanes, .skips = !options->keeps_empty_space};
+    return (BackendOptions){
+        .cpu = options->cpu, .lanes = options->lanes, .skips = !options->keeps_empty_space, .cache = options->cache};
 }
 
 /* The machine code for these options and image formats, which lasts as long as the program. */

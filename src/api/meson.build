@@ -20,7 +20,7 @@ api_lib = shared_library(
   dependencies: [base_dep, frontend_dep, scalar_dep, ein_dep, backend_dep, image_dep, runtime_dep],
   # LLVM stays hidden from a host that has its own. The pool's threads outlive dlclose, so the code must too.
   link_args: [
-    '-Wl,--exclude-libs,ALL,--gc-sections,--as-needed,-z,nodelete',
+    '-Wl,--exclude-libs,ALL,--gc-sections,--as-needed,--build-id=sha1,-z,nodelete',
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   ],
   link_depends: exports,

@@ -31,14 +31,19 @@ static const Code *find_code(const diderot_program *program, const Options *opti
 }
 
 static diderot_status add_code(diderot_program *program, const Options *options, const ImageFormat *formats,
-                               const Code **code)
+                               const Code **code, bool *was_cached)
 {
     const size_t bytes = format_bytes(program);
     Specialization *made = calloc(1, sizeof *made + bytes);
     char *cpu = strdup(cpu_key(options));
-    const BackendOptions backend = backend_options(options);
-    const diderot_status status =
-        made && cpu ? backend_compile(program->scalar, formats, &backend, &made->code) : fail_out_of_memory();
+    Text meaning = {0};
+    options_describe_program(&program->options, &meaning);
+    BackendOptions backend = backend_options(options);
+    backend.program_options = text_string(&meaning);
+    const diderot_status status = made && cpu && !meaning.failed
+                                      ? backend_compile(program->scalar, formats, &backend, &made->code, was_cached)
+                                      : fail_out_of_memory();
+    text_free(&meaning);
     if (status) {
         free(made);
         free(cpu);
@@ -64,7 +69,7 @@ diderot_status specialize(diderot_program *program, const Options *options, cons
         return DIDEROT_OK;
     pthread_mutex_lock(&program->generating);
     *code = find_code(program, options, formats); /* Another thread may have made it meanwhile. */
-    const diderot_status status = *code ? DIDEROT_OK : add_code(program, options, formats, code);
+    const diderot_status status = *code ? DIDEROT_OK : add_code(program, options, formats, code, was_ready);
     pthread_mutex_unlock(&program->generating);
     return status;
 }

@@ -111,6 +111,7 @@ static const Option table[] = {
     {"skip", "on|off", FOR_WORLD, &an_opposite, FIELD(keeps_empty_space), "empty-space skipping (default: on)"},
     {"tile", "AxB", FOR_WORLD, &a_tile, FIELD(tile), "the block of a grid's strands that shares a vector"},
     {"order", "rows|morton", FOR_WORLD, &an_order, FIELD(morton), "the order in which tiles run (default: rows)"},
+    {"cache", "DIR|off", FOR_WORLD, &a_name, FIELD(cache), "where compiled code is kept (default: ~/.cache/diderot)"},
     {"stats", "FILE", FOR_WORLD, &a_name, FIELD(stats), "write times and counts as JSON"},
 };
 
@@ -155,6 +156,15 @@ diderot_status options_apply(Arena *arena, Options *options, OptionScope scope, 
     for (; list && *list && !status; list++)
         status = apply(arena, options, scope, *list);
     return status;
+}
+
+void options_describe_program(const Options *options, Text *out)
+{
+    for (const Option *option = table; option < table + COUNT_OF(table); option++)
+        if (option->scope == FOR_PROGRAM && option->value == &a_switch)
+            text_printf(out, "%s=%d ", option->name, *((const bool *)options + option->offset));
+    list_each (constant, options->constants)
+        text_printf(out, "%zu:%s ", strlen(*constant), *constant);
 }
 
 void options_help(Text *out)

@@ -15,7 +15,7 @@ typedef struct {
     } tile;
     bool morton;
     bool keeps_empty_space;
-    const char *stats;
+    const char *cache, *stats;
 } Options;
 
 /* What the options are given to. A program takes them all. */
@@ -23,6 +23,9 @@ typedef enum { FOR_PROGRAM, FOR_WORLD } OptionScope;
 
 /* Applies `list`, which is NULL or ends with NULL, on top of `options`. Text is copied to `arena`. */
 diderot_status options_apply(Arena *arena, Options *options, OptionScope scope, const char *const *list);
+
+/* Appends a text that differs whenever the options would make a different program of one source. */
+void options_describe_program(const Options *options, Text *out);
 
 /* Appends a line for each option, as the command line spells it. */
 void options_help(Text *out);

@@ -5,11 +5,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "llvm-backend/cache.h"
 #include "llvm-backend/emitter.h"
-#include "llvm-backend/jit.h"
-
-/* Global code runs once for all strands, so it is compiled cheaply, and strand code well. */
-typedef enum { UNIT_GLOBAL, UNIT_STRAND, UNIT_COUNT } Unit;
 
 /* Everything here is freed in one place, so the arena may jump out from between calls into LLVM. */
 typedef struct {
@@ -109,26 +106,36 @@ static diderot_status generate(Build *b, LLVMCodeGenFileType type)
     return DIDEROT_OK;
 }
 
-static diderot_status compile(Build *b, Code **code)
+static diderot_status compile(Build *b, CodeImage *image)
 {
-    if (!b->target.runs_here)
-        return fail(DIDEROT_ERR_ARGUMENT, "this machine cannot run code for the CPU %s", b->target.tuning);
     diderot_status status = build_modules(b);
     status = status ? status : generate(b, LLVMObjectFile);
-    if (status)
-        return status;
-    ObjectCode objects[UNIT_COUNT];
-    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
-        objects[unit] = (ObjectCode){LLVMGetBufferStart(b->outputs[unit]), LLVMGetBufferSize(b->outputs[unit])};
-    return jit_load(b->program, &(Code){b->specialization.lanes, .grids = b->grids}, objects, UNIT_COUNT, code);
+    *image = (CodeImage){b->specialization.lanes, b->grids};
+    for (Unit unit = 0; !status && unit < UNIT_COUNT; unit++)
+        image->objects[unit] = (ObjectCode){LLVMGetBufferStart(b->outputs[unit]), LLVMGetBufferSize(b->outputs[unit])};
+    return status;
 }
 
 diderot_status backend_compile(const ScalarProgram *program, const ImageFormat *formats, const BackendOptions *options,
-                               Code **code)
+                               Code **code, bool *was_cached)
 {
     Build b;
     diderot_status status = build_start(&b, program, formats, options);
-    status = status ? status : compile(&b, code);
+    if (status)
+        return status;
+    if (!b.target.runs_here)
+        return fail(DIDEROT_ERR_ARGUMENT, "this machine cannot run code for the CPU %s", b.target.tuning);
+    CacheEntry entry;
+    CodeImage image;
+    cache_find(&entry, program, formats, &b.target, options);
+    *was_cached = cache_read(&entry, &image) && jit_load(program, &image, code) == DIDEROT_OK;
+    if (!*was_cached) {
+        status = compile(&b, &image);
+        status = status ? status : jit_load(program, &image, code);
+        if (!status)
+            cache_write(&entry, &image);
+    }
+    cache_entry_free(&entry);
     build_free(&b);
     return status;
 }

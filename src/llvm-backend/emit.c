@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "llvm-backend/emitter.h"
+#include "llvm-backend/jit.h"
 
 static void emit_region(Emitter *e, uint32_t region);
 
@@ -243,7 +244,7 @@ void emit_entry(Emitter *e, const ScalarFunction *f)
 
     LLVMTypeRef parameters[] = {e->pointer, e->pointer, e->i32};
     LLVMTypeRef type = LLVMFunctionType(element_type(e, SCALAR_VOID), parameters, COUNT_OF(parameters), false);
-    e->function = LLVMAddFunction(e->module, f->name, type);
+    e->function = LLVMAddFunction(e->module, arena_printf(e->arena, SYMBOL_PREFIX "%s", f->name), type);
     add_attribute(e, "nounwind", NULL);
     add_attribute(e, "tune-cpu", e->target->tuning);
     add_attribute(e, "prefer-vector-width", "512");

@@ -13,6 +13,7 @@ backend_lib = static_library(
   files(
     'arithmetic.c',
     'backend.c',
+    'cache.c',
     'convolve.c',
     'emit.c',
     'jit.c',
