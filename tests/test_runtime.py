@@ -199,6 +199,29 @@ def test_garbage_is_reclaimed(diderot):
     assert peak_megabytes(diderot, name, "-steps", "2000") < peak_megabytes(diderot, name) + 100  # of 640 MB made
 
 
+@pytest.mark.unsanitized
+def test_a_runaway_sequence_is_an_error(diderot):
+    source = """#version 2.0
+    strand S(int i) { output real[] s = {1.0}; update { s = s @ s; } }
+    create_array { S(i) | i in 0..99 }"""
+    limited = ["-c", 'ulimit -v 1500000; exec "$@"', "sh", DIDEROT, "run", "--threads=2", diderot.write(source)]
+    assert "out of memory, in strand S" in diderot.command(*limited, executable="sh", status=1).stderr
+
+
+@pytest.mark.unsanitized
+def test_a_large_grid_needs_little_more_than_its_output(diderot):
+    source = """#version 2.0
+    input int side = 1;
+    strand S(int x, int y) {
+      tensor[3,3] m = real(x)*identity[3];
+      output bool b = false;
+      update { if (b) { stabilize; } m += real(y)*m; b = !(m[0,0] < 0); }
+    }
+    create_array { S(x, y) | y in 1..side, x in 1..side }"""
+    name = diderot.write(source)
+    assert peak_megabytes(diderot, name, "-side", "2000") < peak_megabytes(diderot, name) + 30  # the state is 160 MB
+
+
 # ---- Neighbours ----
 
 
@@ -221,6 +244,7 @@ def scattered(dim):
         (1, np.float32, SCHEDULES[2]),
         (2, np.float64, SCHEDULES[1]),
         (3, np.float32, SCHEDULES[1]),
+        (3, np.float32, ["--lanes=4"]),
         (3, np.float64, SCHEDULES[0]),
     ],
 )

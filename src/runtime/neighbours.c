@@ -17,13 +17,14 @@ static void list_bits(void)
             bit_lists.places[bits][bit_lists.counts[bits]++] = (int32_t)place;
 }
 
-const Space *space_of(const Module *module)
+const Space *space_of(const World *world)
 {
+    const bool has_floats = world->module->real_bytes == 4;
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2"))
-        return module->real_bytes == 4 ? &avx2_space_of_floats : &avx2_space_of_doubles;
+    if (world->code->lanes >= 8 && __builtin_cpu_supports("avx2"))
+        return has_floats ? &avx2_space_of_floats : &avx2_space_of_doubles;
 #endif
-    return module->real_bytes == 4 ? &space_of_floats : &space_of_doubles;
+    return has_floats ? &space_of_floats : &space_of_doubles;
 }
 
 void neighbours_free(Neighbours *neighbours)
@@ -68,7 +69,7 @@ void neighbours_restore(const World *world, size_t pack, uint32_t mask)
 static void fit_node(World *world, uint32_t level, size_t node)
 {
     Spread *spreads = world->neighbours.spreads.items;
-    spreads[world->neighbours.first[level] + node].now = space_of(world->module)->fit(world, level, node);
+    spreads[world->neighbours.first[level] + node].now = space_of(world)->fit(world, level, node);
 }
 
 static void publish_twigs(Worker *worker, size_t begin, size_t end, void *data)
@@ -123,7 +124,7 @@ static diderot_status lay_out(World *world)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, list_bits);
     Neighbours *neighbours = &world->neighbours;
-    const Space *space = space_of(world->module);
+    const Space *space = space_of(world);
     const size_t twigs = divide_up(MAX(world->store.count, 1), ROWS_PER_TWIG);
     neighbours->levels = 0;
     for (size_t nodes = twigs;; nodes = divide_up(nodes, FANOUT)) {
@@ -147,7 +148,7 @@ static diderot_status sort_store(World *world)
     Buffer rows = {0};
     diderot_status status = store_list(world, SET_ALL, &rows);
     if (status == DIDEROT_OK)
-        status = space_of(world->module)->sort(world, &rows);
+        status = space_of(world)->sort(world, &rows);
     if (status == DIDEROT_OK)
         status = store_rearrange(world, &rows);
     buffer_free(&rows);

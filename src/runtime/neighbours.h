@@ -44,7 +44,7 @@ extern struct BitLists {
     uint8_t counts[1 << FANOUT];
 } bit_lists;
 
-const Space *space_of(const Module *module);
+const Space *space_of(const World *world);
 
 /* Makes the store's present state what queries see. May rearrange the store. */
 diderot_status neighbours_publish(World *world);

@@ -55,7 +55,7 @@ diderot_status workers_new(World *world)
                 [SERVICE_PREPEND_32] = serve_prepend_32,
                 [SERVICE_PREPEND_64] = serve_prepend_64,
                 [SERVICE_CONCATENATE] = serve_concatenate,
-                [SERVICE_SPHERE] = space_of(world->module)->query,
+                [SERVICE_SPHERE] = space_of(world)->query,
                 [SERVICE_NEW] = serve_new,
                 [SERVICE_COUNT] = serve_count,
                 [SERVICE_REDUCE] = serve_reduce,
