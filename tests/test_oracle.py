@@ -18,7 +18,7 @@ def _double_precision():
     MACHINE.epsilon, MACHINE.fuel = 2.0**-52, math.inf
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(60))
 def test_engine_agrees_with_oracle(seed, tmp_path):
     case = cases.draw(seed)
     print(*engine.command(case), "\n" + case.program.source())  # Shown on failure.

@@ -67,6 +67,7 @@ class FieldDraft(StatementDraft):
         self.probing = 0  # The weight of probes among the ways to make a tensor.
         self.formulas_left = 2 if dialect == 2 else 0
         self.images = {}
+        self.samples_read = 0  # By one probe of each convolution.
 
     def spelling(self, name, detail=""):
         name = ASCII[name] if self.chance(0.25) or (name, self.dialect) == ("∘", 1) else name
@@ -136,6 +137,7 @@ class FieldDraft(StatementDraft):
                 else f"{border}({name})"
             )
         kernel_text, kernel = self.kernel(type_.continuity)
+        self.samples_read += (2 * kernel.support) ** type_.dim * math.prod(type_.shape)
         field = Convolution(image, kernel, border, outside)
         operands = self.rng.sample([constant(None, text, None), constant(None, kernel_text, None)], 2)
         convolved = operation(type_, self.spelling("⊛"), lambda *_: field, operands)
@@ -190,9 +192,9 @@ class FieldDraft(StatementDraft):
             return self.differentiated(name, source, type_.shape)
         if self.chance(0.07):
             return self.composition(type_, scope, depth - 1)
-        if self.can_call(type_.shape, False) and self.chance(0.08):
+        if self.can_call(type_.shape, Scope(lifted=True)) and self.chance(0.08):
             self.cover("lifted function")
-            overload = self.function(type_.shape, False, self.rng.choice([REAL, REAL, (2,), (3,)]))
+            overload = self.function(type_.shape, Scope(lifted=True), self.rng.choice([REAL, REAL, (2,), (3,)]))
         else:
             overload = self.pick(LIFTED[self.dialect, type_.dim][type_.shape])
         return self.lifted_call(overload, type_, scope, depth - 1)

@@ -62,12 +62,13 @@ def draw(seed, families=FAMILIES):
     family = rng.choices(list(families), families.values())[0]
     MACHINE.epsilon = 2.0**-52 if double else 2.0**-23
     MACHINE.largest_int = 2**63 - 1 if long_int else 2**31 - 1
+    most_samples = 6000 if rng.random() < 0.08 else 700  # Wide probes are slow to compile, so they are rare.
     redraws = Counter()
     while True:
         MACHINE.fuel = FUEL
         try:
             program = family(rng, dialect)
-            if len(program.source()) > LONGEST_SOURCE:
+            if len(program.source()) > LONGEST_SOURCE or program.samples_read > most_samples:
                 raise UnsuitableError("too much work")
             outputs, printed = program.evaluate()
             require_sharp([printed, *outputs.values()], 1e-8 if double else 1e-2)

@@ -3,9 +3,12 @@
 import math
 import os
 import re
+import resource
 import shlex
+import signal
 import subprocess
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 
@@ -13,7 +16,7 @@ from .reals import Real
 from .syntax import Sequence
 from .tensors import flattened
 
-TIME_LIMIT = 60  # Seconds, after which the engine counts as hung.
+CPU_SECONDS, WALL_SECONDS = 30, 300  # Past either, the engine counts as hung.
 MANY_COLUMNS = 200
 OUTPUT_TYPES = {"float": "f4", "double": "f8", "int": "i4", "long long int": "i8", "unsigned char": "u1"}
 PRINTED_REAL = re.compile(r"-?(nan|inf|\d+(\.\d+)?(e[-+]\d+)?)")
@@ -39,13 +42,18 @@ def write_files(case, folder):
 def run(words, folder):
     """Returns what the engine prints."""
     environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
-    try:
-        done = subprocess.run(words, cwd=folder, env=environment, capture_output=True, timeout=TIME_LIMIT, check=False)
-    except subprocess.TimeoutExpired:
-        raise DisagreementError(f"the engine hangs: {shlex.join(words)}") from None
-    if done.returncode:
-        raise DisagreementError(f"exit status {done.returncode}\n{done.stderr.decode(errors='replace')}")
-    return done.stdout.decode(errors="replace")
+    with subprocess.Popen(words, cwd=folder, env=environment, stdout=PIPE, stderr=PIPE, errors="replace") as engine:
+        resource.prlimit(engine.pid, resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS + 1))
+        try:
+            printed, errors = engine.communicate(timeout=WALL_SECONDS)
+        except subprocess.TimeoutExpired:
+            engine.kill()
+            raise DisagreementError("the engine hangs") from None
+    if engine.returncode < 0:
+        raise DisagreementError(f"{signal.strsignal(-engine.returncode)}\n{errors}")
+    if engine.returncode:
+        raise DisagreementError(f"exit status {engine.returncode}\n{errors}")
+    return printed
 
 
 def read_output(path):

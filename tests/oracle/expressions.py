@@ -55,6 +55,11 @@ VALUE_OVERLOADS = {dialect: by_result(filter(for_tensors, in_dialect(dialect))) 
 INT_TAKES_ANOTHER_MEANING = {"^", "@", "{}", "[]"}
 
 
+def has_no_derivative(type_):
+    """Reals in a dynamic sequence cannot be differentiated, so they must not depend on the position."""
+    return type(type_) is Sequence and not type_.length and is_tensor(type_.element)
+
+
 def element_at(sequence, index):
     if not 0 <= index < len(sequence):
         raise UnsuitableError("a subscript out of range")
@@ -73,6 +78,8 @@ class ExpressionDraft(Draft):
         self.state = []  # The strand's state variables.
 
     def expression(self, type_, scope, depth):
+        if scope.lifted and has_no_derivative(type_):
+            return self.visible(type_, scope) or self.derived_global(type_, scope, depth)
         if depth <= 0:
             return self.leaf(type_, scope)
         weights, rules = zip(*self.rules(type_, scope), strict=True)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from .draft import Scope
-from .expressions import ExpressionDraft
+from .expressions import ExpressionDraft, has_no_derivative
 from .overloads import ELEMENTS, Overload
 from .reals import MACHINE
 from .syntax import (
@@ -30,37 +30,44 @@ MOST_FUNCTIONS = 3
 class StatementDraft(ExpressionDraft):
     def __init__(self, rng, dialect):
         super().__init__(rng, dialect)
-        self.functions = []  # Those that can print do not lift.
+        self.functions = []  # Each with whether it prints.
         self.functions_begun = 0
 
-    def value_type(self, sequences=True):
-        return self.rng.choice(SEQUENCE_TYPES if sequences and self.chance(0.2) else SIMPLE_TYPES)
+    def value_type(self, sequences=True, lifted=False):
+        type_ = self.rng.choice(SEQUENCE_TYPES if sequences and self.chance(0.2) else SIMPLE_TYPES)
+        return Sequence(type_.element, 2) if lifted and has_no_derivative(type_) else type_
 
     def rules(self, type_, scope):
         yield from super().rules(type_, scope)
-        if self.can_call(type_, scope.prints):
+        if self.can_call(type_, scope):
             yield 0.7, self.function_call
 
-    def callable(self, result, prints):
-        return [f for f in self.functions if f.result == result and (f.lifts or prints)]
+    def callable(self, result, scope):
+        return [
+            function
+            for function, prints in self.functions
+            if function.result == result and (scope.prints or not prints) and (function.lifts or not scope.lifted)
+        ]
 
-    def can_call(self, result, prints):
-        return self.functions_begun < MOST_FUNCTIONS or self.callable(result, prints)
+    def can_call(self, result, scope):
+        return self.functions_begun < MOST_FUNCTIONS or self.callable(result, scope)
 
-    def function(self, result, prints, first_parameter=None):
-        known = [f for f in self.callable(result, prints) if first_parameter is None or is_tensor(f.parameters[0])]
+    def function(self, result, scope, first_parameter=None):
+        known = [f for f in self.callable(result, scope) if first_parameter is None or is_tensor(f.parameters[0])]
         if known and (self.chance(0.6) or self.functions_begun >= MOST_FUNCTIONS):
             return self.rng.choice(known)
         self.functions_begun += 1
         types = [self.value_type(self.dialect == 2) for _ in range(self.rng.randint(1, 3))]
         if first_parameter is not None:
             types[0] = first_parameter
-        self.functions.append(self.define(result, types, prints and self.chance(0.4)))
-        return self.functions[-1]
+        prints = scope.prints and self.chance(0.4)
+        function = self.define(types, Scope(exits=("return",), result=result, prints=prints, lifted=scope.lifted))
+        self.functions.append((function, prints))
+        return function
 
-    def define(self, result, types, prints):
-        parameters = tuple(variable(type_, self.fresh("a")) for type_ in types)
-        scope = Scope(parameters, exits=("return",), result=result, prints=prints, lifted=True)
+    def define(self, types, scope):
+        parameters, result = tuple(variable(type_, self.fresh("a")) for type_ in types), scope.result
+        scope = scope.seeing(*parameters)
         if self.chance(0.35):
             value = self.coercible(result, scope, 2)
             body = assignment(f"= {value.text};", "return", value)
@@ -76,11 +83,11 @@ class StatementDraft(ExpressionDraft):
             body.execute(frame)
             return frame["return"]
 
-        return Overload((name,), tuple(types), result, meaning, lifts=not prints)
+        return Overload((name,), tuple(types), result, meaning, lifts=scope.lifted)
 
     def function_call(self, type_, scope, depth):
         self.cover("function")
-        return self.value_call(self.function(type_, scope.prints), scope, depth)
+        return self.value_call(self.function(type_, scope), scope, depth)
 
     def statements(self, scope, count, depth):
         """Returns the statements and the scope after them."""
@@ -115,7 +122,7 @@ class StatementDraft(ExpressionDraft):
         return self.coercible(type_, scope, depth)
 
     def local(self, scope):
-        type_ = STRING if self.chance(0.03) else self.value_type()
+        type_ = STRING if self.chance(0.03) else self.value_type(lifted=scope.lifted)
         declared = variable(type_, self.fresh("v"))
         if self.dialect == 2 and self.chance(0.15):
             self.cover("late initialization")
