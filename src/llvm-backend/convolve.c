@@ -16,18 +16,11 @@ typedef struct {
     uint32_t image, sample_size;
     uint32_t run; /* in scalars if rows are summed, otherwise in words */
 
-    /* Lane l's footprint starts at base + offsets[l]. `steps` are the strides, from the fastest axis on. */
-    Value base, offsets, steps[MAX_DIM];
+    /* Lane l's footprint starts at base + spilled_offsets[l]. `steps` are the strides, from the fastest axis on. */
+    Value base, steps[MAX_DIM];
+    LLVMTypeRef offset_type;
     Value spilled_offsets, spilled_weights;
 } Loads;
-
-static uint32_t power_of_two_from(uint32_t least, uint32_t most)
-{
-    uint32_t power = 1;
-    while (power < least && power < most)
-        power *= 2;
-    return power;
-}
 
 /* The last run of a long row overlaps the one before it, so only a row shorter than a run is read past its end. */
 static uint32_t run_start(uint32_t index, uint32_t run, uint32_t length)
@@ -38,71 +31,60 @@ static uint32_t run_start(uint32_t index, uint32_t run, uint32_t length)
 
 /* ---- Where the footprints are ---- */
 
-/* In place if every running lane's footprint is within the image; otherwise the runtime copies them all. Either way
- * the same code reads them, so the two paths round alike. `row_bytes` is what that code reads of each row. */
-static void locate(Loads *p, uint32_t row_bytes)
+static Value byte_stride(const Loads *p, uint32_t level)
+{
+    const size_t offset = offsetof(ImageView, strides) + p->format->axes[level] * sizeof(int64_t);
+    return load_fixed(p->e, p->e->i64, image_view(p->e, p->image), (int64_t)offset);
+}
+
+static void spill_offsets(Loads *p, Value offsets)
+{
+    p->offset_type = LLVMTypeOf(extract(p->e, LLVMConstNull(LLVMTypeOf(offsets)), 0));
+    p->spilled_offsets = stack_space(p->e, LLVMTypeOf(offsets), 1);
+    LLVMBuildStore(p->e->builder, offsets, p->spilled_offsets);
+}
+
+/* The runtime copies all footprints, and the same code reads the copies, so the two paths round alike. */
+static Value copy_if_unsafe(Loads *p, Value offsets)
 {
     Emitter *e = p->e;
-    LLVMBuilderRef builder = e->builder;
     const Convolution *c = p->convolution;
-    LLVMTypeRef offset_type = p->format->is_huge ? e->i64 : e->i32;
-    Value view = image_view(e, p->image), outside = NULL, offsets = NULL, strides[MAX_DIM];
-    Value reach = int64(e, row_bytes);
-    for (uint32_t level = 0; level < c->dim; level++) {
-        const uint32_t axis = p->format->axes[level];
-        Value first = operand(e, p->node, c->dim + axis);
-        Value size = load_fixed(e, e->i32, view, (int64_t)(offsetof(ImageView, sizes) + axis * sizeof(int32_t)));
-        Value last = splat(e, LLVMBuildSub(builder, size, int32(e, c->taps), ""), e->lanes);
-        Value negative = LLVMBuildOr(builder, first, LLVMBuildSub(builder, last, first, ""), "");
-        outside = outside ? LLVMBuildOr(builder, outside, negative, "") : negative;
-
-        strides[level] =
-            level ? load_fixed(e, e->i64, view, (int64_t)(offsetof(ImageView, strides) + axis * sizeof(int64_t)))
-                  : int64(e, (int64_t)c->row_length / c->taps * p->sample_size);
-        Value stride = splat(e, LLVMBuildTruncOrBitCast(builder, strides[level], offset_type, ""), e->lanes);
-        Value along = LLVMBuildMul(builder, LLVMBuildSExtOrBitCast(builder, first, LLVMTypeOf(stride), ""), stride, "");
-        offsets = offsets ? LLVMBuildAdd(builder, offsets, along, "") : along;
-        if (level) {
-            Value forward = intrinsic(e, "llvm.smax", (Value[]){strides[level], int64(e, 0)}, 2);
-            reach = LLVMBuildAdd(builder, reach, LLVMBuildMul(builder, forward, int64(e, c->taps - 1), ""), "");
-        }
-    }
-    Value unsafe = truth_from_bits(e, LLVMBuildICmp(builder, LLVMIntSLT, outside, ints_like(e, outside, 0), ""));
-    if (row_bytes > c->row_length * p->sample_size) { /* host memory has no padding */
-        Value limit = LLVMBuildSub(builder, load_fixed(e, e->i64, view, offsetof(ImageView, end)), reach, "");
-        limit = splat(e, LLVMBuildTruncOrBitCast(builder, limit, offset_type, ""), e->lanes);
-        unsafe = LLVMBuildOr(builder, unsafe,
-                             truth_from_bits(e, LLVMBuildICmp(builder, LLVMIntSGT, offsets, limit, "")), "");
-    }
-    Value data = load_fixed(e, e->pointer, view, offsetof(ImageView, data));
-    offsets = blend(e, e->mask, offsets, ints_like(e, offsets, 0));
-
-    Value must_copy =
-        p->format->has_rows ? any_lane(e, LLVMBuildAnd(builder, unsafe, e->mask, "")) : LLVMConstAllOnes(e->i1);
     LLVMBasicBlockRef direct = current_block(e), copy = new_block(e, "border"), ready = new_block(e, "load");
-    branch_rarely(e, must_copy, copy, ready);
+    branch_rarely(e, any_lane(e, LLVMBuildAnd(e->builder, operand(e, p->node, CONVOLVE_UNSAFE), e->mask, "")), copy,
+                  ready);
     enter_block(e, copy);
     for (uint32_t axis = 0; axis < c->dim; axis++)
-        store_cell(e, axis, operand(e, p->node, axis));
+        store_cell(e, axis, operand(e, p->node, CONVOLVE_POSITION + axis));
     call_service(e, SERVICE_FOOTPRINT, c->site);
     Value footprints = load_fixed(e, e->pointer, e->context, offsetof(Context, footprints));
-    LLVMBuildBr(builder, ready);
+    LLVMBuildBr(e->builder, ready);
 
     enter_block(e, ready);
-    p->base = phi_from(e, data, direct);
+    p->base = phi_from(e, p->base, direct);
     phi_add(p->base, footprints, copy);
     int64_t dense = (int64_t)c->row_length * p->sample_size;
     for (uint32_t level = 1; level < c->dim; level++, dense *= c->taps) {
-        p->steps[level] = phi_from(e, strides[level], direct);
+        p->steps[level] = phi_from(e, p->steps[level], direct);
         phi_add(p->steps[level], int64(e, dense), copy);
     }
     Value blocks = LLVMConstNull(LLVMTypeOf(offsets));
     for (uint32_t lane = 0; lane < e->lanes; lane++)
-        blocks = insert(e, blocks, LLVMConstInt(offset_type, lane * dense, false), lane);
-    p->offsets = phi_from(e, offsets, direct);
-    phi_add(p->offsets, blocks, copy);
-    p->spilled_offsets = stack_space(e, LLVMTypeOf(offsets), 1);
-    LLVMBuildStore(builder, p->offsets, p->spilled_offsets);
+        blocks = insert(e, blocks, ints_like(e, extract(e, blocks, 0), lane * dense), lane);
+    offsets = phi_from(e, offsets, direct);
+    phi_add(offsets, blocks, copy);
+    return offsets;
+}
+
+/* Lanes that do not run read the image's first footprint, which exists if any lane's does. */
+static void locate(Loads *p)
+{
+    Emitter *e = p->e;
+    p->base = load_fixed(e, e->pointer, image_view(e, p->image), offsetof(ImageView, data));
+    for (uint32_t level = 1; level < p->convolution->dim; level++)
+        p->steps[level] = byte_stride(p, level);
+    Value offsets = keep_where(e, e->mask, operand(e, p->node, CONVOLVE_OFFSET));
+    const bool is_safe = scalar_equals(e->schedule.f, p->node->args[CONVOLVE_UNSAFE], false);
+    spill_offsets(p, is_safe ? offsets : copy_if_unsafe(p, offsets));
 }
 
 /* Through memory, because a load is cheaper than taking a lane out of a register. */
@@ -115,7 +97,7 @@ static Value spilled_lane(Emitter *e, LLVMTypeRef type, Value vector, Value lane
 
 static Value lane_offset(const Loads *p, Value lane)
 {
-    Value offset = spilled_lane(p->e, p->format->is_huge ? p->e->i64 : p->e->i32, p->spilled_offsets, lane);
+    Value offset = spilled_lane(p->e, p->offset_type, p->spilled_offsets, lane);
     return LLVMBuildSExtOrBitCast(p->e->builder, offset, p->e->i64, "");
 }
 
@@ -202,7 +184,7 @@ static Value to_reals(const Loads *p, Value samples, bool as_signed)
 
 /* ---- Whole footprints: rows come across in words, and small samples are unpacked afterwards ---- */
 
-static uint32_t word_size(const Loads *p) { return p->e->lanes == 1 || p->sample_size == 8 ? p->sample_size : 4; }
+static uint32_t word_size(const Loads *p) { return word_bytes(p->sample_size, p->e->lanes); }
 
 static Value unpack(const Loads *p, Value words, uint32_t place)
 {
@@ -237,8 +219,7 @@ static void load_footprints(Loads *p)
     Emitter *e = p->e;
     const Convolution *c = p->convolution;
     const uint32_t per_word = word_size(p) / p->sample_size, row_words = (c->row_length + per_word - 1) / per_word;
-    p->run = power_of_two_from(row_words, e->lanes == 1 ? 1 : 16 / word_size(p));
-    locate(p, (row_words > p->run ? row_words : p->run) * word_size(p));
+    locate(p);
     Value offsets[MAX_LANES];
     for (uint32_t lane = 0; lane < e->lanes; lane++)
         offsets[lane] = lane_offset(p, int32(e, lane));
@@ -403,10 +384,9 @@ static void sum_rows(Loads *p)
     const Convolution *c = p->convolution;
     const Refs results = e->schedule.parts[p->ref];
     LLVMTypeRef reals = vector_of(e->real, e->lanes);
-    p->run = power_of_two_from(c->row_length, e->lanes);
-    locate(p, (c->row_length > p->run ? c->row_length : p->run) * p->sample_size);
+    locate(p);
     p->spilled_weights = stack_space(e, reals, p->node->count);
-    for (uint32_t i = 2 * c->dim; i < p->node->count; i++)
+    for (uint32_t i = CONVOLVE_POSITION + c->dim; i < p->node->count; i++)
         LLVMBuildStore(e->builder, operand(e, p->node, i),
                        LLVMBuildGEP2(e->builder, reals, p->spilled_weights, (Value[]){int32(e, i)}, 1, ""));
 
@@ -437,7 +417,7 @@ void emit_convolve(Emitter *e, Ref ref)
     const Convolution *convolution = &e->schedule.f->convolutions.items[node->immediate];
     const uint32_t image = e->specialization->module->probes.items[convolution->site].image;
     const ImageFormat *format = &e->specialization->formats[image];
-    Loads loads = {e, ref, node, convolution, format, image, sample_bytes(format->sample)};
+    Loads loads = {e, ref, node, convolution, format, image, sample_bytes(format->sample), convolution->run};
     (convolution->sums.count ? sum_rows : load_footprints)(&loads);
 }
 
@@ -449,12 +429,10 @@ void emit_bounds(Emitter *e, Ref ref)
     const Refs results = e->schedule.parts[ref];
     const ImageFormat floats = {SAMPLE_F32};
     Loads p = {e, .format = &floats, .sample_size = sizeof(float)};
-    p.run = power_of_two_from(results.count, e->lanes == 1 ? 1 : 4);
+    p.run = run_covering(results.count, e->lanes == 1 ? 1 : 4);
     Value blocks = operand(e, node, 0), offsets[MAX_LANES], words[2 * MAX_BOUNDED] = {0};
-    p.spilled_offsets = stack_space(e, LLVMTypeOf(blocks), 1);
     /* In units of 8 bytes, which an address can scale. */
-    LLVMBuildStore(e->builder, LLVMBuildMul(e->builder, blocks, ints_like(e, blocks, length / 2), ""),
-                   p.spilled_offsets);
+    spill_offsets(&p, LLVMBuildMul(e->builder, blocks, ints_like(e, blocks, length / 2), ""));
     for (uint32_t lane = 0; lane < e->lanes; lane++)
         offsets[lane] = LLVMBuildMul(e->builder, lane_offset(&p, int32(e, lane)), int64(e, 8), "");
     Value grid =

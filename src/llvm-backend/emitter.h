@@ -64,6 +64,8 @@ Value truth_to_word(Emitter *e, Value truth);
 Value truth_from_word(Emitter *e, Value word);
 Value any_lane(Emitter *e, Value truth);
 Value blend(Emitter *e, Value truth, Value a, Value b);
+/* Ints where `truth` holds, and 0 elsewhere. */
+Value keep_where(Emitter *e, Value truth, Value ints);
 
 Value offset_by(Emitter *e, Value pointer, Value bytes);
 Value load_at(Emitter *e, LLVMTypeRef type, Value pointer, int64_t offset);

@@ -99,8 +99,11 @@ Value image_view(Emitter *e, uint32_t image)
 static Value load_from_view(Emitter *e, const Node *node)
 {
     const size_t row = view_row(node->immediate), entry = row * (MAX_DIM + 1) + view_column(node->immediate);
-    const size_t offset = node->op == OP_IMAGE_SIZE ? offsetof(ImageView, sizes) + row * sizeof(int32_t)
-                                                    : offsetof(ImageView, transform) + entry * scalar_bytes(node->type);
+    size_t offset = offsetof(ImageView, transform) + entry * scalar_bytes(node->type);
+    if (node->op == OP_IMAGE_SIZE)
+        offset = offsetof(ImageView, sizes) + row * sizeof(int32_t);
+    if (node->op == OP_IMAGE_STRIDE) /* as an int32, its low half */
+        offset = row == MAX_DIM ? offsetof(ImageView, end) : offsetof(ImageView, strides) + row * sizeof(int64_t);
     return load_uniform(e, node->type, image_view(e, view_image(node->immediate)), offset);
 }
 
@@ -119,6 +122,7 @@ Value emit_access(Emitter *e, Ref ref)
         return load_indexed(e, node, context_pointer(e, offsetof(Context, neighbours)),
                             e->specialization->module->shared_bytes);
     case OP_IMAGE_SIZE:
+    case OP_IMAGE_STRIDE:
     case OP_IMAGE_TRANSFORM: return load_from_view(e, node);
     case OP_SET_GLOBAL: {
         Value value = stored_operand(e, node, 0);

@@ -112,6 +112,13 @@ Value blend(Emitter *e, Value truth, Value a, Value b)
     return LLVMBuildSelect(e->builder, truth_to_bits(e, truth), a, b, "");
 }
 
+Value keep_where(Emitter *e, Value truth, Value ints)
+{
+    if (LLVMTypeOf(truth) == LLVMTypeOf(ints))
+        return LLVMBuildAnd(e->builder, truth, ints, "");
+    return blend(e, truth, ints, LLVMConstNull(LLVMTypeOf(ints)));
+}
+
 /* ---- Memory ---- */
 
 Value offset_by(Emitter *e, Value pointer, Value bytes)

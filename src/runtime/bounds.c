@@ -110,27 +110,40 @@ typedef struct {
 #define INLINE static inline __attribute__((always_inline))
 
 #define READ_ROWS(T)                                                                                                   \
-    for (int z = 0; z < window->extents[2]; z++)                                                                       \
-        for (int y = 0; y < window->extents[1]; y++) {                                                                 \
-            const T *from = (const T *)(corner + z * block->strides[2] + y * block->strides[1]);                       \
-            float row[WINDOW] = {0};                                                                                   \
-            if (block->components == 1 && (const char *)(from + WINDOW) <= end)                                        \
-                for (int x = 0; x < WINDOW; x++)                                                                       \
-                    row[x] = (float)from[x];                                                                           \
-            else                                                                                                       \
-                for (int x = 0; x < window->extents[0]; x++)                                                           \
-                    row[x] = (float)from[(size_t)x * block->components];                                               \
-            memcpy(&window->rows[z][y], row, sizeof row);                                                              \
+    for (int z = 0; z < extents[2]; z++)                                                                               \
+        for (int y = 0; y < extents[1]; y++) {                                                                         \
+            const char *from = corner + z * strides[2] + y * strides[1];                                               \
+            T row __attribute__((vector_size(WINDOW * sizeof(T))));                                                    \
+            if (!is_dense || from + sizeof row > end)                                                                  \
+                from = gather_row(from, strides[0], extents[0], sizeof(T), gathered);                                  \
+            memcpy(&row, from, sizeof row);                                                                            \
+            window->rows[z][y] =                                                                                       \
+                sizeof(T) < 4 ? __builtin_convertvector(WIDENED(row), Row) : __builtin_convertvector(row, Row);        \
         }                                                                                                              \
     break
+
+/* Written out, because GCC converts small integers to floats one by one. */
+#define WIDENED(row)                                                                                                   \
+    ((RowMask){(int)(row)[0], (int)(row)[1], (int)(row)[2], (int)(row)[3], (int)(row)[4], (int)(row)[5],               \
+               (int)(row)[6], (int)(row)[7]})
+
+static const char *gather_row(const char *from, int64_t stride, int count, size_t size, char *to)
+{
+    for (int x = 0; x < count; x++)
+        memcpy(to + x * size, from + x * stride, size);
+    return to;
+}
 
 INLINE void read_window(const Block *block, uint32_t component, int first, Window *window)
 {
     const SampleType type = block->image->format.sample;
     const char *corner = block->corner + first * block->strides[0] + (size_t)component * sample_bytes(type);
     const char *end = block->image->view.data + block->image->view.end;
-    memcpy(window->extents, block->extents, sizeof window->extents);
-    window->extents[0] = MIN(window->extents[0], WINDOW);
+    const int extents[3] = {MIN(block->extents[0], WINDOW), block->extents[1], block->extents[2]};
+    const int64_t strides[3] = {block->strides[0], block->strides[1], block->strides[2]};
+    const bool is_dense = block->components == 1;
+    char gathered[WINDOW * sizeof(double)] = {0};
+    memcpy(window->extents, extents, sizeof extents);
     switch (type) {
     case SAMPLE_I8: READ_ROWS(int8_t);
     case SAMPLE_U8: READ_ROWS(uint8_t);

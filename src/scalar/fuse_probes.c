@@ -15,7 +15,7 @@ typedef struct {
     ScalarType real;
     const ProbeSite *site;
     const ImageFormat *format;
-    uint32_t components;
+    uint32_t components, lanes;
     Convolution convolution;
     Ref position[MAX_DIM], cell[MAX_DIM], fraction[MAX_DIM];
     Ref loads;
@@ -26,33 +26,116 @@ static Ref weight(const Footprint *p, uint32_t axis, uint32_t order, uint32_t ta
     return probe_weight(p->f, p->site->kernel, (int)order, (int)tap, p->fraction[axis]);
 }
 
+/* Whether `condition` being `value` makes `fact` true. */
+static bool implies(const ScalarFunction *f, Ref condition, bool value, Ref fact, int depth)
+{
+    const Node node = scalar_node(f, condition);
+    if ((value && condition == fact) || depth == 0)
+        return value && condition == fact;
+    if (node.op == OP_NOT)
+        return implies(f, node.args[0], !value, fact, depth - 1);
+    return node.op == (value ? OP_AND : OP_OR) &&
+           (implies(f, node.args[0], value, fact, depth - 1) || implies(f, node.args[1], value, fact, depth - 1));
+}
+
+/* Whether the branches around the current region have established `fact`. */
+static bool is_established(const ScalarFunction *f, Ref fact)
+{
+    for (uint32_t region = f->region; region; region = f->regions.items[region].parent) {
+        const Node owner = scalar_node(f, f->regions.items[region].owner);
+        if (owner.op == OP_IF && implies(f, owner.args[0], region == owner.immediate, fact, 4))
+            return true;
+    }
+    return false;
+}
+
 /* Under `wrap`, a footprint in any copy of the image can be read in place. -1 leaves it to the runtime. */
-static Ref first_tap(const Footprint *p, uint32_t axis)
+static Ref wrapped_cell(const Footprint *p, uint32_t axis)
 {
     ScalarFunction *f = p->f;
-    const Ref cell = p->cell[axis];
-    Ref index = scalar_convert(f, SCALAR_I32, cell);
-    if (p->site->border == BORDER_WRAP) {
-        const Ref size = scalar_convert(f, p->real, probe_image_size(f, p->site->image, axis));
-        const Ref inverse = scalar_binary(f, OP_DIV, scalar_number(f, p->real, 1), size);
-        const Ref copies = scalar_unary(f, OP_FLOOR, scalar_binary(f, OP_MUL, cell, inverse));
-        const Ref wrapped = scalar_muladd(f, scalar_unary(f, OP_NEG, copies), size, cell);
-        const Ref distance = scalar_unary(f, OP_ABS, cell);
-        const Ref is_exact = scalar_binary(f, OP_LT, distance, scalar_number(f, p->real, 0x1p22));
-        index = scalar_convert(f, SCALAR_I32, scalar_select(f, is_exact, wrapped, scalar_number(f, p->real, -1)));
+    const Ref cell = p->cell[axis], size = scalar_convert(f, p->real, probe_image_size(f, p->site->image, axis));
+    const Ref inverse = scalar_binary(f, OP_DIV, scalar_number(f, p->real, 1), size);
+    const Ref copies = scalar_unary(f, OP_FLOOR, scalar_binary(f, OP_MUL, cell, inverse));
+    const Ref wrapped = scalar_muladd(f, scalar_unary(f, OP_NEG, copies), size, cell);
+    const Ref distance = scalar_unary(f, OP_ABS, cell);
+    const Ref is_exact = scalar_binary(f, OP_LT, distance, scalar_number(f, p->real, 0x1p22));
+    return scalar_select(f, is_exact, wrapped, scalar_number(f, p->real, -1));
+}
+
+static Ref stride_of(const Footprint *p, ScalarType type, uint32_t axis)
+{
+    if (axis == p->format->axes[0])
+        return scalar_int(p->f, type, (int64_t)p->components * sample_bytes(p->format->sample));
+    return scalar_build(p->f, OP_IMAGE_STRIDE, type, view_place(p->site->image, axis, 0), NULL, 0);
+}
+
+/* Chooses the run, and returns how many bytes of a row are then read. */
+static uint32_t choose_run(Footprint *p)
+{
+    Convolution *c = &p->convolution;
+    const uint32_t size = sample_bytes(p->format->sample), unit = c->sums.count ? size : word_bytes(size, p->lanes);
+    const uint32_t units = (c->row_length * size + unit - 1) / unit;
+    c->run = run_covering(units, c->sums.count || p->lanes == 1 ? p->lanes : 16 / unit);
+    return (units > c->run ? units : c->run) * unit;
+}
+
+/* Host memory has no padding, so a load that runs past its row must still end within the image. */
+static Ref reads_past_end(const Footprint *p, Ref offset, uint32_t row_bytes)
+{
+    ScalarFunction *f = p->f;
+    const ScalarType type = scalar_type(f, offset);
+    Ref limit = scalar_binary(f, OP_SUB, stride_of(p, type, MAX_DIM), scalar_int(f, type, row_bytes));
+    for (uint32_t level = 1; level < p->convolution.dim; level++) {
+        const Ref stride = stride_of(p, type, p->format->axes[level]);
+        const Ref forward = scalar_binary(f, OP_MAX, stride, scalar_int(f, type, 0));
+        const Ref reach = scalar_binary(f, OP_MUL, forward, scalar_int(f, type, p->convolution.taps - 1));
+        limit = scalar_binary(f, OP_SUB, limit, reach);
     }
-    return scalar_binary(f, OP_SUB, index, scalar_int(f, SCALAR_I32, p->site->kernel->support - 1));
+    return scalar_binary(f, OP_LT, limit, offset);
+}
+
+/* A probe under a test of `inside` needs no test of its own. */
+static void place_footprint(Footprint *p, Ref *unsafe, Ref *offset)
+{
+    ScalarFunction *f = p->f;
+    const Convolution *c = &p->convolution;
+    const ScalarType type = p->format->is_huge ? SCALAR_I64 : SCALAR_I32;
+    const bool is_inside =
+        is_established(f, probe_index_inside(f, p->site->image, c->dim, p->site->kernel, p->position));
+    const Ref before = scalar_int(f, SCALAR_I32, p->site->kernel->support - 1), zero = scalar_int(f, SCALAR_I32, 0);
+    Ref negative = zero;
+    *offset = scalar_int(f, type, 0);
+    for (uint32_t level = 0; level < c->dim; level++) {
+        const uint32_t axis = p->format->axes[level];
+        const Ref cell = is_inside                        ? p->position[axis]
+                         : p->site->border == BORDER_WRAP ? wrapped_cell(p, axis)
+                                                          : p->cell[axis];
+        const Ref first = scalar_binary(f, OP_SUB, scalar_convert(f, SCALAR_I32, cell), before);
+        const Ref size = probe_image_size(f, p->site->image, axis);
+        const Ref last = scalar_binary(f, OP_SUB, size, scalar_int(f, SCALAR_I32, c->taps));
+        negative =
+            scalar_binary(f, OP_OR, negative, scalar_binary(f, OP_OR, first, scalar_binary(f, OP_SUB, last, first)));
+        const Ref stride = stride_of(p, type, axis);
+        *offset = scalar_binary(f, OP_ADD, *offset, scalar_binary(f, OP_MUL, scalar_convert(f, type, first), stride));
+    }
+    *unsafe = !p->format->has_rows || is_inside ? scalar_bool(f, !p->format->has_rows)
+                                                : scalar_binary(f, OP_LT, negative, zero);
+    const uint32_t row_bytes = choose_run(p);
+    if (row_bytes > c->row_length * sample_bytes(p->format->sample))
+        *unsafe = scalar_binary(f, OP_OR, *unsafe, reads_past_end(p, *offset, row_bytes));
 }
 
 static void build_loads(Footprint *p)
 {
     ScalarFunction *f = p->f;
     Convolution *c = &p->convolution;
+    Ref unsafe = 0, offset = 0;
+    place_footprint(p, &unsafe, &offset);
     Refs operands = {0};
+    list_push(f->arena, operands, unsafe);
+    list_push(f->arena, operands, offset);
     for (uint32_t axis = 0; axis < c->dim; axis++)
         list_push(f->arena, operands, p->position[axis]);
-    for (uint32_t axis = 0; axis < c->dim; axis++)
-        list_push(f->arena, operands, first_tap(p, axis));
     for (uint32_t level = 1; level < c->dim; level++) {
         const uint32_t axis = p->format->axes[level];
         list_each (sum, c->sums) {
@@ -129,7 +212,12 @@ static Footprint locate(ProbeFuser *fuser, const Node *probe, ScalarType real)
     ScalarFunction *f = fuser->rewriter.to;
     const Module *module = fuser->target->module;
     const ProbeSite *site = &module->probes.items[probe->immediate];
-    Footprint p = {f, real, site, &fuser->target->formats[site->image], module->images.items[site->image].type.width};
+    Footprint p = {f,
+                   real,
+                   site,
+                   &fuser->target->formats[site->image],
+                   module->images.items[site->image].type.width,
+                   fuser->target->lanes};
     const uint32_t taps = 2 * (uint32_t)site->kernel->support;
     p.convolution = (Convolution){(uint32_t)probe->immediate, probe->count, taps, taps * p.components};
     for (uint32_t axis = 0; axis < probe->count; axis++) {
@@ -141,9 +229,9 @@ static Footprint locate(ProbeFuser *fuser, const Node *probe, ScalarType real)
 }
 
 /* Short rows are cheaper to bring across to the lanes one by one. */
-static bool sums_rows(const Footprint *p, uint32_t lanes)
+static bool sums_rows(const Footprint *p)
 {
-    return lanes > 1 && p->convolution.dim > 1 && p->convolution.row_length >= 4;
+    return p->lanes > 1 && p->convolution.dim > 1 && p->convolution.row_length >= 4;
 }
 
 /* Builds the results that are wanted in the region of `first`. Those of branches inside it come along if they need no
@@ -155,7 +243,7 @@ static Ref fuse_probe(ProbeFuser *fuser, Ref first, Ref probe)
     const Node *nodes = s->f->nodes.items;
     Footprint p = locate(fuser, &nodes[probe], nodes[first].type);
     Convolution *c = &p.convolution;
-    const bool summed = sums_rows(&p, fuser->target->lanes);
+    const bool summed = sums_rows(&p);
     list_each (result, s->parts[probe]) {
         const Partial partial = partial_unpack(nodes[*result].immediate);
         if (summed && !r->copies[*result] && s->region[*result] == s->region[first] &&

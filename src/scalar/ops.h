@@ -91,6 +91,7 @@ enum {
                                                                                                                        \
     /* `immediate` holds an image and a place in its view. */                                                          \
     X(IMAGE_SIZE, "image-size", 0, 0)                                                                                  \
+    X(IMAGE_STRIDE, "image-stride", 0, 0) /* for the axis MAX_DIM, the view's `end` */                                 \
     X(IMAGE_TRANSFORM, "image-transform", 0, 0)                                                                        \
     /* a·b + c, where a is an IMAGE_TRANSFORM. Just c for an image in which that entry is zero by its format. */       \
     X(TRANSFORM_ADD, "transform-add", 0, 1)                                                                            \

@@ -36,7 +36,13 @@ static inline uint32_t view_column(uint64_t place) { return place & 255; }
 /* The part of a probe that reads memory. The footprint is a stack of rows, which run along the image's fastest axis.
  * Either every scalar of the footprint is a result, in memory order; or the rows are weighted and added, once for each
  * item of `sums`, and the results are the scalars of the first sum, then of the second, and so on.
- * The operands are the index-space position, the int32 index of the first tap on each axis, and then the weights. */
+ * The weights are operands, after these. */
+enum {
+    CONVOLVE_UNSAFE,   /* whether the footprint cannot be read in place */
+    CONVOLVE_OFFSET,   /* of its first sample, in bytes */
+    CONVOLVE_POSITION, /* in index space, one for each axis; needed only if it may be unsafe */
+};
+
 typedef struct {
     uint32_t order, first_operand;
 } Weights;
@@ -45,9 +51,24 @@ typedef struct Convolution {
     uint32_t site;
     uint32_t dim, taps;
     uint32_t row_length; /* in scalars */
+    uint32_t run;        /* loaded at once for a lane: scalars if rows are summed, otherwise words */
     LIST(Partial) sums;  /* of which only the orders along the other axes count */
     LIST(Weights) weights[MAX_DIM];
 } Convolution;
+
+static inline uint32_t word_bytes(uint32_t sample_size, uint32_t lanes)
+{
+    return lanes == 1 || sample_size == 8 ? sample_size : 4;
+}
+
+/* A run is a power of two. */
+static inline uint32_t run_covering(uint32_t length, uint32_t most)
+{
+    uint32_t run = 1;
+    while (run < length && run < most)
+        run *= 2;
+    return run;
+}
 
 static inline uint32_t convolution_weights(const Convolution *convolution, uint32_t axis, uint32_t order)
 {

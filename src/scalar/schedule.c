@@ -172,7 +172,8 @@ static uint32_t region_cost(const Schedule *s, uint32_t region, uint32_t cost)
     list_each (ref, s->order[region]) {
         const Node *node = &s->f->nodes.items[*ref];
         const bool needs_lanes = node->op != OP_IF && op_info[node->op].flags & (OP_PINNED | OP_EFFECT);
-        cost += needs_lanes ? COST_OF_A_JUMP + 1 : op_info[node->op].cost;
+        const bool probes = node->op == OP_RESULT && s->f->nodes.items[node->args[0]].op == OP_PROBE;
+        cost += needs_lanes || probes ? COST_OF_A_JUMP + 1 : op_info[node->op].cost;
         if (cost > COST_OF_A_JUMP)
             break;
         if (node->op == OP_IF)

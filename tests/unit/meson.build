@@ -2,6 +2,7 @@
 unit_tests = {
   'api': [api_dep, threads, libm],
   'eigen': [scalar_dep],
+  'host_memory': [api_dep, libm],
   'image': [image_dep],
   'math': [scalar_dep],
   'pool': [base_dep],
