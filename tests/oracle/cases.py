@@ -12,12 +12,12 @@ from .expressions import for_tensors
 from .images import ORIENTATIONS, SAMPLE_TYPES
 from .marching import Marching
 from .overloads import OVERLOADS, REDUCTIONS, SHAPES, feature
-from .programs import ControlFlow, Derivatives, Interacting, Program, Values
+from .programs import ControlFlow, Corners, Derivatives, Interacting, Program, Values
 from .reals import MACHINE, Real, UnsuitableError
 from .syntax import FieldType, is_tensor
 from .tensors import flattened
 
-FAMILIES = {Derivatives: 42, Values: 18, ControlFlow: 22, Interacting: 11, Marching: 7}
+FAMILIES = {Derivatives: 40, Values: 14, Corners: 6, ControlFlow: 22, Interacting: 11, Marching: 7}
 FUEL = 120_000
 LONGEST_SOURCE = 3500
 CONSTRUCTS = """

@@ -5,8 +5,14 @@ from dataclasses import replace
 
 from .calculus import FieldDraft
 from .draft import Scope
-from .expressions import VALUE_OVERLOADS
+from .expressions import VALUE_OVERLOADS, by_name
+from .overloads import OVERLOADS
+from .reals import MACHINE
 from .syntax import BOOL, INT, REAL, Expr, Stmt, block, branch, leave, number, variable, vector
+
+EXACT = {"floor", "ceil", "round", "trunc", "fmod", "int", "min", "max", "clamp", "||"}
+EXACT |= {"<", "<=", ">", ">=", "==", "!=", "+", "-", "*", "/", "%"}
+EXACT_OVERLOADS = by_name(o for o in OVERLOADS if o.names[0] in EXACT and set(o.parameters) <= {INT, REAL})
 
 
 class Program(FieldDraft):
@@ -140,6 +146,30 @@ class Values(Program):
             rule = self.builtin_call if self.chance(0.7) else self.expression
             self.add_state(rule(type_, seen if self.chance(0.8) else Scope(), self.rng.randint(0, 2)))
         self.blocks["update"] = block([leave("stabilize")])
+
+
+class Corners(Program):
+    """Exact builtins where they tie, jump or overflow, folded as constants and computed by strands."""
+
+    def write(self):
+        self.extent = (2, self.rng.randint(3, 6))
+        for _ in range(10):
+            overload = self.pick(EXACT_OVERLOADS)
+            folded = self.chance(0.5)
+            arguments = [self.corner(type_, folded or self.chance(0.3)) for type_ in overload.parameters]
+            for i, domain in enumerate(overload.domains):
+                arguments[i] = self.confined(arguments[i], domain) if domain else arguments[i]
+            self.add_state(self.call(overload, arguments))
+        self.blocks["update"] = block([leave("stabilize")])
+
+    def corner(self, type_, folded):
+        i, j = self.scope.variables[:2]
+        small = number(self.rng.randint(-5, 5))
+        if not folded:
+            small = self.builtin("-", self.builtin("+", j, small), self.builtin("*", i, self.rng.randint(1, 4)))
+        if type_ == INT:
+            return self.builtin("+", small, MACHINE.largest_int) if self.chance(0.2) else small
+        return self.special_real() if self.chance(0.04) else self.builtin("*", self.builtin("real", small), 0.5)
 
 
 class ControlFlow(Program):
