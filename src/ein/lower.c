@@ -323,6 +323,7 @@ static void lower_program(Shared *shared)
     lower_method(shared, ENTRY_STABILIZE, "stabilize", program->strand.stabilize);
     lower_global_block(shared, ENTRY_GLOBAL_START, "global_start", program->start);
     lower_global_block(shared, ENTRY_GLOBAL_UPDATE, "global_update", program->update);
+    finish_passes(shared);
     list_each (entry, shared->result->entries)
         if (*entry)
             *entry = scalar_simplify(globals->arena, globals->module, *entry);

@@ -46,6 +46,7 @@ typedef struct {
     EinGraph graph;
     Home *homes;
     Map strings, loads, probe_sites;
+    LIST(Lowering *) passes;
     uint64_t work;
     uintptr_t stack_top;
     jmp_buf *refusal;
@@ -67,6 +68,7 @@ struct Lowering {
     OpenPass passes[SET_STABLE + 1];
     Lowering *outer; /* in a pass: the global block that it is part of */
     Refs captured;   /* in a pass: its arguments, as values of `outer` */
+    Refs terms;      /* in a pass: its result for each reduction */
 };
 
 /* ---- lower.c ---- */
@@ -188,6 +190,8 @@ Value lower_sequence(Lowering *l, const Expr *expr);
 Value lower_sphere(Lowering *l, const Expr *query);
 
 Value lower_reduction(Lowering *l, const Expr *reduction);
+/* Ends each pass, once no more reductions can join it. */
+void finish_passes(const Shared *shared);
 /* In a pass: a scalar of the global block around it. */
 Ref pass_capture(Lowering *l, Ref outer);
 

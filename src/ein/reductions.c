@@ -118,6 +118,7 @@ static OpenPass open_pass(Lowering *l, StrandSet set)
     Module *module = l->module;
     Lowering *inner = lowering_new(l->shared, ENTRY_COUNT, arena_printf(l->arena, "reduce_%u", module->passes.count));
     inner->outer = l;
+    list_push(l->arena, l->shared->passes, inner);
     /* Passes never overlap, so they share the room for their arguments. */
     const uint32_t arguments =
         module->passes.count ? module->passes.items[0].arguments_offset : storage_reserve_global(l, 8 * MOST_CAPTURES);
@@ -140,7 +141,7 @@ static Value reduce_strands(Lowering *l, const Expr *reduction)
     const Ref term = scalar_convert(inner->f, type, lower_expr(inner, body).scalars[0]);
     ReducePass *pass = &l->module->passes.items[open->site];
     const uint32_t number = pass->reductions.count;
-    scalar_build(inner->f, OP_SET_CELL, SCALAR_VOID, number, &term, 1);
+    list_push(l->arena, inner->terms, term);
     list_push(l->arena, pass->reductions, (Reduction){reduction->reduction, storage_type(l, reduction->type).kind});
 
     Node *call = &l->f->nodes.items[open->call];
@@ -149,6 +150,14 @@ static Value reduce_strands(Lowering *l, const Expr *reduction)
     const uint32_t cells = call->count > number ? call->count : number + 1;
     l->module->cell_count = cells > l->module->cell_count ? cells : l->module->cell_count;
     return value_of(l, reduction->type, scalar_result(l->f, type, open->call, number));
+}
+
+/* The terms go to their cells last, because any service that computes a term uses the same cells. */
+void finish_passes(const Shared *shared)
+{
+    list_each (pass, shared->passes)
+        for (uint32_t n = 0; n < (*pass)->terms.count; n++)
+            scalar_build((*pass)->f, OP_SET_CELL, SCALAR_VOID, n, &(*pass)->terms.items[n], 1);
 }
 
 Value lower_reduction(Lowering *l, const Expr *reduction)
