@@ -85,8 +85,8 @@ def test_executable_explains_itself_on_standard_error(diderot):
 @pytest.mark.parametrize(
     ("arguments", "written"),
     [
-        (["--exec", "a.b.ddro"], ["a.b"]),
-        (["--exec", "--output=b.o", "a.diderot"], ["b.o"]),
+        (["--exec", "a.b.ddro"], ["a.b", "a.b.o", "a.b.cxx"]),
+        (["--exec", "--output=b.o", "a.diderot"], ["b.o", "b.o.o", "b.o.cxx"]),
         (["a.diderot"], ["a.h", "a.o", "a.so"]),
         (["--static", "-ob.o", "a.diderot"], ["b.h", "b.o"]),
     ],

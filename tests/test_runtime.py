@@ -7,7 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from harness import DIDEROT, read_nrrd
+from harness import DIDEROT, DIDEROTC, read_nrrd
 
 SCHEDULES = [["--threads=1", "--lanes=1"], ["--threads=3"], ["--threads=5", "--lanes=16"]]
 schedules = pytest.mark.parametrize("options", SCHEDULES, ids=" ".join)
@@ -78,8 +78,14 @@ def test_a_collection_keeps_its_survivors_in_order(diderot, options, arguments):
     assert diderot.run(source, *arguments, options=options).output("steps").tolist() == expected
 
 
-@schedules
-def test_prints_come_by_phase_and_then_by_strand(diderot, options):
+def executable(diderot, source):
+    """Its prints come in the library's order."""
+    diderot.command("--exec", "--target=parallel", diderot.write(source), executable=DIDEROTC)
+    return diderot.folder / "test"
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_prints_come_by_phase_and_then_by_strand(diderot, threads):
     source = """#version 2.0
     strand S(int i) {
       output int n = 0;
@@ -93,7 +99,7 @@ def test_prints_come_by_phase_and_then_by_strand(diderot, options):
     expected = [f"c{i}" for i in ids] + [f"s{i}" for i in ids]
     for i in ids:
         expected += [f"u{i}.{n + 1}" for n in range(i % 300 + 1)] + [f"e{i}"]
-    assert diderot.run(source, options=options).stdout.split() == expected
+    assert diderot.command("-n", threads, executable=executable(diderot, source)).stdout.split() == expected
 
 
 @schedules
@@ -114,14 +120,16 @@ def test_the_first_failure_is_that_of_the_first_strand(diderot, options):
     assert "division by zero, in strand S (y = 4, x = 3) at step 700" in result.stderr
 
 
-def test_an_endless_strand_prints_as_it_goes_and_can_be_interrupted(diderot):
+@pytest.mark.parametrize("by_step", [False, True])
+def test_an_endless_strand_prints_as_it_goes_and_can_be_interrupted(diderot, by_step):
     source = """#version 2.0
     strand S(int i) { output int n = 0; update { if (n == 0) { print(i, "\\n"); } n = 1; if (i < 20) { stabilize; } } }
     create_array { S(i) | i in 0..999 }"""
-    command = [DIDEROT, "run", "--threads=3", diderot.write(source)]
+    command = [DIDEROT, "run", "--threads=3", diderot.write(source)] if by_step else [executable(diderot, source)]
+    lines = [f"{i}\n" for i in range(1000 if by_step else 21)]
     with subprocess.Popen(command, cwd=diderot.folder, stdout=subprocess.PIPE, text=True) as process:
         try:
-            assert [process.stdout.readline() for _ in range(21)] == [f"{i}\n" for i in range(21)]
+            assert [process.stdout.readline() for _ in lines] == lines
             process.send_signal(signal.SIGINT)
             assert process.wait(timeout=60) != 0
         finally:

@@ -16,7 +16,7 @@ typedef bool Printer(void *data, char *text);
 typedef struct {
     DropinHead head;
     diderot_world *world;
-    bool is_step_major, is_verbose;
+    bool is_verbose;
     Text errors;
     Printer *printer;
     void *printer_data;
@@ -113,12 +113,7 @@ static bool create_strands(Host *host)
 static uint32_t run(Host *host, uint32_t max_steps)
 {
     uint64_t steps = 0;
-    for (bool goes_on = true; goes_on;) {
-        uint64_t taken = 0;
-        const bool failed = record(host, diderot_world_run(host->world, host->is_step_major ? 1 : max_steps, &taken));
-        steps += taken;
-        goes_on = host->is_step_major && !failed && taken && steps != max_steps;
-    }
+    record(host, diderot_world_run(host->world, max_steps, &steps));
     if (host->is_verbose)
         fprintf(stderr, "ran %" PRIu64 " steps; %u strands are active\n", steps, num_active_strands(host));
     return saturate(steps);
@@ -348,7 +343,8 @@ void *diderot_dropin_new_world(const char *description)
         return NULL;
     }
     host->head.calls = calls;
-    host->is_step_major = kept->is_step_major;
+    if (kept->is_step_major)
+        world_order_prints_by_step(host->world->runtime);
     diderot_world_on_warning(host->world, on_warning, NULL);
     return host;
 }

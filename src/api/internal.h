@@ -29,6 +29,9 @@ DIDEROT_API diderot_status diderot_internal_save(const diderot_array *array, con
 /* Writes the file that the `stats` option names now, and not when the world is freed. */
 DIDEROT_API diderot_status diderot_internal_save_stats(diderot_world *world);
 
+/* Before the world starts: orders the prints of independent strands by step first, like those of any others. */
+DIDEROT_API void diderot_internal_print_by_step(diderot_world *world);
+
 /* ---- For diderotc ---- */
 
 /* The size of the program's `real` or `int`. */

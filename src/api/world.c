@@ -54,6 +54,8 @@ void diderot_world_on_print(diderot_world *world, diderot_text_callback *callbac
     }
 }
 
+void diderot_internal_print_by_step(diderot_world *world) { world_order_prints_by_step(world->runtime); }
+
 void diderot_world_on_warning(diderot_world *world, diderot_text_callback *callback, void *context)
 {
     if (world) {

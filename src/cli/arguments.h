@@ -10,7 +10,7 @@ typedef struct {
     /* Real defaults keep six digits, help goes to standard error, and a prefix never picks a format. */
     bool imitates_reference;
     uint64_t snapshot_period; /* when -s is not given */
-    bool is_step_major;       /* take one step at a time, so that prints come out by step */
+    bool is_step_major;       /* prints come out by step, even from independent strands */
 } Launcher;
 
 typedef struct {

@@ -68,7 +68,7 @@ static ExitStatus prepare(CommandLine *line, const char *command, Launcher *laun
 
 static ExitStatus run(CommandLine *line)
 {
-    Launcher launcher = {0};
+    Launcher launcher = {.is_step_major = true};
     ExitStatus status = prepare(line, "run", &launcher);
     if (launcher.program)
         status = run_program(&launcher, line->words);

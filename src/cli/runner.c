@@ -78,6 +78,8 @@ static ExitStatus start(Run *run)
     diderot_world_on_print(run->world, on_print, run);
     diderot_world_on_warning(run->world, on_warning, run);
     diderot_world_on_progress(run->world, on_progress, run);
+    if (run->arguments->launcher->is_step_major)
+        diderot_internal_print_by_step(run->world);
     const ExitStatus status = report_status(diderot_world_start(run->world));
     if (!status && run->arguments->verbose) {
         const diderot_stats *stats = diderot_world_stats(run->world);
@@ -88,7 +90,7 @@ static ExitStatus start(Run *run)
     return status;
 }
 
-static ExitStatus take_steps_at_once(Run *run, uint64_t max_steps)
+static ExitStatus take_steps(Run *run, uint64_t max_steps)
 {
     uint64_t taken = 0;
     const diderot_status status = diderot_world_run(run->world, max_steps, &taken);
@@ -108,17 +110,6 @@ static double share_done(const Run *run)
     if (run->arguments->limit)
         return (double)run->steps / (double)run->arguments->limit;
     return active > 0 ? stable / (stable + active) : 1;
-}
-
-static ExitStatus take_steps(Run *run, uint64_t max_steps)
-{
-    if (!run->arguments->launcher->is_step_major)
-        return take_steps_at_once(run, max_steps);
-    ExitStatus status = EXIT_OK;
-    for (uint64_t left = max_steps ? max_steps : UINT64_MAX; left && !status && diderot_world_active_count(run->world);
-         left--)
-        status = take_steps_at_once(run, 1);
-    return status;
 }
 
 static ExitStatus run_with_snapshots(Run *run)

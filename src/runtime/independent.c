@@ -18,6 +18,11 @@ void team_write(const World *world, Team *team, uint32_t mask, StrandStatus stat
         column_write(&strands->columns[n], team->pack, world->code->lanes, mask, team->ids);
 }
 
+bool independent_prints(const World *world)
+{
+    return world->module->prints_in[ENTRY_UPDATE] || world->module->prints_in[ENTRY_STABILIZE];
+}
+
 /* Prints of these entries must come before those of any update. */
 bool independent_is_lazy(const World *world)
 {
@@ -44,9 +49,8 @@ static diderot_status make_columns(World *world)
 
 diderot_status independent_start(World *world)
 {
-    const bool *prints_in = world->module->prints_in;
     /* Prints can come out early only if strands run in order of id. */
-    if (world->module->is_grid && !prints_in[ENTRY_UPDATE] && !prints_in[ENTRY_STABILIZE])
+    if (world->module->is_grid && (!independent_prints(world) || world->options.prints_by_step))
         tiling_use_rectangles(&world->tiling, &world->options);
     return make_columns(world);
 }
@@ -91,6 +95,32 @@ static diderot_status leave_store(World *world)
     return DIDEROT_OK;
 }
 
+/* Prints that are ordered by step wait for the end of a round, so then rounds are kept short, though ever longer. */
+static uint64_t end_of_round(const World *world)
+{
+    enum { FIRST_ROUND = 2048 };
+    const bool holds_prints = independent_prints(world) && world->options.prints_by_step;
+    return holds_prints ? MIN(world->last_step, FIRST_ROUND + 2 * world->steps) : world->last_step;
+}
+
+static diderot_status run_rounds(World *world)
+{
+    Independent *strands = &world->independent;
+    do {
+        const uint64_t last_step = end_of_round(world);
+        bool is_complete = false;
+        while (!(is_complete = run_round(world, last_step) || !world->active) && !is_cancelled(world))
+            collect_if_crowded(world);
+        if (is_complete || world->options.prints_by_step)
+            prints_flush(world);
+        if (!is_complete)
+            return DIDEROT_OK;
+        strands->is_all_created = true;
+        world->steps = world->active ? last_step : strands->longest;
+    } while (world->active && world->steps < world->last_step && failed_id(world) == ID_NONE);
+    return failure_status(world);
+}
+
 diderot_status independent_run(World *world)
 {
     Independent *strands = &world->independent;
@@ -103,15 +133,7 @@ diderot_status independent_run(World *world)
         return status;
     if (world->created && !strands->longest) /* a strand that stops in its start method has taken a step */
         strands->longest = 1;
-    while (!run_round(world, world->last_step) && world->active) {
-        if (is_cancelled(world))
-            return DIDEROT_OK;
-        collect_if_crowded(world);
-    }
-    strands->is_all_created = true;
-    prints_flush(world);
-    world->steps = world->active ? world->last_step : strands->longest;
-    return failure_status(world);
+    return run_rounds(world);
 }
 
 diderot_status independent_create_all(World *world)

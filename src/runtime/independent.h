@@ -19,6 +19,8 @@ typedef struct {
 
 /* Whether strands can be created on demand, unseen. If not, they begin in the store. */
 bool independent_is_lazy(const World *world);
+/* Whether strands may print as they update. */
+bool independent_prints(const World *world);
 diderot_status independent_start(World *world);
 diderot_status independent_run(World *world);
 /* Creates the strands that have not been, so that every column is filled. */

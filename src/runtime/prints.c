@@ -6,6 +6,7 @@
 
 /* Text of one strand. */
 typedef struct {
+    uint64_t step; /* 0 unless prints are ordered by step, and for a worker's newest records */
     uint64_t id;
     size_t begin, length;
 } Record;
@@ -94,9 +95,9 @@ static void hand_over(const World *world, Text *text)
 }
 
 /* Makes the text from `begin` on a record. */
-static bool add_record(Prints *prints, uint64_t id, size_t begin)
+static bool add_record(Prints *prints, uint64_t step, uint64_t id, size_t begin)
 {
-    const Record record = {id, begin, prints->text.length - begin};
+    const Record record = {step, id, begin, prints->text.length - begin};
     return !prints->text.failed && (!record.length || buffer_append(&prints->records, &record, sizeof record));
 }
 
@@ -106,18 +107,28 @@ void serve_print(Context *context, uint32_t site, uint32_t mask)
     World *world = worker->world;
     if (!world->callbacks.print)
         return;
+    context->yield |= world->options.prints_by_step; /* so that the step is known */
     Prints *prints = &worker->prints;
     each_bit (lane, mask & ~worker->failed) {
         const size_t begin = prints->text.length;
         format_statement(worker, world->module->prints.items[site].template, lane, &prints->text);
         if (worker == global_worker(world) && !prints->text.failed)
             hand_over(world, &prints->text);
-        else if (!add_record(prints, worker->ids[lane], begin))
+        else if (!add_record(prints, 0, worker->ids[lane], begin))
             worker_out_of_memory(worker, lane);
     }
 }
 
 /* ---- Ordering ---- */
+
+void prints_date(Prints *prints, uint32_t mask, const uint64_t *ids, const uint64_t *ages)
+{
+    Record *records = prints->records.items;
+    for (size_t n = prints->records.size / sizeof(Record); n > 0 && !records[n - 1].step; n--)
+        each_bit (lane, mask)
+            if (ids[lane] == records[n - 1].id)
+                records[n - 1].step = ages[lane];
+}
 
 /* Copies the records with ids in [first, last]. */
 static bool copy_records(Prints *to, const Prints *from, uint64_t first, uint64_t last)
@@ -128,7 +139,7 @@ static bool copy_records(Prints *to, const Prints *from, uint64_t first, uint64_
             continue;
         const size_t begin = to->text.length;
         text_append(&to->text, from->text.bytes + records[n].begin, records[n].length);
-        if (!add_record(to, records[n].id, begin))
+        if (!add_record(to, records[n].step, records[n].id, begin))
             return false;
     }
     return true;
@@ -161,7 +172,7 @@ static bool take_due(Prints *all, uint64_t last_id, Prints *due)
             continue;
         if (length != record.begin)
             memmove(all->text.bytes + length, all->text.bytes + record.begin, record.length);
-        records[kept++] = (Record){record.id, length, record.length};
+        records[kept++] = (Record){record.step, record.id, length, record.length};
         length += record.length;
     }
     all->records.size = kept * sizeof(Record);
@@ -172,6 +183,8 @@ static bool take_due(Prints *all, uint64_t last_id, Prints *due)
 static int compare_records(const void *first, const void *second)
 {
     const Record *a = first, *b = second;
+    if (a->step != b->step)
+        return a->step < b->step ? -1 : 1;
     if (a->id != b->id)
         return a->id < b->id ? -1 : 1;
     return a->begin < b->begin ? -1 : a->begin > b->begin;

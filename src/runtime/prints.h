@@ -11,6 +11,8 @@ typedef struct {
 } Prints;
 
 void prints_free(Prints *prints);
+/* Gives the newest prints the steps that these lanes have reached, which then order them ahead of ids. */
+void prints_date(Prints *prints, uint32_t mask, const uint64_t *ids, const uint64_t *ages);
 /* Moves a worker's prints to the world's. Any thread may call it. */
 void prints_publish(World *world, Prints *prints);
 /* Hands the host what strands up to `last_id` have published, but nothing from beyond a failure. */

@@ -37,7 +37,7 @@ struct Round {
     uint64_t last_step;
     uint32_t threads, lanes;
     uint32_t enough; /* a team with fewer live lanes is thin */
-    bool prints;
+    bool prints;     /* come out during the round, in order of id */
     Runner *runners;
     long last_tick;
 };
@@ -261,7 +261,10 @@ static void update(Runner *runner, Team *team)
         longest = MAX(longest, team->ages[lane]);
     }
     runner->longest = longest;
+    const uint32_t updated = team->mask;
     retire_stopped(runner, team);
+    if (runner->worker->prints.records.size && runner->round->world->options.prints_by_step)
+        prints_date(&runner->worker->prints, updated, team->ids, team->ages);
     publish(runner, team);
 }
 
@@ -409,7 +412,7 @@ bool run_round(World *world, uint64_t last_step)
                    .parked_count = strands->parked.size / sizeof(Parked),
                    .last_step = last_step,
                    .lanes = world->code->lanes,
-                   .prints = module->prints_in[ENTRY_UPDATE] || module->prints_in[ENTRY_STABILIZE]};
+                   .prints = independent_prints(world) && !world->options.prints_by_step};
     round.count = round.parked_count + (world->tiling.count - strands->next_tile);
     round.threads = (uint32_t)MIN(world->options.threads, MAX(round.count, 1));
     /* A straggler that prints would hold up the prints of all strands after it. */

@@ -50,6 +50,8 @@ void world_free(World *world)
     free(world);
 }
 
+void world_order_prints_by_step(World *world) { world->options.prints_by_step = true; }
+
 diderot_status world_set_threads(World *world, uint32_t threads)
 {
     if (world->workers)

@@ -17,6 +17,7 @@ typedef struct {
     uint32_t tile_width, tile_height; /* the strands of a grid that share a pack; 0 for the default */
     bool morton;                      /* tiles run along a Z curve, not in rows */
     bool check;                       /* a probe outside its image is an error */
+    bool prints_by_step;              /* independent strands' prints are ordered as if they stepped together */
 } WorldOptions;
 
 /* Each may be NULL. They are called on the thread that called the world, and may call only world_cancel on it. */
@@ -45,6 +46,8 @@ void world_free(World *world);
 void world_set_callbacks(World *world, const WorldCallbacks *callbacks);
 /* Changes `WorldOptions.threads`, to at least 1. Fails once the world has strands. */
 diderot_status world_set_threads(World *world, uint32_t threads);
+/* Call before starting. */
+void world_order_prints_by_step(World *world);
 
 /* ---- Inputs, by their index in `Module.inputs`. A call that fails leaves the input as it was. ---- */
 

@@ -23,7 +23,6 @@ class Program(FieldDraft):
     def __init__(self, rng, dialect):
         super().__init__(rng, dialect)
         self.is_grid = self.chance(0.5)
-        self.step_major = False
         self.limit = 0
         self.outputs = []
         self.initializers = []
@@ -107,7 +106,7 @@ class Program(FieldDraft):
         }
         self.world.run(itertools.product(*map(range, self.extent)), self.limit)
         written = self.world.members("stable", "active") if self.is_grid else self.world.members("stable")
-        return {v: [state[v.text] for state in written] for v in self.outputs}, self.world.printed(self.step_major)
+        return {v: [state[v.text] for state in written] for v in self.outputs}, self.world.prints
 
 
 class Derivatives(Program):
@@ -202,7 +201,7 @@ class Interacting(ControlFlow):
 
     def write(self):
         self.extent = (self.rng.randint(1, 3), self.rng.randint(2, 6))
-        self.step_major, self.formulas_left = True, 0
+        self.formulas_left = 0
         self.is_grid = self.chance(0.25)
         self.limit = self.rng.choice([0, 0, 0, 3])
         shared = tuple(self.declare_global(self.literal(type_)) for type_ in (INT, REAL))

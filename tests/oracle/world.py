@@ -36,15 +36,10 @@ class World:
         self._before = []  # The strands as the step found them.
         self._births = []
         self._caller = None
-        self._turn = (0, 0)
 
     def print(self, values):
         MACHINE.spend(50)
-        self.prints.append((self._turn, [p for value in values for p in printed_pieces(value)]))
-
-    def printed(self, step_major):
-        prints = self.prints if step_major else sorted(self.prints, key=lambda entry: entry[0])
-        return [piece for _, pieces in prints for piece in pieces]
+        self.prints += [p for value in values for p in printed_pieces(value)]
 
     def members(self, *statuses):
         strands = self.strands if self._caller is None else self._before
@@ -95,10 +90,10 @@ class World:
 
     def _step(self):
         self._before = [Strand(strand.state, strand.status) for strand in self.strands]
-        for phase, role in enumerate(("start", "update"), 1):
+        for role in ("start", "update"):
             for i, strand in enumerate(self.strands):
                 if strand.status == "active" and (role == "update" or not strand.started):
-                    self._caller, self._turn, strand.started = i, (phase, i), True
+                    self._caller, strand.started = i, True
                     self._end(strand, self._invoke(role, strand))
         self.strands += [child for _, child in sorted(self._births, key=lambda birth: birth[0])]
         self._caller, self._births = None, []

@@ -24,7 +24,7 @@ static const char HELP[] =
     "  --CNAME=VALUE               set a const\n"
     "  --target=sequential|parallel  one thread, or all cores as without this option\n"
     "  --snapshot                  with --target=parallel, save a snapshot at each step by default\n"
-    "  --force-bsp                 take one step at a time, so that prints come out by step\n"
+    "  --force-bsp                 order prints by step, and then by strand\n"
     "  --version, -h, --help\n"
     "\n"
     "Options of `diderot run`, such as --threads=4 and --check, are built in.\n";
@@ -123,7 +123,7 @@ static ExitStatus answer(Build *build, const char *word)
 {
     build->is_answered = true;
     if (is(word, "--version") || is(word, "--about")) /* Build scripts look for the name of the reference's branch. */
-        printf("diderotc from libdiderot-jit %s, compatible with vis15\n", diderot_version());
+        printf("vis15:libdiderot-jit-%s\n", diderot_version());
     else
         fputs(HELP, stdout);
     return report_flush();

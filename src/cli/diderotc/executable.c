@@ -2,6 +2,7 @@
  * and unlike data appended to a binary it is plain to read. */
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +18,20 @@ static void append_quoted(Text *script, const char *start, const char *word)
     for (; *word; word++)
         text_printf(script, *word == '\'' ? "'\\''" : "%c", *word);
     text_printf(script, "'");
+}
+
+/* The reference leaves these behind, and scripts written for it fail if they cannot delete them. */
+static void leave_by_products(const char *stem)
+{
+    static const char *const extensions[] = {".o", ".cxx"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++) {
+        Text path = {0};
+        text_printf(&path, "%s%s", stem, extensions[i]);
+        FILE *file = fopen(text_string(&path), "wx");
+        if (file)
+            fclose(file);
+        text_free(&path);
+    }
 }
 
 ExitStatus executable_write(const Build *build, const char *stem, const char *source)
@@ -38,7 +53,10 @@ ExitStatus executable_write(const Build *build, const char *stem, const char *so
         if (iscntrl((unsigned char)script.bytes[i]))
             script.bytes[i] = '?';
     text_printf(&script, " \"$0\" \"$@\"%s%s", SOURCE_MARK, source);
-    return build_write(build, stem, "", &script, true);
+    const ExitStatus status = build_write(build, stem, "", &script, true);
+    if (!status)
+        leave_by_products(stem);
+    return status;
 }
 
 static ExitStatus run_source(const Build *build, const char *source)
