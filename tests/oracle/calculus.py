@@ -192,7 +192,7 @@ class FieldDraft(StatementDraft):
             return self.differentiated(name, source, type_.shape)
         if self.chance(0.07):
             return self.composition(type_, scope, depth - 1)
-        if self.can_call(type_.shape, Scope(lifted=True)) and self.chance(0.08):
+        if self.can_call(type_.shape, Scope(lifted=True)) and self.chance(0.14):
             self.cover("lifted function")
             overload = self.function(type_.shape, Scope(lifted=True), self.rng.choice([REAL, REAL, (2,), (3,)]))
         else:

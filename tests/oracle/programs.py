@@ -36,6 +36,12 @@ class Program(FieldDraft):
     def write(self):
         raise NotImplementedError
 
+    def rectangle(self, columns):
+        """Now and then there are enough strands for several vectors, tiles and threads."""
+        scale = 3 if self.chance(0.06) else 1
+        MACHINE.fuel *= scale**2
+        return scale * self.rng.randint(1, 3), scale * self.rng.randint(2, columns)
+
     def add_state(self, value, name=None, type_=None, output=True):
         declared = variable(value.type if type_ is None else type_, name or self.fresh("out"))
         self.initializers.append(self.declaration(declared.type, declared.text, value, "output " * output))
@@ -135,7 +141,7 @@ class Values(Program):
     """Builtins on values, of which some vary by strand, some are global and some are constant."""
 
     def write(self):
-        self.extent = (self.rng.randint(1, 3), self.rng.randint(2, 5))
+        self.extent = self.rectangle(5)
         for shape in (REAL, REAL, self.rng.choice([(2,), (3,)])):
             self.add_state(self.scattered(shape), output=False)
         seen = self.scope
@@ -175,7 +181,7 @@ class ControlFlow(Program):
     """Strands that take different paths for several steps."""
 
     def write(self):
-        self.extent = (self.rng.randint(1, 3), self.rng.randint(2, 7))
+        self.extent = self.rectangle(7)
         self.probing = self.rng.choice([0, 0, 1])
         self.limit = self.rng.choice([0, 0, 0, 2, 3])
         self.add_state(self.scattered(REAL), output=False)
@@ -200,7 +206,7 @@ class Interacting(ControlFlow):
     """Neighbour queries, births, and global blocks with reductions over strands."""
 
     def write(self):
-        self.extent = (self.rng.randint(1, 3), self.rng.randint(2, 6))
+        self.extent = self.rectangle(6)
         self.formulas_left = 0
         self.is_grid = self.chance(0.25)
         self.limit = self.rng.choice([0, 0, 0, 3])
