@@ -1,6 +1,7 @@
 """Fixtures that all tests share."""
 
 import os
+import tempfile
 
 import pytest
 from harness import SANITIZER_OPTIONS, Diderot
@@ -14,6 +15,8 @@ def _environment(tmp_path_factory):
 
 
 @pytest.fixture
-def diderot(tmp_path):
-    """The `diderot` command, working in the test's own empty folder, `diderot.folder`."""
-    return Diderot(tmp_path)
+def diderot(tmp_path, monkeypatch):
+    """The `diderot` command, with an empty code cache, working in the test's own empty folder, `diderot.folder`."""
+    with tempfile.TemporaryDirectory(dir=tmp_path.parent) as cache:
+        monkeypatch.setenv("XDG_CACHE_HOME", cache)
+        yield Diderot(tmp_path)
