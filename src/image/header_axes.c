@@ -79,6 +79,16 @@ static void explain_why_no_image(const Nrrd *nrrd, uint32_t dim, Text *why)
                     dim);
 }
 
+/* Tensor files often state the identity, and ignoring that changes nothing. */
+static bool frame_turns_components(const Nrrd *nrrd)
+{
+    for (unsigned i = 0; i < nrrd->spaceDim; i++)
+        for (unsigned j = 0; j < nrrd->spaceDim; j++)
+            if (!isnan(nrrd->measurementFrame[i][j]) && nrrd->measurementFrame[i][j] != (i == j))
+                return true;
+    return false;
+}
+
 static diderot_status orient(const Nrrd *nrrd, Array *array)
 {
     const NrrdAxisInfo *axes = &nrrd->axis[array->tensor_rank];
@@ -86,7 +96,7 @@ static diderot_status orient(const Nrrd *nrrd, Array *array)
     array->has_space = nrrd->spaceDim != 0;
     if (nrrd->space != nrrdSpaceUnknown)
         array->space = airEnumStr(nrrdSpace, nrrd->space);
-    if (array->has_space && !isnan(nrrd->measurementFrame[0][0]))
+    if (frame_turns_components(nrrd))
         array->warning = "its measurement frame is ignored";
     if (dim == 1 && axes[0].kind == nrrdKindList)
         array->role = ARRAY_COLLECTION;
