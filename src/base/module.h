@@ -136,7 +136,7 @@ typedef struct {
     uint8_t orders[MAX_DIM];
 } Partial;
 
-enum { MAX_GRIDS = 16, MAX_BOUNDED = 12, BLOCK_SHIFT = 2 };
+enum { MAX_GRIDS = 16, MAX_BOUNDED = 12, MAX_BOUNDED_COMPONENTS = 9, BLOCK_SHIFT = 2 };
 
 /* A grid of bounds on some partials of a probe, at all positions inside its image. A position belongs to the block
  * floor(x) >> BLOCK_SHIFT on each axis. An axis has (size >> BLOCK_SHIFT) + 1 blocks. They are numbered from 1, in the
@@ -144,6 +144,9 @@ enum { MAX_GRIDS = 16, MAX_BOUNDED = 12, BLOCK_SHIFT = 2 };
  * inverted, so fresh zeros read as NaN, which bounds nothing. Block 0 stays so. */
 typedef struct {
     uint32_t probe, count;
+    /* Nonzero if the test is the same for all strands and steps. Generated code then also keeps a byte for each block,
+     * its verdict, which is 0 after each start. */
+    uint32_t has_verdicts;
     Partial partials[MAX_BOUNDED];
 } GridSite;
 
@@ -256,6 +259,7 @@ typedef enum {
     SERVICE_KILL_ALL,
     /* `site` indexes `Code.grids`. Argument: a block, an int32_t, whose bounds are then filled in. */
     SERVICE_BOUND_BLOCK,
+    SERVICE_SET_VERDICT, /* The same, with a second int32_t to store as the block's verdict. */
     SERVICE_KINDS,
 } ServiceKind;
 
@@ -279,7 +283,8 @@ struct Context {
     int32_t max_steps, min_live, yield;
     Service *services[SERVICE_KINDS];
     uint32_t *grids[MAX_GRIDS];
-    int32_t credits[MAX_GRIDS]; /* generated code's own tally of how well skipping pays; zero at first */
+    uint8_t *verdicts[MAX_GRIDS];   /* with three bytes to spare */
+    int32_t credits[2 * MAX_GRIDS]; /* generated code's own tally of how well skipping pays; zero at first */
 };
 
 /* In a template, %b, %i, %r and %s stand for a scalar of each ValueKind and %% for itself. %{ and %} enclose the

@@ -86,7 +86,7 @@ void lower_failure(Lowering *l, Ref condition, FailureSite site, Ref first, Ref 
     if (scalar_equals(f, condition, false))
         return;
     list_push(l->arena, l->module->failures, site);
-    const Ref branch = scalar_if(f, condition);
+    const Ref branch = scalar_if_rarely(f, condition);
     Ref arguments[2] = {first, second};
     for (int i = 0; i < 2; i++)
         arguments[i] = arguments[i] ? scalar_convert(f, SCALAR_I64, arguments[i]) : scalar_int(f, SCALAR_I64, 0);

@@ -7,32 +7,53 @@
 
 static void emit_region(Emitter *e, uint32_t region);
 
+static Value constant(Emitter *e, const Node *node)
+{
+    LLVMTypeRef type = element_type(e, node->type);
+    if (scalar_is_real(node->type))
+        return splat(e, LLVMConstReal(type, node->real), e->lanes);
+    return ints_like(e, LLVMConstNull(vector_of(type, e->lanes)),
+                     node->type == SCALAR_BOOL ? -node->integer : node->integer);
+}
+
 Value operand(Emitter *e, const Node *node, uint32_t i)
 {
     const Ref ref = node->args[i];
-    const Node *source = &e->nodes[ref];
-    if (source->op == OP_CONSTANT && !e->values[ref]) {
-        LLVMTypeRef type = element_type(e, source->type);
-        Value zero = LLVMConstNull(vector_of(type, e->lanes));
-        e->values[ref] = scalar_is_real(source->type)  ? splat(e, LLVMConstReal(type, source->real), e->lanes)
-                         : source->type == SCALAR_BOOL ? ints_like(e, zero, -source->integer)
-                                                       : ints_like(e, zero, source->integer);
-    }
-    return e->values[ref];
+    return e->nodes[ref].op == OP_CONSTANT ? constant(e, &e->nodes[ref]) : e->values[ref];
+}
+
+static bool is_uniform(const Emitter *e, Ref ref) { return e->uniforms[ref] || e->nodes[ref].op == OP_CONSTANT; }
+
+/* An emitter of scalar code, for uniform values. */
+static Emitter one_lane(const Emitter *e)
+{
+    Emitter scalar = *e;
+    scalar.lanes = 1;
+    scalar.truth = e->i1;
+    scalar.mask = LLVMConstAllOnes(e->i1);
+    scalar.values = e->uniforms;
+    return scalar;
 }
 
 /* Runs one side of an `if`, and blends its values into the merges, which hold those for the other lanes. */
-static void emit_side(Emitter *e, Ref branch, uint32_t side, Value taken)
+static void emit_side(Emitter *e, Ref branch, uint32_t side)
 {
+    Value condition = operand(e, &e->nodes[branch], 0), shared = e->uniforms[e->nodes[branch].args[0]];
+    Value taken = side ? LLVMBuildNot(e->builder, condition, "") : condition;
     const uint32_t region = (uint32_t)e->nodes[branch].immediate + side;
     const bool jumps = !schedule_is_cheap(&e->schedule, region);
     Value outer = e->mask;
-    e->mask = LLVMBuildAnd(e->builder, outer, taken, "");
+    const bool is_all_or_none = jumps && shared;
+    e->mask = is_all_or_none ? outer : LLVMBuildAnd(e->builder, outer, taken, "");
     LLVMBasicBlockRef before = current_block(e), after = NULL;
     if (jumps) {
         LLVMBasicBlockRef body = new_block(e, side ? "else" : "then");
         after = new_block(e, "merge");
-        LLVMBuildCondBr(e->builder, any_lane(e, e->mask), body, after);
+        Value enters = !shared ? any_lane(e, e->mask) : side ? LLVMBuildNot(e->builder, shared, "") : shared;
+        if (e->schedule.f->regions.items[region].is_rare)
+            branch_rarely(e, enters, body, after);
+        else
+            LLVMBuildCondBr(e->builder, enters, body, after);
         enter_block(e, body);
     }
     emit_region(e, region);
@@ -40,7 +61,7 @@ static void emit_side(Emitter *e, Ref branch, uint32_t side, Value taken)
     Value *blended = arena_array(e->arena, Value, merges.count);
     for (uint32_t i = 0; i < merges.count; i++) {
         Value own = operand(e, &e->nodes[merges.items[i]], 1 + side), other = e->values[merges.items[i]];
-        blended[i] = !other || other == own ? own : blend(e, taken, own, other);
+        blended[i] = !other || other == own || is_all_or_none ? own : blend(e, taken, own, other);
     }
     LLVMBasicBlockRef end = current_block(e);
     if (jumps) {
@@ -69,17 +90,16 @@ static void emit_branch(Emitter *e, Ref branch)
         else if (e->nodes[m->args[1]].op == OP_CONSTANT || e->schedule.region[m->args[1]] != node->immediate)
             e->values[*merge] = operand(e, m, 1);
     }
-    Value condition = operand(e, node, 0);
-    emit_side(e, branch, 0, condition);
+    emit_side(e, branch, 0);
     if (e->schedule.order[node->immediate + 1].count)
-        emit_side(e, branch, 1, LLVMBuildNot(e->builder, condition, ""));
+        emit_side(e, branch, 1);
 }
 
 /* A counter: lanes that have left the loop go on counting with the others. */
 static bool is_uniform_carry(const Emitter *e, Ref carry)
 {
     const Node *next = &e->nodes[e->nodes[carry].args[2]];
-    return e->is_uniform[e->nodes[carry].args[1]] && next->op == OP_ADD && next->args[0] == carry &&
+    return is_uniform(e, e->nodes[carry].args[1]) && next->op == OP_ADD && next->args[0] == carry &&
            e->nodes[next->args[1]].op == OP_CONSTANT;
 }
 
@@ -96,8 +116,10 @@ static void emit_loop(Emitter *e, Ref loop)
     list_each (part, parts) {
         const Ref carry = e->nodes[*part].op == OP_CARRY ? *part : e->nodes[*part].args[0];
         e->values[*part] = phi_from(e, operand(e, &e->nodes[carry], 1), before);
-        e->is_uniform[*part] = carry == *part && is_uniform_carry(e, carry);
     }
+    list_each (part, parts)
+        if (e->nodes[*part].op == OP_CARRY && is_uniform_carry(e, *part))
+            e->uniforms[*part] = extract(e, e->values[*part], 0);
     emit_region(e, (uint32_t)node->immediate);
 
     Value *nexts = arena_array(e->arena, Value, parts.count);
@@ -166,8 +188,7 @@ static void emit_step_loop(Emitter *e, Ref loop)
     list_each (part, parts) {
         if (e->nodes[*part].op == OP_FINAL) {
             Value next = operand(e, &e->nodes[e->nodes[*part].args[0]], 2);
-            Value old = LLVMBuildLoad2(builder, LLVMTypeOf(next), e->values[*part], "");
-            LLVMBuildStore(builder, blend(e, running, next, old), e->values[*part]);
+            store_blended(e, running, next, e->values[*part], 0);
         }
     }
     Value masks[] = {running, LLVMBuildXor(builder, running, stopping, "")};
@@ -189,12 +210,33 @@ static void emit_step_loop(Emitter *e, Ref loop)
     e->mask = outer;
 }
 
-static bool is_uniform(const Emitter *e, const Node *node)
+static bool has_uniform_operands(const Emitter *e, const Node *node)
 {
-    bool uniform = node->op != OP_STATE && node->op != OP_CELL && node->type != SCALAR_VOID;
+    bool uniform =
+        node->op != OP_STATE && node->op != OP_CELL && (node->type != SCALAR_VOID || node->op == OP_SET_CREDIT);
     for (uint32_t i = 0; i < node->count; i++)
-        uniform &= e->is_uniform[node->args[i]];
+        uniform &= is_uniform(e, node->args[i]);
     return uniform;
+}
+
+static Value emit_operation(Emitter *e, Ref ref)
+{
+    return e->nodes[ref].op <= OP_BITCAST ? emit_arithmetic(e, &e->nodes[ref]) : emit_access(e, ref);
+}
+
+/* A value that is the same in every lane is computed once. LLVM drops its broadcast if no vector needs it. */
+static void emit_plain(Emitter *e, Ref ref)
+{
+    const Node *node = &e->nodes[ref];
+    if (!has_uniform_operands(e, node)) {
+        e->values[ref] = emit_operation(e, ref);
+        return;
+    }
+    Emitter scalar = one_lane(e);
+    Value value = e->uniforms[ref] = emit_operation(&scalar, ref);
+    if (node->type == SCALAR_BOOL)
+        value = LLVMBuildSExtOrBitCast(e->builder, value, e->truth, "");
+    e->values[ref] = value ? splat(e, value, e->lanes) : NULL;
 }
 
 static void emit_region(Emitter *e, uint32_t region)
@@ -202,14 +244,14 @@ static void emit_region(Emitter *e, uint32_t region)
     list_each (item, e->schedule.order[region]) {
         const Ref ref = *item;
         const Node *node = &e->nodes[ref];
-        e->is_uniform[ref] = is_uniform(e, node);
         switch (node->op) {
         case OP_IF: emit_branch(e, ref); break;
         case OP_LOOP: (ref == e->schedule.f->step_loop ? emit_step_loop : emit_loop)(e, ref); break;
         case OP_CONVOLVE: emit_convolve(e, ref); break;
         case OP_BOUNDS: emit_bounds(e, ref); break;
+        case OP_VERDICT: e->values[ref] = emit_verdict(e, node); break;
         case OP_RESULT: break;
-        default: e->values[ref] = node->op <= OP_BITCAST ? emit_arithmetic(e, node) : emit_access(e, ref);
+        default: emit_plain(e, ref);
         }
     }
 }
@@ -229,9 +271,7 @@ void emit_entry(Emitter *e, const ScalarFunction *f)
     e->nodes = f->nodes.items;
     e->lanes = e->specialization->lanes;
     e->values = arena_array(e->arena, Value, f->nodes.count);
-    e->is_uniform = arena_array(e->arena, bool, f->nodes.count);
-    for (Ref ref = 0; ref < f->nodes.count; ref++)
-        e->is_uniform[ref] = e->nodes[ref].op == OP_CONSTANT;
+    e->uniforms = arena_array(e->arena, Value, f->nodes.count);
 
     const bool is_double = e->specialization->module->real_bytes == 8;
     e->i1 = LLVMInt1TypeInContext(e->llvm);

@@ -27,9 +27,9 @@ typedef struct {
     LLVMTypeRef truth;
 
     Value function, context, pack;
-    Value mask;       /* the lanes that run the current region */
-    Value *values;    /* by node */
-    bool *is_uniform; /* by node: the same in every lane */
+    Value mask;      /* the lanes that run the current region */
+    Value *values;   /* by node */
+    Value *uniforms; /* by node: a value that is the same in every lane, as a scalar; otherwise NULL */
 } Emitter;
 
 /* ---- emit.c ---- */
@@ -72,6 +72,7 @@ Value load_at(Emitter *e, LLVMTypeRef type, Value pointer, int64_t offset);
 /* For memory that does not change while the entry runs. */
 Value load_fixed(Emitter *e, LLVMTypeRef type, Value pointer, int64_t offset);
 void store_at(Emitter *e, Value value, Value pointer, int64_t offset);
+void store_blended(Emitter *e, Value truth, Value value, Value pointer, int64_t offset);
 Value stack_space(Emitter *e, LLVMTypeRef type, uint32_t count);
 
 LLVMBasicBlockRef new_block(Emitter *e, const char *name);
@@ -82,7 +83,7 @@ void branch_rarely(Emitter *e, Value condition, LLVMBasicBlockRef rare, LLVMBasi
 Value phi_from(Emitter *e, Value value, LLVMBasicBlockRef from);
 void phi_add(Value phi, Value value, LLVMBasicBlockRef from);
 
-/* ---- arithmetic.c, memory.c, convolve.c ---- */
+/* ---- arithmetic.c, memory.c, convolve.c, grids.c ---- */
 
 Value emit_arithmetic(Emitter *e, const Node *node);
 
@@ -95,3 +96,4 @@ Value image_view(Emitter *e, uint32_t image);
 /* These give the values of all their results. */
 void emit_convolve(Emitter *e, Ref ref);
 void emit_bounds(Emitter *e, Ref ref);
+Value emit_verdict(Emitter *e, const Node *node);

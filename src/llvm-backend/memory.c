@@ -1,4 +1,5 @@
-/* Everything that generated code reaches through its Context and its pack, images' samples aside. */
+/* Everything that generated code reaches through its Context and its pack, images' samples aside.
+ * Globals, views and credits are uniform, so they come here with one lane. */
 #include <stddef.h>
 
 #include "llvm-backend/emitter.h"
@@ -35,17 +36,12 @@ static Value load_lanes(Emitter *e, ScalarType type, Value pointer, uint64_t off
     return from_stored(e, type, load_at(e, vector_of(stored_type(e, type), e->lanes), pointer, (int64_t)offset));
 }
 
-static Value load_uniform(Emitter *e, ScalarType type, Value pointer, uint64_t offset)
-{
-    return from_stored(e, type, splat(e, load_at(e, stored_type(e, type), pointer, (int64_t)offset), e->lanes));
-}
-
 /* Lanes that do not run take the address of one that does. A region with such a load is skipped when there is none. */
 static Value load_indexed(Emitter *e, const Node *node, Value base, uint32_t stride)
 {
     LLVMBuilderRef builder = e->builder;
     Value indices = operand(e, node, 0);
-    const uint32_t count = e->is_uniform[node->args[0]] ? 1 : e->lanes;
+    const uint32_t count = e->lanes;
     if (count > 1) {
         Value live = intrinsic(e, "llvm.cttz", (Value[]){truth_to_word(e, e->mask), LLVMConstInt(e->i1, 1, false)}, 2);
         Value safe = node->op == OP_ELEMENT ? splat(e, LLVMBuildExtractElement(builder, indices, live, ""), count)
@@ -59,14 +55,12 @@ static Value load_indexed(Emitter *e, const Node *node, Value base, uint32_t str
         Value address = offset_by(e, base, LLVMBuildMul(builder, index, int64(e, stride), ""));
         result = insert(e, result, load_at(e, type, address, (int64_t)node->immediate), lane);
     }
-    return from_stored(e, node->type, count == 1 ? splat(e, result, e->lanes) : result);
+    return from_stored(e, node->type, result);
 }
 
 static void store_state(Emitter *e, const Node *node)
 {
-    const int64_t offset = (int64_t)node->immediate * e->lanes;
-    Value value = stored_operand(e, node, 0);
-    store_at(e, blend(e, e->mask, value, load_at(e, LLVMTypeOf(value), e->pack, offset)), e->pack, offset);
+    store_blended(e, e->mask, stored_operand(e, node, 0), e->pack, (int64_t)node->immediate * e->lanes);
 }
 
 static Value cells(Emitter *e) { return context_pointer(e, offsetof(Context, cells)); }
@@ -104,7 +98,7 @@ static Value load_from_view(Emitter *e, const Node *node)
         offset = offsetof(ImageView, sizes) + row * sizeof(int32_t);
     if (node->op == OP_IMAGE_STRIDE) /* as an int32, its low half */
         offset = row == MAX_DIM ? offsetof(ImageView, end) : offsetof(ImageView, strides) + row * sizeof(int64_t);
-    return load_uniform(e, node->type, image_view(e, view_image(node->immediate)), offset);
+    return load_lanes(e, node->type, image_view(e, view_image(node->immediate)), offset);
 }
 
 static size_t credit_offset(const Node *node) { return offsetof(Context, credits) + node->immediate * sizeof(int32_t); }
@@ -113,7 +107,7 @@ Value emit_access(Emitter *e, Ref ref)
 {
     const Node *node = &e->nodes[ref];
     switch (node->op) {
-    case OP_GLOBAL: return load_uniform(e, node->type, context_pointer(e, offsetof(Context, globals)), node->immediate);
+    case OP_GLOBAL: return load_lanes(e, node->type, context_pointer(e, offsetof(Context, globals)), node->immediate);
     case OP_STATE: return load_lanes(e, node->type, e->pack, node->immediate * e->lanes);
     case OP_CELL: return load_lanes(e, node->type, cells(e), node->immediate * CELL_BYTES);
     case OP_GLOBAL_AT: return load_indexed(e, node, context_pointer(e, offsetof(Context, globals)), 1);
@@ -129,10 +123,8 @@ Value emit_access(Emitter *e, Ref ref)
         store_at(e, value, context_pointer(e, offsetof(Context, globals)), (int64_t)node->immediate);
         break;
     }
-    case OP_CREDIT: return load_uniform(e, node->type, e->context, credit_offset(node));
-    case OP_SET_CREDIT:
-        store_at(e, extract(e, operand(e, node, 0), 0), e->context, (int64_t)credit_offset(node));
-        break;
+    case OP_CREDIT: return load_lanes(e, node->type, e->context, credit_offset(node));
+    case OP_SET_CREDIT: store_at(e, operand(e, node, 0), e->context, (int64_t)credit_offset(node)); break;
     case OP_SET_STATE: store_state(e, node); break;
     case OP_SET_CELL: store_cell(e, (uint32_t)node->immediate, stored_operand(e, node, 0)); break;
     default: emit_service(e, ref, node);

@@ -151,6 +151,14 @@ void store_at(Emitter *e, Value value, Value pointer, int64_t offset)
     LLVMSetAlignment(LLVMBuildStore(e->builder, value, offset_by(e, pointer, int64(e, offset))), 1);
 }
 
+/* Volatile, or LLVM would make it a masked store, which takes dozens of cycles on AMD's CPUs. */
+void store_blended(Emitter *e, Value truth, Value value, Value pointer, int64_t offset)
+{
+    Value old = load_at(e, LLVMTypeOf(value), pointer, offset);
+    LLVMSetVolatile(old, e->truth != e->i1);
+    store_at(e, blend(e, truth, value, old), pointer, offset);
+}
+
 Value stack_space(Emitter *e, LLVMTypeRef type, uint32_t count)
 {
     LLVMBasicBlockRef here = current_block(e), entry = LLVMGetEntryBasicBlock(e->function);

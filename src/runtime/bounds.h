@@ -14,7 +14,8 @@ typedef struct {
     Widening widenings[MAX_BOUNDED];
     uint32_t blocks[MAX_DIM]; /* from the fastest axis on */
     uint32_t *words;
-    size_t bytes;
+    size_t bytes, block_count;
+    uint8_t *verdicts;
 } BoundsGrid;
 
 /* Gives each of the code's sites a grid. One whose site and image are unchanged keeps what it has learnt. */
@@ -23,4 +24,4 @@ diderot_status grids_prepare(World *world);
 void grids_forget(World *world, uint32_t image);
 void grids_free(World *world);
 
-Service serve_bound_block;
+Service serve_bound_block, serve_set_verdict;

@@ -13,6 +13,7 @@ runtime_lib = static_library(
   'runtime',
   files(
     'bounds.c',
+    'bounds_strip.c',
     'exact_sum.c',
     'footprint.c',
     'heap.c',

@@ -62,10 +62,13 @@ diderot_status workers_new(World *world)
                 [SERVICE_STABILIZE_ALL] = serve_stabilize_all,
                 [SERVICE_KILL_ALL] = serve_kill_all,
                 [SERVICE_BOUND_BLOCK] = serve_bound_block,
+                [SERVICE_SET_VERDICT] = serve_set_verdict,
             },
     };
-    for (uint32_t n = 0; n < MAX_GRIDS; n++)
+    for (uint32_t n = 0; n < MAX_GRIDS; n++) {
         context.grids[n] = world->grids[n].words;
+        context.verdicts[n] = world->grids[n].verdicts;
+    }
     const uint32_t count = world->options.threads + 1;
     world->workers = allocate_aligned(count * sizeof(Worker));
     if (!world->workers)

@@ -173,6 +173,13 @@ Ref scalar_if(ScalarFunction *f, Ref condition)
     return branch;
 }
 
+Ref scalar_if_rarely(ScalarFunction *f, Ref condition)
+{
+    const Ref branch = scalar_if(f, condition);
+    f->regions.items[scalar_node(f, branch).immediate].is_rare = true;
+    return branch;
+}
+
 void scalar_else(ScalarFunction *f, Ref branch) { enter_branch(f, branch, false); }
 
 void scalar_end_if(ScalarFunction *f, Ref branch) { f->region = scalar_node(f, branch).region; }

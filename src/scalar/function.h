@@ -38,6 +38,7 @@ typedef struct {
     Ref owner; /* an OP_IF or OP_LOOP; none for region 0, the outermost */
     bool is_loop;
     bool is_dead; /* its condition is constant and false, so its effects are dropped */
+    bool is_rare;
 } Region;
 
 typedef struct {
@@ -86,6 +87,8 @@ Ref scalar_result(ScalarFunction *f, ScalarType type, Ref of, uint64_t number);
 /* scalar_if, nodes, optionally scalar_else and nodes, scalar_end_if, and then a scalar_merge for each value that
  * leaves the branches. A vector jumps over a costly branch that none of its lanes takes. */
 Ref scalar_if(ScalarFunction *f, Ref condition);
+/* The same, for a first side that vectors seldom take. */
+Ref scalar_if_rarely(ScalarFunction *f, Ref condition);
 void scalar_else(ScalarFunction *f, Ref branch);
 void scalar_end_if(ScalarFunction *f, Ref branch);
 Ref scalar_merge(ScalarFunction *f, Ref branch, Ref then, Ref otherwise);

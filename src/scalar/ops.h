@@ -99,7 +99,8 @@ enum {
     X(PROBE, "probe", OP_PINNED, 100)                                                                                  \
     /* A block, as an int32; `immediate` is a GridSite. Its results are the bounds, as int32s in their stored form. */ \
     X(BOUNDS, "bounds", OP_PINNED, 20)                                                                                 \
-    X(CREDIT, "credit", OP_EFFECT, 1) /* an int32 that all lanes share; `immediate` says which */                      \
+    X(VERDICT, "verdict", OP_PINNED, 20) /* likewise; the block's verdict is its result's low byte */                  \
+    X(CREDIT, "credit", OP_EFFECT, 1)    /* an int32 that all lanes share; `immediate` says which */                   \
     X(SET_CREDIT, "set-credit", OP_EFFECT, 1)                                                                          \
     /* The loads of a probe, as the back end takes them;                `immediate` indexes `convolutions`. */         \
     X(CONVOLVE, "convolve", OP_PINNED, 100)

@@ -25,7 +25,8 @@ static void copy_branch(Rewriter *r, Ref old, const Node *node)
     const uint32_t then = (uint32_t)node->immediate;
     /* Two short sides are computed outside, which turns their merges into selections. */
     const bool flattens = schedule_is_cheap(&r->schedule, then) && schedule_is_cheap(&r->schedule, then + 1);
-    const Ref condition = rewritten(r, node->args[0]), branch = scalar_if(r->to, condition);
+    const Ref condition = rewritten(r, node->args[0]),
+              branch = (r->schedule.f->regions.items[then].is_rare ? scalar_if_rarely : scalar_if)(r->to, condition);
     if (flattens)
         scalar_end_if(r->to, branch);
     copy_region(r, then);

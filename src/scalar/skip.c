@@ -10,7 +10,16 @@
 #include "scalar/rewrite.h"
 #include "scalar/slice.h"
 
-enum { MOST_CREDIT = 8192, FRESH_CREDIT = 512, PAUSE = 16384, COST_OF_A_BLOCK = 4 };
+enum {
+    MOST_CREDIT = 8192,
+    FRESH_CREDIT = 512,
+    PAUSE = 65536,
+    REST_BUDGET = 15,
+    /* divided by the gain */ COST_OF_BOUNDING = 8 /* for each partial */
+};
+
+/* The bits of a verdict. Those above hold the outcomes of its tests. */
+enum { VERDICT_NEEDED = 1, VERDICT_SKIPPED = 2, FIRST_OUTCOME = 4, MOST_VERDICT_TESTS = 6 };
 
 typedef struct {
     Rewriter rewriter;
@@ -23,6 +32,7 @@ typedef struct {
 typedef struct {
     Ref probe; /* in the old function */
     GridSite site;
+    uint32_t grid;
     Ref inside, block, bounds;
 } Lookup;
 
@@ -34,6 +44,7 @@ typedef struct {
     const Node *nodes;
     LIST(Lookup) lookups;
     uint32_t first_grid;
+    bool has_verdicts;
     Interval intervals[MAX_SLICE];
     Ref fallbacks[MAX_SLICE]; /* each node's value where the slice is skipped */
 } Skip;
@@ -47,6 +58,31 @@ static Lookup *lookup_of(Skip *k, Ref probe)
             return lookup;
     list_push(k->f->arena, k->lookups, (Lookup){probe, {(uint32_t)k->nodes[probe].immediate}});
     return &k->lookups.items[k->lookups.count - 1];
+}
+
+/* Whether a value is the same for every strand at every step. */
+static bool is_fixed(const Skip *k, Ref ref, int *budget)
+{
+    const Node *node = &k->nodes[ref];
+    bool fixed = --*budget > 0 && node->op != OP_STATE && node->op != OP_RESULT &&
+                 !(op_info[node->op].flags & (OP_PINNED | OP_EFFECT));
+    for (uint32_t i = 0; fixed && i < node->count; i++)
+        fixed = is_fixed(k, node->args[i], budget);
+    return fixed;
+}
+
+/* Then each block needs deciding only once. */
+static bool has_fixed_test(const Skip *k)
+{
+    int budget = 256, tests = 0;
+    bool fixed = k->lookups.count == 1 && !k->target->module->steps_together;
+    for (uint32_t i = 0; i < k->slice->count; i++) {
+        const Node *node = &k->nodes[k->slice->nodes[i]];
+        tests += k->slice->outlets[i] == OUTLET_TEST;
+        for (uint32_t n = 0; fixed && node->op != OP_RESULT && n < node->count; n++)
+            fixed = slice_find(k->slice, node->args[n]) < i || is_fixed(k, node->args[n], &budget);
+    }
+    return fixed && tests <= MOST_VERDICT_TESTS;
 }
 
 /* How many lookups one skip pays for, by rough counts of instructions; 0 if they are not worth trying. */
@@ -70,11 +106,13 @@ static uint32_t plan(Skip *k)
         saved += 50 + rows * (taps * k->target->module->images.items[site->image].type.width + 3) / 4 * 20;
         spent += 35;
     }
+    k->has_verdicts = has_fixed_test(k);
+    spent = k->has_verdicts ? 40 : spent;
     return k->target->grids->count + k->lookups.count <= MAX_GRIDS && saved >= 2 * spent ? saved / spent : 0;
 }
 
 /* Only positions inside the image are skipped, so no warning about the border is lost. */
-static void look_up(Skip *k, Lookup *lookup)
+static void find_block(Skip *k, Lookup *lookup)
 {
     ScalarFunction *f = k->f;
     const Node *probe = &k->nodes[lookup->probe];
@@ -94,7 +132,8 @@ static void look_up(Skip *k, Lookup *lookup)
     lookup->inside = probe_index_inside(f, site->image, probe->count, site->kernel, position);
     lookup->block = scalar_select(f, lookup->inside, block, integer(k, 0));
     GridSites *grids = k->target->grids;
-    lookup->bounds = scalar_build(f, OP_BOUNDS, SCALAR_VOID, grids->count, &lookup->block, 1);
+    lookup->site.has_verdicts = k->has_verdicts;
+    lookup->grid = grids->count;
     grids->sites[grids->count++] = lookup->site;
 }
 
@@ -162,7 +201,7 @@ static Ref decide(Skip *k)
     }
     Ref decided = scalar_bool(f, true);
     list_each (lookup, k->lookups) {
-        look_up(k, lookup);
+        lookup->bounds = scalar_build(f, OP_BOUNDS, SCALAR_VOID, lookup->grid, &lookup->block, 1);
         decided = scalar_binary(f, OP_AND, decided, lookup->inside);
     }
     for (uint32_t i = 0; i < k->slice->count; i++) {
@@ -183,33 +222,94 @@ static Ref decide(Skip *k)
     return scalar_binary(f, OP_AND, decided, interval_validity(&builder));
 }
 
-static void set_credit(const Skip *k, Ref credit)
+/* A site has two counters: its credit, and the steps for which its lookups rest. */
+typedef enum { CREDIT, REST } Counter;
+
+static Ref counter(const Skip *k, Counter which)
 {
-    scalar_build(k->f, OP_SET_CREDIT, SCALAR_VOID, k->first_grid, &credit, 1);
+    return scalar_build(k->f, OP_CREDIT, SCALAR_I32, 2 * k->first_grid + which, NULL, 0);
 }
 
-/* The credit after `cost` is taken from it, or after one more step of a pause. */
-static Ref charge(const Skip *k, Ref credit, Ref cost)
+static void set_counter(const Skip *k, Counter which, Ref value)
 {
-    ScalarFunction *f = k->f;
-    const Ref zero = integer(k, 0), left = scalar_binary(f, OP_SUB, credit, cost);
-    const Ref is_spent = scalar_binary(f, OP_LT, left, integer(k, -FRESH_CREDIT));
-    const Ref charged = scalar_select(f, is_spent, integer(k, -FRESH_CREDIT - PAUSE), left);
-    const Ref waited = scalar_binary(f, OP_ADD, credit, integer(k, 1));
-    const Ref is_over = scalar_binary(f, OP_EQ, waited, integer(k, -FRESH_CREDIT));
-    const Ref resting = scalar_select(f, is_over, zero, waited);
-    return scalar_select(f, scalar_binary(f, OP_LT, credit, integer(k, -FRESH_CREDIT)), resting, charged);
+    scalar_build(k->f, OP_SET_CREDIT, SCALAR_VOID, 2 * k->first_grid + which, &value, 1);
 }
 
-/* Blocks get their bounds when a probe first needs them. `block` is 0 where there was no lookup. */
-static void fill_missing(const Skip *k, uint32_t grid, Ref block, Ref stored, Ref charged)
+static void add_to_counter(const Skip *k, Counter which, int64_t change, int64_t least, int64_t most)
+{
+    const Ref sum = scalar_binary(k->f, OP_ADD, counter(k, which), integer(k, change));
+    set_counter(k, which,
+                scalar_binary(k->f, change < 0 ? OP_MAX : OP_MIN, sum, integer(k, change < 0 ? least : most)));
+}
+
+static void call_with_block(const Skip *k, ServiceKind kind, uint32_t grid, Ref block, Ref more)
+{
+    scalar_build(k->f, OP_SERVICE, SCALAR_VOID, service_call(kind, grid), (Ref[]){block, more}, more ? 2 : 1);
+}
+
+/* Blocks get their bounds when a probe first needs them. */
+static void bound_blocks(const Skip *k, const Lookup *lookup, int64_t cost)
+{
+    call_with_block(k, SERVICE_BOUND_BLOCK, lookup->grid, lookup->block, 0);
+    add_to_counter(k, CREDIT, -cost, INT32_MIN / 2, 0);
+}
+
+static Ref has_bit(const Skip *k, Ref verdict, int64_t bit)
+{
+    return scalar_binary(k->f, OP_EQ, scalar_binary(k->f, OP_AND, verdict, integer(k, bit)), integer(k, bit));
+}
+
+/* Decides by the blocks' verdicts, after reaching those that are missing. Block 0 never has one. */
+static Ref decide_by_verdict(Skip *k)
 {
     ScalarFunction *f = k->f;
-    const Ref zero = integer(k, 0), is_blank = scalar_binary(f, OP_EQ, stored, zero);
-    const Ref branch = scalar_if(f, scalar_binary(f, OP_AND, is_blank, scalar_binary(f, OP_LT, zero, block)));
-    scalar_build(f, OP_SERVICE, SCALAR_VOID, service_call(SERVICE_BOUND_BLOCK, grid), &block, 1);
-    set_credit(k, charge(k, charged, integer(k, COST_OF_A_BLOCK)));
+    const Lookup *lookup = &k->lookups.items[0];
+    const Ref zero = integer(k, 0), known = scalar_build(f, OP_VERDICT, SCALAR_I32, lookup->grid, &lookup->block, 1);
+    const Ref is_blank = scalar_binary(f, OP_EQ, scalar_binary(f, OP_AND, known, integer(k, UINT8_MAX)), zero);
+    const Ref branch = scalar_if_rarely(f, scalar_binary(f, OP_AND, is_blank, lookup->inside));
+    bound_blocks(k, lookup, 1 + lookup->site.count);
+    const Ref skipped = integer(k, VERDICT_SKIPPED), needed = integer(k, VERDICT_NEEDED);
+    Ref verdict = scalar_select(f, decide(k), skipped, needed);
+    for (uint32_t i = 0, bit = FIRST_OUTCOME; i < k->slice->count; bit <<= k->slice->outlets[i++] == OUTLET_TEST)
+        if (k->slice->outlets[i] == OUTLET_TEST)
+            verdict = scalar_binary(f, OP_OR, verdict, scalar_select(f, k->fallbacks[i], integer(k, bit), zero));
+    call_with_block(k, SERVICE_SET_VERDICT, lookup->grid, lookup->block, verdict);
     scalar_end_if(f, branch);
+    verdict = scalar_merge(f, branch, verdict, known);
+    for (uint32_t i = 0, bit = FIRST_OUTCOME; i < k->slice->count; bit <<= k->slice->outlets[i++] == OUTLET_TEST)
+        if (k->slice->outlets[i] == OUTLET_TEST)
+            k->fallbacks[i] = has_bit(k, verdict, bit);
+    return has_bit(k, verdict, VERDICT_SKIPPED);
+}
+
+/* Decides by the bounds as they are. Missing ones decide nothing, so they are looked for only then. */
+static Ref decide_by_bounds(Skip *k)
+{
+    ScalarFunction *f = k->f;
+    const Ref decided = decide(k), open = scalar_if(f, scalar_unary(f, OP_NOT, decided));
+    list_each (lookup, k->lookups) {
+        const Ref stored = scalar_result(f, SCALAR_I32, lookup->bounds, 1);
+        const Ref branch = scalar_if_rarely(
+            f, scalar_binary(f, OP_AND, scalar_binary(f, OP_EQ, stored, integer(k, 0)), lookup->inside));
+        bound_blocks(k, lookup, (int64_t)COST_OF_BOUNDING * lookup->site.count);
+        scalar_end_if(f, branch);
+    }
+    scalar_end_if(f, open);
+    return decided;
+}
+
+/* After a step that needed the slice. Such steps come in runs, so where a skip saves little, lookups rest for a few. */
+static void count_miss(const Skip *k, Ref rest, uint32_t gain)
+{
+    ScalarFunction *f = k->f;
+    const Ref looked = scalar_if(f, scalar_binary(f, OP_EQ, rest, integer(k, 0)));
+    const Ref left = scalar_binary(f, OP_SUB, counter(k, CREDIT), integer(k, gain));
+    const Ref is_spent = scalar_binary(f, OP_LT, left, integer(k, -FRESH_CREDIT));
+    set_counter(k, CREDIT, scalar_select(f, is_spent, integer(k, 0), left));
+    set_counter(k, REST, scalar_select(f, is_spent, integer(k, PAUSE), integer(k, REST_BUDGET / gain)));
+    scalar_else(f, looked);
+    set_counter(k, REST, scalar_binary(f, OP_SUB, rest, integer(k, 1)));
+    scalar_end_if(f, looked);
 }
 
 static void copy_slice(const Skip *k)
@@ -224,24 +324,16 @@ static void copy_slice(const Skip *k)
 static void build_skip(Skip *k, uint32_t gain)
 {
     ScalarFunction *f = k->f;
-    const Ref zero = integer(k, 0), credit = scalar_build(f, OP_CREDIT, SCALAR_I32, k->first_grid, NULL, 0);
-    const Ref looking = scalar_if(f, scalar_binary(f, OP_LE, integer(k, -FRESH_CREDIT), credit));
-    const Ref raised = scalar_binary(f, OP_ADD, credit, integer(k, gain - 1));
-    set_credit(k, scalar_binary(f, OP_MIN, raised, integer(k, MOST_CREDIT)));
-    const Ref decided = decide(k);
-    Ref stored[MAX_GRIDS] = {0};
-    for (uint32_t n = 0; n < k->lookups.count; n++)
-        stored[n] = scalar_result(f, SCALAR_I32, k->lookups.items[n].bounds, 1);
+    const Ref rest = counter(k, REST), looking = scalar_if(f, scalar_binary(f, OP_EQ, rest, integer(k, 0)));
+    add_to_counter(k, CREDIT, gain - 1, 0, MOST_CREDIT);
+    list_each (lookup, k->lookups)
+        find_block(k, lookup);
+    const Ref decided = k->has_verdicts ? decide_by_verdict(k) : decide_by_bounds(k);
     scalar_end_if(f, looking);
 
     const Ref skipped = scalar_merge(f, looking, decided, scalar_bool(f, false));
     const Ref needed = scalar_if(f, scalar_unary(f, OP_NOT, skipped));
-    const Ref charged = charge(k, credit, integer(k, 1));
-    set_credit(k, charged);
-    for (uint32_t n = 0; n < k->lookups.count; n++) {
-        const Ref block = scalar_merge(f, looking, k->lookups.items[n].block, zero);
-        fill_missing(k, k->first_grid + n, block, scalar_merge(f, looking, stored[n], zero), charged);
-    }
+    count_miss(k, rest, gain);
     copy_slice(k);
     scalar_end_if(f, needed);
     for (uint32_t i = 0; i < k->slice->count; i++) {

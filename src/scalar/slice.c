@@ -52,7 +52,8 @@ static bool has_bounds(const Finder *d, Ref result)
     const ProbeSite *site = &d->target->module->probes.items[d->nodes[probe].immediate];
     const Partial partial = partial_unpack(d->nodes[result].immediate);
     const uint32_t dim = d->nodes[probe].count;
-    bool bounded = (dim == 2 || dim == 3) && d->target->formats[site->image].has_rows && site->border != BORDER_ZERO;
+    bool bounded = (dim == 2 || dim == 3) && d->target->formats[site->image].has_rows && site->border != BORDER_ZERO &&
+                   d->target->module->images.items[site->image].type.width <= MAX_BOUNDED_COMPONENTS;
     for (uint32_t axis = 0; bounded && axis < dim; axis++)
         bounded = kernel_bounds(site->kernel, partial.orders[axis], &(KernelBounds){0});
     return bounded;
@@ -124,6 +125,8 @@ static bool blame(Finder *d, Ref condition, bool value, int depth)
 static bool is_guarded(Finder *d, Use use)
 {
     enum { DEPTH = 4 };
+    if (d->nodes[use.user].op == OP_PROBE) /* the test is `inside`, which nearly always holds */
+        return false;
     const uint32_t side = side_of(d, use);
     const Node *user = &d->nodes[side == d->region ? use.user : d->s->f->regions.items[side].owner];
     if (side != d->region)

@@ -64,7 +64,7 @@ Ref math_pow(const Math *m, Ref x, Ref y)
     if (simple)
         return simple;
     Ref power = math_unsigned_pow(m, magnitude(m, x), y);
-    Ref branch = scalar_if(m->f, has_minus_sign(m, x));
+    Ref branch = scalar_if_rarely(m->f, has_minus_sign(m, x));
     Ref flipped = choose(m, is_whole(m, times(m, y, 0.5)), power, negate(m, power));
     Ref root = choose(m, both(m, below(m, x, 0), above(m, x, -INFINITY)), number(m, NAN), power);
     Ref of_negative = choose(m, is_whole(m, y), flipped, root);

@@ -98,7 +98,7 @@ static Reduced reduce(const Math *m, Ref x)
     Reduced earlier = {earlier_merge(m, moderate.quadrant), earlier_merge(m, moderate.rest)};
     if (earlier.quadrant && earlier.rest)
         return earlier;
-    Ref branch = scalar_if(m->f, both(m, above(m, angle, limit), below(m, angle, INFINITY)));
+    Ref branch = scalar_if_rarely(m->f, both(m, above(m, angle, limit), below(m, angle, INFINITY)));
     Reduced huge = reduce_huge(m, angle);
     scalar_end_if(m->f, branch);
     Ref quadrant = scalar_merge(m->f, branch, huge.quadrant, moderate.quadrant);

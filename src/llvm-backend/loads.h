@@ -1,0 +1,51 @@
+/* How samples reach the lanes. The unit of loading is a run of adjacent scalars from one row, never a single sample.
+ *
+ * With runs of length k, one vector holds the runs of a group of lanes, i, i + k, i + 2k, ..., so k vectors cover all
+ * lanes, and transposing each k×k block gives one vector for each scalar of the run. */
+#pragma once
+
+#include "llvm-backend/emitter.h"
+#include "scalar/probe.h"
+
+/* One OP_CONVOLVE in progress. */
+typedef struct {
+    Emitter *e;
+    Ref ref;
+    const Node *node;
+    const Convolution *convolution;
+    const ImageFormat *format;
+    uint32_t image, sample_size;
+    uint32_t run;
+
+    /* Lane l's footprint starts at base + offsets[l]. `steps` are the strides, from the fastest axis on. */
+    Value base, offsets, steps[MAX_DIM];
+} Loads;
+
+/* The last run of a long row overlaps the one before it, so only a row shorter than a run is read past its end. */
+static inline uint32_t run_start(uint32_t index, uint32_t run, uint32_t length)
+{
+    const uint32_t start = index / run * run;
+    return start + run > length && length >= run ? length - run : start;
+}
+
+/* ---- runs.c ---- */
+
+/* Joins `count` scalars or vectors, and overwrites `parts`. */
+Value concatenate(Emitter *e, Value *parts, uint32_t count);
+void transpose(Emitter *e, Value *vectors, uint32_t run);
+/* As an i64. */
+Value lane_offset(Emitter *e, Value offsets, uint32_t lane);
+/* Gives `run` vectors: each lane's words from `start + offsets[lane]` on. */
+void load_words(Emitter *e, LLVMTypeRef word, uint32_t run, Value start, const Value *offsets, Value *words);
+
+/* ---- convolve.c ---- */
+
+/* Moves a pointer by whole taps along the axis of this level. */
+Value step_by(const Loads *p, Value pointer, uint32_t level, uint32_t taps);
+LLVMTypeRef sample_type(const Loads *p);
+/* From a vector of the image's own samples. */
+Value samples_to_reals(const Loads *p, Value samples);
+
+/* ---- row_sums.c ---- */
+
+void sum_rows(const Loads *p);

@@ -1,0 +1,246 @@
+/* Filling in a grid of bounds. The unit of work is a strip of blocks along the fastest axis, so that whole vectors of a
+ * row are of use. */
+#include <float.h>
+#include <math.h>
+
+#include "runtime/state.h"
+
+enum {
+    BLOCK_EDGE = 1 << BLOCK_SHIFT,
+    MAX_EXTENT = BLOCK_EDGE + MAX_TAPS - 1,
+    CHUNK = 8,
+    MOST_BLOCKS = 8,
+    MAX_WIDTH = (MAX_EXTENT * MAX_BOUNDED_COMPONENTS + CHUNK - 1) / CHUNK * CHUNK,
+};
+
+typedef float Floats __attribute__((vector_size(CHUNK * sizeof(float)), aligned(sizeof(float))));
+typedef int32_t Ints __attribute__((vector_size(CHUNK * sizeof(float))));
+
+/* The samples under those positions of some blocks that are inside the image. */
+typedef struct {
+    const Image *image;
+    int components, support;
+    int first_block, blocks;
+    int first_sample; /* along the fastest axis */
+    const char *corner;
+    int extents[3]; /* in samples, from the fastest axis on */
+    int64_t strides[3];
+    int width; /* scalars in a row, in whole chunks */
+} Strip;
+
+/* A strip's rows as floats, `width` apart. Differences read a little past the last. */
+typedef struct {
+    float values[(MAX_EXTENT * MAX_EXTENT + 1) * MAX_WIDTH];
+} Cube;
+
+/* For each scalar of a row, the range over all rows. NaN if the samples there are not all finite. */
+typedef struct {
+    float low[MAX_WIDTH], high[MAX_WIDTH];
+} Columns;
+
+static Strip locate_strip(const World *world, const BoundsGrid *grid, uint32_t block)
+{
+    const ProbeSite *probe = &world->module->probes.items[grid->site.probe];
+    const ValueType *type = &world->module->images.items[probe->image].type;
+    const Image *image = &world->images[probe->image].current;
+    Strip strip = {image, (int)type->width, probe->kernel->support, .corner = image->view.data, .extents = {1, 1, 1}};
+    const int fitting = (MAX_WIDTH / strip.components - (2 * strip.support - 1)) / BLOCK_EDGE;
+    for (uint32_t level = 0; level < type->dim; block /= grid->blocks[level++]) {
+        const uint32_t axis = image->format.axes[level];
+        const int64_t length = level ? 1 : MIN(fitting, MOST_BLOCKS),
+                      start = block % grid->blocks[level] / length * length;
+        const int64_t first = MAX(start * BLOCK_EDGE - (strip.support - 1), 0);
+        strip.extents[level] =
+            (int)(MIN((start + length) * BLOCK_EDGE + strip.support, image->view.sizes[axis]) - first);
+        strip.strides[level] = image->view.strides[axis];
+        strip.corner += first * strip.strides[level];
+        if (level == 0) {
+            strip.first_block = (int)start;
+            strip.blocks = (int)MIN(length, grid->blocks[0] - start);
+            strip.first_sample = (int)first;
+        }
+    }
+    strip.width = (int)divide_up((uint64_t)strip.extents[0] * (uint64_t)strip.components, CHUNK) * CHUNK;
+    return strip;
+}
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* Written out, because GCC converts small integers to floats one by one. */
+#define WIDENED(v)                                                                                                     \
+    ((Ints){(int)(v)[0], (int)(v)[1], (int)(v)[2], (int)(v)[3], (int)(v)[4], (int)(v)[5], (int)(v)[6], (int)(v)[7]})
+
+#define CONVERT_ROW(T)                                                                                                 \
+    for (int x = 0; x < width; x += CHUNK) {                                                                           \
+        T chunk __attribute__((vector_size(CHUNK * sizeof(T))));                                                       \
+        memcpy(&chunk, from + x * sizeof(T), sizeof chunk);                                                            \
+        *(Floats *)(to + x) =                                                                                          \
+            sizeof(T) < 4 ? __builtin_convertvector(WIDENED(chunk), Floats) : __builtin_convertvector(chunk, Floats);  \
+    }                                                                                                                  \
+    break
+
+INLINE void convert_row(SampleType type, const char *from, int width, float *to)
+{
+    switch (type) {
+    case SAMPLE_I8: CONVERT_ROW(int8_t);
+    case SAMPLE_U8: CONVERT_ROW(uint8_t);
+    case SAMPLE_I16: CONVERT_ROW(int16_t);
+    case SAMPLE_U16: CONVERT_ROW(uint16_t);
+    case SAMPLE_I32: CONVERT_ROW(int32_t);
+    case SAMPLE_U32: CONVERT_ROW(uint32_t);
+    case SAMPLE_I64: CONVERT_ROW(int64_t);
+    case SAMPLE_U64: CONVERT_ROW(uint64_t);
+    case SAMPLE_F32: CONVERT_ROW(float);
+    case SAMPLE_F64: CONVERT_ROW(double);
+    }
+}
+
+FOR_EACH_CPU static void read_strip(Strip strip, Cube *cube)
+{
+    const SampleType type = strip.image->format.sample;
+    const char *end = strip.image->view.data + strip.image->view.end;
+    const int64_t padded_bytes = (int64_t)strip.width * sample_bytes(type);
+    char padded[MAX_WIDTH * sizeof(double)];
+    float *to = cube->values;
+    for (int z = 0; z < strip.extents[2]; z++)
+        for (int y = 0; y < strip.extents[1]; y++, to += strip.width) {
+            const char *from = strip.corner + z * strip.strides[2] + y * strip.strides[1];
+            if (end - from < padded_bytes)
+                from = memcpy(memset(padded, 0, sizeof padded), from, (size_t)(end - from));
+            convert_row(type, from, strip.width, to);
+        }
+    memset(to, 0, (size_t)strip.width * sizeof(float));
+}
+
+/* `to` may be `from`. */
+FOR_EACH_CPU static void take_differences(const Cube *from, int step, int count, Cube *to)
+{
+    for (int i = 0; i < count; i += CHUNK)
+        *(Floats *)(to->values + i) = *(const Floats *)(from->values + i + step) - *(const Floats *)(from->values + i);
+}
+
+INLINE void widen(Floats *low, Floats *high, const Floats *values)
+{
+    for (int i = 0; i < CHUNK; i++) {
+        (*low)[i] = MIN((*low)[i], (*values)[i]);
+        (*high)[i] = MAX((*high)[i], (*values)[i]);
+    }
+}
+
+/* Of the values, or with a `step` of their differences. `rows` and `planes` say how many count. */
+FOR_EACH_CPU static void scan_columns(const Strip *strip, const Cube *cube, int step, int rows, int planes,
+                                      Columns *columns)
+{
+    const int width = strip->width, plane = width * strip->extents[1];
+    const bool may_be_infinite = !step && strip->image->format.sample >= SAMPLE_F32;
+    for (int x = 0; x < width; x += CHUNK) {
+        Floats low = (Floats){0} + INFINITY, high = -low, poison = {0};
+        for (int z = 0; z < planes; z++) {
+            const float *at = cube->values + x + (size_t)z * plane;
+            for (int y = 0; y < rows; y++, at += width) {
+                const Floats own = *(const Floats *)at, value = step ? *(const Floats *)(at + step) - own : own;
+                widen(&low, &high, &value);
+                if (may_be_infinite)
+                    poison += value - value;
+            }
+        }
+        *(Floats *)(columns->low + x) = low + poison;
+        *(Floats *)(columns->high + x) = high + poison;
+    }
+}
+
+/* The last difference is taken during the scan, so a first derivative needs no cube of its own. */
+static void scan_differences(const Strip *strip, const Cube *samples, const int orders[3], Columns *columns)
+{
+    const int steps[3] = {strip->components, strip->width, strip->width * strip->extents[1]};
+    const Cube *current = samples;
+    Cube differences;
+    int pending = 0, count = steps[2] * strip->extents[2];
+    for (int level = 0; level < 3; level++)
+        for (int order = 0; order < orders[level]; order++) {
+            if (pending) {
+                count -= pending / CHUNK * CHUNK;
+                take_differences(current, pending, count, &differences);
+                memset(differences.values + count, 0, (size_t)strip->width * sizeof(float));
+                current = &differences;
+            }
+            pending = steps[level];
+        }
+    scan_columns(strip, current, pending, strip->extents[1] - orders[1], strip->extents[2] - orders[2], columns);
+}
+
+typedef struct {
+    double low, high;
+} Range;
+
+/* Over `count` samples from `first` on. NaN spreads to the low end. */
+static Range range_of(const Strip *strip, const Columns *columns, uint32_t component, int first, int count)
+{
+    float low = INFINITY, high = -INFINITY, poison = 0;
+    for (int x = first; x < first + count; x++) {
+        const int column = x * strip->components + (int)component;
+        low = MIN(low, columns->low[column]);
+        high = MAX(high, columns->high[column]);
+        poison += columns->low[column] * 0;
+    }
+    return (Range){low + poison, high};
+}
+
+/* Other threads may read meanwhile: each word is either blank or right. */
+static void store_bound(uint32_t *word, float bound)
+{
+    uint32_t bits = 0;
+    memcpy(&bits, &bound, sizeof bits);
+    __atomic_store_n(word, ~bits, __ATOMIC_RELEASE);
+}
+
+static void store_bounds(uint32_t *words, Range samples, Range differences, Widening widening)
+{
+    const double largest = MAX(-samples.low, samples.high), middle = (differences.low + differences.high) / 2;
+    const double reach =
+        (differences.high - middle) * widening.gain + largest * widening.rounding + (largest > 0 ? FLT_MIN : 0);
+    const bool is_safe = samples.low <= samples.high && largest < 0x1p100; /* from overflow too */
+    store_bound(words, is_safe ? (float)(middle - reach) : NAN);
+    store_bound(words + 1, is_safe ? (float)(middle + reach) : NAN);
+}
+
+/* `block` counts from 0. */
+static void bound_strip(const World *world, const BoundsGrid *grid, uint32_t block)
+{
+    const Strip strip = locate_strip(world, grid, block);
+    const size_t first_record = 1 + block - block % grid->blocks[0] + (size_t)strip.first_block;
+    Cube cube;
+    Columns samples, differences;
+    read_strip(strip, &cube);
+    scan_differences(&strip, &cube, (const int[3]){0}, &samples);
+    for (size_t n = 0; n < grid->site.count; n++) {
+        const Partial partial = grid->site.partials[n];
+        int orders[3] = {0};
+        for (int level = 0; level < 3 && grid->blocks[level]; level++)
+            orders[level] = partial.orders[strip.image->format.axes[level]];
+        const bool is_value = !orders[0] && !orders[1] && !orders[2];
+        if (!is_value)
+            scan_differences(&strip, &cube, orders, &differences);
+        for (int i = 0; i < strip.blocks; i++) {
+            const int cell = (strip.first_block + i) * BLOCK_EDGE - strip.first_sample,
+                      first = MAX(cell - (strip.support - 1), 0);
+            const int count = MIN(cell + BLOCK_EDGE + strip.support, strip.extents[0]) - first;
+            const Range values = range_of(&strip, &samples, partial.component, first, count);
+            store_bounds(grid->words + 2 * ((first_record + (size_t)i) * grid->site.count + n), values,
+                         is_value ? values
+                                  : range_of(&strip, &differences, partial.component, first, count - orders[0]),
+                         grid->widenings[n]);
+        }
+    }
+}
+
+void serve_bound_block(Context *context, uint32_t site, uint32_t mask)
+{
+    const World *world = worker_of(context)->world;
+    const BoundsGrid *grid = &world->grids[site];
+    each_bit (lane, mask) {
+        const uint32_t number = (uint32_t)load_int(cell_at(context, 0, 4, lane), 4);
+        if (!__atomic_load_n(grid->words + ((size_t)number + 1) * 2 * grid->site.count - 1, __ATOMIC_ACQUIRE))
+            bound_strip(world, grid, number - 1);
+    }
+}
