@@ -223,6 +223,7 @@ def test_program_help(diderot):
         ("-centre 1 2 3 4", "expected an option, found '4'"),
         ("-centre 1 2 z", "expected a number, found 'z'"),
         ("-center 1 2 3", "did you mean '-centre'?"),
+        ("centre=1,2,3", "write '-centre 1,2,3'"),
         ("-l=5", "write '-l 5'"),
         ("-l -1", "-l: expected a whole number"),
         ("-o", "-o needs a value"),

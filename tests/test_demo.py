@@ -42,9 +42,34 @@ def test_a_ct_scan_shows_bone_and_not_skin(diderot):
     assert 200 < float(re.search(r"iso=(\S+)\)", printed)[1]) < 700
 
 
+def test_the_camera_turns_with_up(diderot):
+    """A snowman, and the same turned half way round the x axis."""
+    snowman = np.clip(np.maximum(11 - distance_from((20, 20, 13)), 6 - distance_from((20, 26, 27))), 0, 2)
+    upright = render(diderot, diderot.image("upright.nrrd", snowman))[1]
+    turned = render(diderot, diderot.image("turned.nrrd", snowman[:, ::-1, ::-1]), "up=0,0,-1")[1]
+    assert (upright != turned).mean() < 0.03 < upright.mean()
+
+
+@pytest.mark.parametrize("setting", ["from=0,0,1", "up=1,0,0"])
+def test_a_camera_along_an_axis(diderot, setting):
+    ball = diderot.image("ball.nrrd", np.clip(12 - distance_from((20, 20, 20)), 0, 2))
+    assert 0.45 < render(diderot, ball, setting)[1].mean() < 0.75
+
+
+def test_help(diderot):
+    assert diderot.command("--help", executable=DEMO).stdout.startswith("usage:")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["absent.nrrd"], "absent.nrrd"), (["flat.nrrd"], "no surface"), (["plane.nrrd"], "vol"), (["size=3"], "size")],
+    [
+        (["absent.nrrd"], "absent.nrrd"),
+        (["flat.nrrd"], "no surface"),
+        (["plane.nrrd"], "vol"),
+        (["size=3"], "size"),
+        (["zoom=0"], "zoom must be above 0"),
+        (["up=0,0,0"], "up must be a direction"),
+    ],
 )
 def test_errors_name_their_cause(diderot, arguments, message):
     diderot.image("flat.nrrd", np.zeros((5, 5, 5)))

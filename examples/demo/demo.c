@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const char USAGE[] = "usage: ./dev demo [FILE] [INPUT=VALUE...], as in: ./dev demo head.nrrd iso=500 up=0,0,-1\n"
+                            "examples/demo/README.md lists the inputs";
+
 typedef struct {
     float position[3], value;
 } Sample;
@@ -158,15 +161,22 @@ static void apply_settings(diderot_world *render, char **words)
     for (; *words; words++) {
         const size_t length = setting_name_length(*words);
         if (!length)
-            fail("usage: ./dev demo [FILE] [INPUT=VALUE...], as in: ./dev demo head.nrrd iso=500 up=0,0,-1");
+            fail(USAGE);
         char name[64];
         snprintf(name, sizeof name, "%.*s", (int)length, *words);
-        check(diderot_world_set_text(render, name, *words + length + 1));
+        const char *value = *words + length + 1;
+        check(diderot_world_set_text(render, name, value));
+        if (strcmp(name, "zoom") == 0 && !(strtod(value, NULL) > 0))
+            fail("zoom must be above 0");
+        if (strcmp(name, "up") == 0 && !strpbrk(value, "123456789"))
+            fail("up must be a direction, such as 0,0,1");
     }
 }
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0))
+        return puts(USAGE) == EOF;
     const bool has_file = argc > 1 && !setting_name_length(argv[1]);
     char **settings = argv + 1 + has_file;
     diderot_world *render = load_program(DEMO_FOLDER "/render.diderot");

@@ -36,11 +36,22 @@ static bool is_engine_option(const char *word)
                                        : strncmp(word, "-C", 2) == 0 && strchr(word, '=');
 }
 
+static ExitStatus report_bare_word(const diderot_program *program, const char *word)
+{
+    for (size_t i = 0; i < diderot_program_input_count(program); i++) {
+        const char *name = diderot_program_input(program, i)->name;
+        const size_t length = strlen(name);
+        if (strncmp(word, name, length) == 0 && word[length] == '=')
+            return report_error("expected an option, found '%s'; write '-%s %s'", word, name, word + length + 1);
+    }
+    return report_error("expected an option, found '%s'", word);
+}
+
 static ExitStatus report_unknown(const Arguments *arguments, const char *word)
 {
     const diderot_program *program = arguments->launcher->program;
     if (word[0] != '-')
-        return report_error("expected an option, found '%s'", word);
+        return report_bare_word(program, word);
     if (!arguments->launcher->imitates_reference && is_engine_option(word))
         return report_error("'%s' must come before the program's file", word);
     if (diderot_program_output_count(program) > 1 && (strcmp(word, "-o") == 0 || strcmp(word, "-sp") == 0))

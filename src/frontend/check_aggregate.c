@@ -153,8 +153,12 @@ Expr *check_index(Checker *c, const Node *node, const Type *hint)
             return expr_error(c, child(node, count)->span, "a sequence takes one subscript, and no ':'");
         return type_is_sequence(type) ? check_subscript(c, node, indexed) : check_slice(c, node, indexed, 1);
     }
-    if ((type->kind != TYPE_TENSOR && type->kind != TYPE_FIELD) || !type->shape.rank)
-        return expr_error(c, indexed->span, "%s cannot be indexed", show_type(c, type));
+    if ((type->kind != TYPE_TENSOR && type->kind != TYPE_FIELD) || !type->shape.rank) {
+        Expr *error = expr_error(c, indexed->span, "%s cannot be indexed", show_type(c, type));
+        if (type->kind == TYPE_IMAGE)
+            add_hint(c, "an image is read through a field, at a position in world space: '(nearest ⊛ img)(p)'");
+        return error;
+    }
     if (count == type->shape.rank)
         return check_slice(c, node, indexed, count);
     Expr *error = expr_error(c, node->span, "%s takes %u %s, not %u", show_type(c, type), type->shape.rank,

@@ -58,6 +58,8 @@ static Expr *report_not_a_field(Checker *c, const Node *node, const Expr *callee
         diag_note(c->diagnostics, callee->symbol->span, "this variable hides the builtin function");
     else if (callee->type->kind == TYPE_IMAGE)
         add_hint(c, "an image becomes a field when it is convolved with a kernel, as in 'bspln3 ⊛ img'");
+    else if (node->children.count == 2 && child(node, 1)->kind == NODE_STRING)
+        add_hint(c, "an input's description comes before its default, as in 'input real a (\"text\") = 1;'");
     return error;
 }
 

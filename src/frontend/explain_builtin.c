@@ -41,6 +41,8 @@ static const char *binary_hint(const Name *name, const Type *a, const Type *b)
 {
     if (a->kind == TYPE_FIELD && b->kind == TYPE_FIELD && a->dim != b->dim && !is_any(name, "∘", "compose"))
         return "the fields must have the same number of dimensions";
+    if (name_is(name, "*") && (a->kind == TYPE_KERNEL || b->kind == TYPE_KERNEL))
+        return "convolution is written 'kernel ⊛ img' or 'convolve(kernel, img)'";
     if (name_is(name, "*") && is_array(a) && is_array(b))
         return "'*' scales; the products of tensors are '•' (dot), '×' (cross), '⊗' (outer) and 'modulate'";
     if (is_any(name, "•", "dot") && (is_scalar(a) || is_scalar(b)))

@@ -260,6 +260,8 @@ static Token lex_stray(Lexer *l)
         diag_error(l->diagnostics, at, "unexpected control character U+%04X", stray.code);
     else
         diag_error(l->diagnostics, at, "unexpected character '%s' (U+%04X)", shown, stray.code);
+    if (stray.code == U'²' || stray.code == U'³')
+        diag_note(l->diagnostics, (Span){0}, "a power is written 'x^2', and the Laplacian '∇•∇F'");
     if (stray.code == '?')
         diag_note(l->diagnostics, (Span){0}, "a conditional is written 'a if condition else b'");
     if (stray.code == '\'' || stray.code == U'“' || stray.code == U'‘')

@@ -97,6 +97,8 @@ static Node *parse_keyword_atom(Parser *p)
     if (expected(p, "an expression")) {
         if (is_constructor)
             diag_note(p->diagnostics, (Span){0}, "a tensor is written in brackets, as in '[1, 2, 3]'");
+        if (token_is(token, "*") && token > p->tokens.items && token_is(token - 1, "*"))
+            diag_note(p->diagnostics, (Span){0}, "a power is written 'x^y'");
         if (token_is(token, "||"))
             diag_note(p->diagnostics, (Span){0}, "'||' means 'or'; nested norms need a space, as in '| |a| - 1|'");
         if (token_is_any(token, WORDS("⊗", "×", "•")) && token > p->tokens.items && token_is(token - 1, "∇"))

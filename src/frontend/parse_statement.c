@@ -140,6 +140,8 @@ static Node *parse_simple_statement(Parser *p)
             require_version_2(p, node->span, "'print' without arguments");
     } else if (consume(p, "return")) {
         node->kind = NODE_RETURN;
+        if (looking_at(p, ";"))
+            syntax_error(p, node->span, "'return' needs a value; a method is left by 'continue' or 'stabilize'");
         node_add(p, node, parse_expression(p));
     } else if (consume(p, "stabilize")) {
         node->kind = NODE_STABILIZE;
@@ -151,6 +153,8 @@ static Node *parse_simple_statement(Parser *p)
         syntax_error(p, node->span, "an output is declared with the strand's state, before its methods");
     } else if (looking_at(p, "input") || looking_at(p, "const")) {
         syntax_error(p, node->span, "'%s' belongs at the top level, before the strand", peek(p, 0)->name->text);
+    } else if (looking_at(p, "#")) {
+        syntax_error(p, node->span, "expected a statement, found '#'; a comment starts with '//'");
     } else {
         expected(p, "a statement");
     }
