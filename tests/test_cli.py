@@ -311,6 +311,12 @@ def test_files_that_cannot_be_written_are_reported_before_the_run(diderot, optio
     assert written(diderot) == []
 
 
+@pytest.mark.parametrize("option", ["-o", "-print"])
+def test_the_program_is_not_overwritten(diderot, option):
+    assert "named like a program" in diderot.run(COUNT, option, "test.diderot", status=1).stderr
+    assert (diderot.folder / "test.diderot").read_text() == COUNT
+
+
 def test_two_outputs_cannot_share_a_file(diderot):
     source = COUNT.replace("int k", "output int k")
     assert "'k' and 'x' would both be saved as x.nrrd" in diderot.run(source, "-o-k", "x.nrrd", status=1).stderr

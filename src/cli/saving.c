@@ -37,6 +37,15 @@ static char *make_path(const Arguments *arguments, size_t index, FileRole role)
 
 /* ---- Before the run ---- */
 
+/* A slip of tab completion should not replace a program. */
+static ExitStatus refuse_source_name(const char *path)
+{
+    const char *extension = path ? strrchr(path, '.') : NULL;
+    if (extension && (strcmp(extension, ".diderot") == 0 || strcmp(extension, ".ddro") == 0))
+        return report_error("%s: will not write to a file that is named like a program", path);
+    return EXIT_OK;
+}
+
 static ExitStatus check_path(const Arguments *arguments, size_t index, FileRole role)
 {
     char *path = make_path(arguments, index, role);
@@ -60,10 +69,10 @@ static ExitStatus check_path(const Arguments *arguments, size_t index, FileRole 
 ExitStatus saving_check(const Arguments *arguments)
 {
     for (size_t i = 0; i < output_count(arguments); i++)
-        if (check_path(arguments, i, FINAL_FILE) ||
+        if (refuse_source_name(arguments->outputs[i].path) || check_path(arguments, i, FINAL_FILE) ||
             (arguments->snapshot_period && check_path(arguments, i, SNAPSHOT_FILE)))
             return EXIT_ERROR;
-    return EXIT_OK;
+    return refuse_source_name(arguments->print_path);
 }
 
 bool saving_uses_stdout(const Arguments *arguments)
