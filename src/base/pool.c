@@ -142,6 +142,12 @@ static void grow(uint32_t threads)
     pthread_attr_destroy(&attributes);
 }
 
+void pool_prepare(uint32_t threads)
+{
+    if (atomic_load(&pool.threads) + 1 < threads)
+        grow((threads < POOL_MAX_THREADS ? threads : POOL_MAX_THREADS) - 1);
+}
+
 static Table *open_table(const PoolJob *job, uint32_t seats)
 {
     for (Table *table = pool.tables; table < pool.tables + MAX_JOBS; table++) {

@@ -19,3 +19,5 @@ uint32_t pool_default_threads(void);
 
 /* Runs the job on the calling thread and on up to `threads - 1` others, and returns when all have left it. */
 void pool_run(const PoolJob *job, uint32_t threads);
+/* Starts the threads that such a run will need, so that it does not wait for them. */
+void pool_prepare(uint32_t threads);

@@ -65,8 +65,6 @@ LLVMTypeRef sample_type(const Loads *p)
     return LLVMIntTypeInContext(p->e->llvm, 8 * p->sample_size);
 }
 
-static bool is_signed(const Loads *p) { return p->format->sample % 2 == 0; }
-
 Value samples_to_reals(const Loads *p, Value samples)
 {
     LLVMTypeRef type = vector_of(p->e->real, element_count(samples));

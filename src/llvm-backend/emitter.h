@@ -51,6 +51,7 @@ Value splat(Emitter *e, Value scalar, uint32_t count);
 Value ints_like(Emitter *e, Value like, int64_t value);
 Value extract(Emitter *e, Value vector, uint32_t index);
 Value insert(Emitter *e, Value vector, Value scalar, uint32_t index);
+enum { MOST_SHUFFLED = 4 * MAX_LANES };
 /* Indices from the length of `a` on pick from `b`, which may be NULL. */
 Value shuffle(Emitter *e, Value a, Value b, const uint32_t *indices, uint32_t count);
 /* Calls an LLVM intrinsic whose name depends on the type of its first argument. */

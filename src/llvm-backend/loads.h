@@ -28,6 +28,8 @@ static inline uint32_t run_start(uint32_t index, uint32_t run, uint32_t length)
     return start + run > length && length >= run ? length - run : start;
 }
 
+static inline bool is_signed(const Loads *p) { return p->format->sample % 2 == 0; }
+
 /* ---- runs.c ---- */
 
 /* Joins `count` scalars or vectors, and overwrites `parts`. */

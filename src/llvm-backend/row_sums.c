@@ -78,6 +78,32 @@ static Value group_weight(const Group *g, uint32_t operand_number)
     return g->weights[operand_number];
 }
 
+/* Four small samples widen best within the 16 bytes that they will fill, where x86 shuffles are cheap. */
+static bool widens_in_place(const Loads *p)
+{
+    return p->run == 4 && p->e->lanes > 4 && p->sample_size < 4 && p->e->specialization->module->real_bytes == 4;
+}
+
+/* Then a signed sample goes to the top of its word, and results are divided by this power of two. */
+static uint32_t excess_bits(const Loads *p) { return widens_in_place(p) && is_signed(p) ? 32 - 8 * p->sample_size : 0; }
+
+static Value widen_in_place(const Group *g, Value *runs)
+{
+    const Loads *p = g->loads;
+    Emitter *e = p->e;
+    const uint32_t per_word = 4 / p->sample_size, count = e->lanes * per_word;
+    for (uint32_t member = 0; member < g->count; member++)
+        runs[member] = splat(e, runs[member], per_word);
+    Value samples = LLVMBuildBitCast(e->builder, concatenate(e, runs, g->count), vector_of(sample_type(p), count), "");
+    uint32_t picks[MOST_SHUFFLED];
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t word = i / per_word;
+        picks[i] = i % per_word == (is_signed(p) ? per_word - 1 : 0) ? word / 4 * 4 * per_word + word % 4 : count + i;
+    }
+    Value words = shuffle(e, samples, LLVMConstNull(LLVMTypeOf(samples)), picks, count);
+    return LLVMBuildSIToFP(e->builder, LLVMBuildBitCast(e->builder, words, lanes_of(e, SCALAR_I32), ""), reals(e), "");
+}
+
 static Value load_runs(const Group *g, const Value *rows)
 {
     const Loads *p = g->loads;
@@ -88,6 +114,8 @@ static Value load_runs(const Group *g, const Value *rows)
     Value runs[MAX_LANES] = {0};
     for (uint32_t member = 0; member < g->count; member++)
         runs[member] = load_at(e, type, rows[member], 0);
+    if (widens_in_place(p))
+        return widen_in_place(g, runs);
     Value samples =
         LLVMBuildBitCast(e->builder, concatenate(e, runs, g->count), vector_of(sample_type(p), e->lanes), "");
     return samples_to_reals(p, samples);
@@ -297,5 +325,7 @@ void sum_rows(const Loads *p)
             transpose(e, totals + block, p->run);
         is_across[block] = true;
         e->values[*result] = totals[block + scalar - run_start(scalar, p->run, c->row_length)];
+        if (excess_bits(p))
+            e->values[*result] = LLVMBuildFMul(e->builder, e->values[*result], splat(e, LLVMConstReal(e->real, 1.0 / (1U << excess_bits(p))), e->lanes), "");
     }
 }

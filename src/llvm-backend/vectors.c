@@ -42,7 +42,7 @@ Value insert(Emitter *e, Value vector, Value scalar, uint32_t index)
 
 Value shuffle(Emitter *e, Value a, Value b, const uint32_t *indices, uint32_t count)
 {
-    Value picks[MAX_LANES];
+    Value picks[MOST_SHUFFLED];
     for (uint32_t i = 0; i < count; i++)
         picks[i] = int32(e, indices[i]);
     return LLVMBuildShuffleVector(e->builder, a, b ? b : LLVMGetPoison(LLVMTypeOf(a)), LLVMConstVector(picks, count),

@@ -218,6 +218,7 @@ diderot_status world_load(World *world, const ImageFormat **formats)
 {
     const Module *module = world->module;
     *formats = world->formats;
+    pool_prepare(world->options.threads);
     diderot_status status = check_required(world);
     for (uint32_t n = 0; n < module->inputs.count && status == DIDEROT_OK; n++) {
         const Input *input = &module->inputs.items[n];
