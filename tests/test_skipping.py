@@ -122,3 +122,8 @@ def test_rounding_at_a_plateau(diderot):
     """The weights add up to 1 only within rounding, so a constant image crosses its own value."""
     samples = np.full((41, 41, 41), 40, np.float32)
     assert_exact(diderot, "if (inside(x, F) && F(x) > iso) total += t;", "c4hexic", samples)
+
+
+def test_doubles_too_small_for_a_float(diderot):
+    samples = np.full((41, 41, 41), 1e-60)
+    assert_exact(diderot, "if (inside(x, F) && F(x) > 0) total += t;", "bspln3", samples, options=["--double"])

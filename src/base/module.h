@@ -136,17 +136,18 @@ typedef struct {
     uint8_t orders[MAX_DIM];
 } Partial;
 
-enum { MAX_GRIDS = 16, MAX_BOUNDED = 12, MAX_BOUNDED_COMPONENTS = 9, BLOCK_SHIFT = 2 };
+enum { MAX_GRIDS = 16, MAX_BOUNDED = 12, MAX_BOUNDED_COMPONENTS = 9, MAX_GRID_SHIFT = 2 };
 
-/* A grid of bounds on some partials of a probe, at all positions inside its image. A position belongs to the block
- * floor(x) >> BLOCK_SHIFT on each axis. An axis has (size >> BLOCK_SHIFT) + 1 blocks. They are numbered from 1, in the
- * order of `ImageFormat.axes`, and each has two floats for each partial, the lower bound first. Their bits are stored
- * inverted, so fresh zeros read as NaN, which bounds nothing. Block 0 stays so. */
+/* A grid of bounds on some partials of a probe, at all positions inside its image. The runtime chooses its shift: a
+ * position belongs to block floor(x) >> shift on each axis, of which there are (size >> shift) + 1. Blocks are numbered
+ * from 1, in the order of `ImageFormat.axes`, and each has two floats for each partial, the lower bound first. Their
+ * bits are stored inverted, so fresh zeros read as NaN, which bounds nothing. Block 0 stays so. */
 typedef struct {
     uint32_t probe, count;
     /* Nonzero if the test is the same for all strands and steps. Generated code then also keeps a byte for each block,
      * its verdict, which is 0 after each start. */
     uint32_t has_verdicts;
+    uint32_t credit; /* in `Context.credits`: the runtime takes the cost of bounding from it, counted in lookups */
     Partial partials[MAX_BOUNDED];
 } GridSite;
 
@@ -283,8 +284,9 @@ struct Context {
     int32_t max_steps, min_live, yield;
     Service *services[SERVICE_KINDS];
     uint32_t *grids[MAX_GRIDS];
-    uint8_t *verdicts[MAX_GRIDS];   /* with three bytes to spare */
-    int32_t credits[2 * MAX_GRIDS]; /* generated code's own tally of how well skipping pays; zero at first */
+    uint8_t *verdicts[MAX_GRIDS]; /* with three bytes to spare */
+    int32_t block_shifts[MAX_GRIDS];
+    int32_t credits[2 * MAX_GRIDS]; /* tallies of how well skipping pays; zero at first */
 };
 
 /* In a template, %b, %i, %r and %s stand for a scalar of each ValueKind and %% for itself. %{ and %} enclose the

@@ -123,6 +123,9 @@ Value emit_access(Emitter *e, Ref ref)
         store_at(e, value, context_pointer(e, offsetof(Context, globals)), (int64_t)node->immediate);
         break;
     }
+    case OP_BLOCK_SHIFT:
+        return load_lanes(e, node->type, e->context,
+                          offsetof(Context, block_shifts) + node->immediate * sizeof(int32_t));
     case OP_CREDIT: return load_lanes(e, node->type, e->context, credit_offset(node));
     case OP_SET_CREDIT: store_at(e, operand(e, node, 0), e->context, (int64_t)credit_offset(node)); break;
     case OP_SET_STATE: store_state(e, node); break;

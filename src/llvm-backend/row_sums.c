@@ -326,6 +326,8 @@ void sum_rows(const Loads *p)
         is_across[block] = true;
         e->values[*result] = totals[block + scalar - run_start(scalar, p->run, c->row_length)];
         if (excess_bits(p))
-            e->values[*result] = LLVMBuildFMul(e->builder, e->values[*result], splat(e, LLVMConstReal(e->real, 1.0 / (1U << excess_bits(p))), e->lanes), "");
+            e->values[*result] =
+                LLVMBuildFMul(e->builder, e->values[*result],
+                              splat(e, LLVMConstReal(e->real, 1.0 / (1U << excess_bits(p))), e->lanes), "");
     }
 }

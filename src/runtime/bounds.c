@@ -41,17 +41,31 @@ static Widening widening_of(const Kernel *kernel, Partial partial, uint32_t dim)
     return (Widening){gain, FLT_EPSILON * (norm * relative + 2 * gain * growth)};
 }
 
+static size_t count_blocks(const World *world, BoundsGrid *grid)
+{
+    const uint32_t slot = world->module->probes.items[grid->site.probe].image;
+    const Image *image = &world->images[slot].current;
+    size_t blocks = 1;
+    for (uint32_t level = 0; level < world->module->images.items[slot].type.dim; level++) {
+        grid->blocks[level] = ((uint32_t)image->view.sizes[image->format.axes[level]] >> grid->shift) + 1;
+        blocks *= grid->blocks[level];
+    }
+    return blocks;
+}
+
+/* Small blocks have tighter bounds, which repay their number if strands outnumber them. */
+static int32_t choose_shift(const World *world, const GridSite *site)
+{
+    BoundsGrid fine = {*site, .shift = MAX_GRID_SHIFT - 1};
+    return count_blocks(world, &fine) <= world->tiling.strands ? fine.shift : MAX_GRID_SHIFT;
+}
+
 static diderot_status grid_make(const World *world, const GridSite *site, BoundsGrid *grid)
 {
     const ProbeSite *probe = &world->module->probes.items[site->probe];
-    const Image *image = &world->images[probe->image].current;
     const uint32_t dim = world->module->images.items[probe->image].type.dim;
-    *grid = (BoundsGrid){*site};
-    size_t blocks = 1;
-    for (uint32_t level = 0; level < dim; level++) {
-        grid->blocks[level] = ((uint32_t)image->view.sizes[image->format.axes[level]] >> BLOCK_SHIFT) + 1;
-        blocks *= grid->blocks[level];
-    }
+    *grid = (BoundsGrid){*site, .shift = choose_shift(world, site)};
+    const size_t blocks = count_blocks(world, grid);
     for (uint32_t n = 0; n < site->count; n++)
         grid->widenings[n] = widening_of(probe->kernel, site->partials[n], dim);
     /* Mapped, so that only the pages of blocks in use cost time and memory. */
@@ -72,7 +86,8 @@ diderot_status grids_prepare(World *world)
     diderot_status status = DIDEROT_OK;
     for (uint32_t n = 0; n < sites->count && status == DIDEROT_OK; n++) {
         BoundsGrid *grid = &world->grids[n];
-        if (!grid->words || memcmp(&grid->site, &sites->sites[n], sizeof grid->site) != 0) {
+        if (!grid->words || memcmp(&grid->site, &sites->sites[n], sizeof grid->site) != 0 ||
+            grid->shift != choose_shift(world, &grid->site)) {
             grid_free(grid);
             status = grid_make(world, &sites->sites[n], grid);
         }
@@ -80,6 +95,11 @@ diderot_status grids_prepare(World *world)
             free(grid->verdicts);
             grid->verdicts = calloc(grid->block_count + sizeof(int32_t), 1);
             status = grid->verdicts ? DIDEROT_OK : fail_out_of_memory();
+        }
+        for (Worker *worker = world->workers; worker < global_worker(world); worker++) {
+            worker->context.grids[n] = grid->words;
+            worker->context.verdicts[n] = grid->verdicts;
+            worker->context.block_shifts[n] = grid->shift;
         }
     }
     return status;

@@ -12,13 +12,15 @@ typedef struct {
 typedef struct {
     GridSite site;
     Widening widenings[MAX_BOUNDED];
+    int32_t shift;
     uint32_t blocks[MAX_DIM]; /* from the fastest axis on */
     uint32_t *words;
     size_t bytes, block_count;
     uint8_t *verdicts;
 } BoundsGrid;
 
-/* Gives each of the code's sites a grid. One whose site and image are unchanged keeps what it has learnt. */
+/* Once the strands are counted: gives each of the code's sites a grid, and tells the workers. One whose site and image
+ * are unchanged keeps what it has learnt. */
 diderot_status grids_prepare(World *world);
 /* Drops the grids of an image. */
 void grids_forget(World *world, uint32_t image);

@@ -6,10 +6,10 @@
 #include "runtime/state.h"
 
 enum {
-    BLOCK_EDGE = 1 << BLOCK_SHIFT,
-    MAX_EXTENT = BLOCK_EDGE + MAX_TAPS - 1,
+    MAX_EXTENT = (1 << MAX_GRID_SHIFT) + MAX_TAPS - 1,
     CHUNK = 8,
-    MOST_BLOCKS = 8,
+    MOST_CELLS = 32,
+    CHUNKS_PER_LOOKUP = 12, /* what a lookup costs, in chunks read or scanned */
     MAX_WIDTH = (MAX_EXTENT * MAX_BOUNDED_COMPONENTS + CHUNK - 1) / CHUNK * CHUNK,
 };
 
@@ -19,7 +19,7 @@ typedef int32_t Ints __attribute__((vector_size(CHUNK * sizeof(float))));
 /* The samples under those positions of some blocks that are inside the image. */
 typedef struct {
     const Image *image;
-    int components, support;
+    int components, support, edge;
     int first_block, blocks;
     int first_sample; /* along the fastest axis */
     const char *corner;
@@ -43,15 +43,19 @@ static Strip locate_strip(const World *world, const BoundsGrid *grid, uint32_t b
     const ProbeSite *probe = &world->module->probes.items[grid->site.probe];
     const ValueType *type = &world->module->images.items[probe->image].type;
     const Image *image = &world->images[probe->image].current;
-    Strip strip = {image, (int)type->width, probe->kernel->support, .corner = image->view.data, .extents = {1, 1, 1}};
-    const int fitting = (MAX_WIDTH / strip.components - (2 * strip.support - 1)) / BLOCK_EDGE;
+    Strip strip = {image,
+                   (int)type->width,
+                   probe->kernel->support,
+                   1 << grid->shift,
+                   .corner = image->view.data,
+                   .extents = {1, 1, 1}};
+    const int fitting = MIN(MAX_WIDTH / strip.components - (2 * strip.support - 1), MOST_CELLS) / strip.edge;
     for (uint32_t level = 0; level < type->dim; block /= grid->blocks[level++]) {
         const uint32_t axis = image->format.axes[level];
-        const int64_t length = level ? 1 : MIN(fitting, MOST_BLOCKS),
-                      start = block % grid->blocks[level] / length * length;
-        const int64_t first = MAX(start * BLOCK_EDGE - (strip.support - 1), 0);
+        const int64_t length = level ? 1 : fitting, start = block % grid->blocks[level] / length * length;
+        const int64_t first = MAX(start * strip.edge - (strip.support - 1), 0);
         strip.extents[level] =
-            (int)(MIN((start + length) * BLOCK_EDGE + strip.support, image->view.sizes[axis]) - first);
+            (int)(MIN((start + length) * strip.edge + strip.support, image->view.sizes[axis]) - first);
         strip.strides[level] = image->view.strides[axis];
         strip.corner += first * strip.strides[level];
         if (level == 0) {
@@ -93,6 +97,9 @@ INLINE void convert_row(SampleType type, const char *from, int width, float *to)
     case SAMPLE_F32: CONVERT_ROW(float);
     case SAMPLE_F64: CONVERT_ROW(double);
     }
+    for (int x = 0; type == SAMPLE_F64 && x < width; x++) /* only a true zero gets bounds with no margin */
+        if (to[x] == 0 && load_real(from + x * sizeof(double), sizeof(double)) != 0)
+            to[x] = FLT_TRUE_MIN;
 }
 
 FOR_EACH_CPU static void read_strip(Strip strip, Cube *cube)
@@ -204,8 +211,8 @@ static void store_bounds(uint32_t *words, Range samples, Range differences, Wide
     store_bound(words + 1, is_safe ? (float)(middle + reach) : NAN);
 }
 
-/* `block` counts from 0. */
-static void bound_strip(const World *world, const BoundsGrid *grid, uint32_t block)
+/* `block` counts from 0. Returns the cost, in lookups. */
+static int32_t bound_strip(const World *world, const BoundsGrid *grid, uint32_t block)
 {
     const Strip strip = locate_strip(world, grid, block);
     const size_t first_record = 1 + block - block % grid->blocks[0] + (size_t)strip.first_block;
@@ -222,9 +229,9 @@ static void bound_strip(const World *world, const BoundsGrid *grid, uint32_t blo
         if (!is_value)
             scan_differences(&strip, &cube, orders, &differences);
         for (int i = 0; i < strip.blocks; i++) {
-            const int cell = (strip.first_block + i) * BLOCK_EDGE - strip.first_sample,
+            const int cell = (strip.first_block + i) * strip.edge - strip.first_sample,
                       first = MAX(cell - (strip.support - 1), 0);
-            const int count = MIN(cell + BLOCK_EDGE + strip.support, strip.extents[0]) - first;
+            const int count = MIN(cell + strip.edge + strip.support, strip.extents[0]) - first;
             const Range values = range_of(&strip, &samples, partial.component, first, count);
             store_bounds(grid->words + 2 * ((first_record + (size_t)i) * grid->site.count + n), values,
                          is_value ? values
@@ -232,15 +239,18 @@ static void bound_strip(const World *world, const BoundsGrid *grid, uint32_t blo
                          grid->widenings[n]);
         }
     }
+    return (int32_t)(1 + grid->site.count) * strip.extents[2] * strip.extents[1] * strip.width /
+           (CHUNK * CHUNKS_PER_LOOKUP);
 }
 
 void serve_bound_block(Context *context, uint32_t site, uint32_t mask)
 {
     const World *world = worker_of(context)->world;
     const BoundsGrid *grid = &world->grids[site];
+    int32_t *credit = &context->credits[grid->site.credit];
     each_bit (lane, mask) {
         const uint32_t number = (uint32_t)load_int(cell_at(context, 0, 4, lane), 4);
         if (!__atomic_load_n(grid->words + ((size_t)number + 1) * 2 * grid->site.count - 1, __ATOMIC_ACQUIRE))
-            bound_strip(world, grid, number - 1);
+            *credit = MAX(*credit, INT32_MIN / 2) - bound_strip(world, grid, number - 1);
     }
 }

@@ -40,7 +40,7 @@ static size_t footprint_bytes(const World *world)
 
 diderot_status workers_new(World *world)
 {
-    Context context = {
+    const Context context = {
         .globals = world->globals,
         .images = world->views,
         .max_steps = 1,
@@ -65,10 +65,6 @@ diderot_status workers_new(World *world)
                 [SERVICE_SET_VERDICT] = serve_set_verdict,
             },
     };
-    for (uint32_t n = 0; n < MAX_GRIDS; n++) {
-        context.grids[n] = world->grids[n].words;
-        context.verdicts[n] = world->grids[n].verdicts;
-    }
     const uint32_t count = world->options.threads + 1;
     world->workers = allocate_aligned(count * sizeof(Worker));
     if (!world->workers)

@@ -99,15 +99,15 @@ static diderot_status leave(World *world, const Visit *visit, diderot_status sta
 static diderot_status start(World *world)
 {
     inputs_bind_images(world);
-    diderot_status status = grids_prepare(world);
-    if (status == DIDEROT_OK)
-        status = workers_new(world);
+    diderot_status status = workers_new(world);
     if (status == DIDEROT_OK)
         status = inputs_store(world);
     if (status == DIDEROT_OK)
         status = run_global(world, ENTRY_GLOBALS);
     if (status == DIDEROT_OK)
         status = tiling_init(&world->tiling, world->module, world->globals, world->code->lanes);
+    if (status == DIDEROT_OK)
+        status = grids_prepare(world);
     if (status != DIDEROT_OK)
         return status;
     world->active = world->created = world->tiling.strands;

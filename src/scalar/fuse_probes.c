@@ -91,7 +91,12 @@ static Ref reads_past_end(const Footprint *p, Ref offset, uint32_t row_bytes)
         const Ref reach = scalar_binary(f, OP_MUL, forward, scalar_int(f, type, p->convolution.taps - 1));
         limit = scalar_binary(f, OP_SUB, limit, reach);
     }
-    return scalar_binary(f, OP_LT, limit, offset);
+    /* Lanes that do not run read at offset 0, which a flipped axis can put last. */
+    const Ref first_is_unsafe = scalar_binary(f, OP_LT, limit, scalar_int(f, type, 0));
+    return scalar_binary(
+        f, OP_LT,
+        scalar_select(f, first_is_unsafe, scalar_int(f, type, type == SCALAR_I32 ? INT32_MIN : INT64_MIN), limit),
+        offset);
 }
 
 /* A probe under a test of `inside` needs no test of its own. */

@@ -100,6 +100,7 @@ enum {
     /* A block, as an int32; `immediate` is a GridSite. Its results are the bounds, as int32s in their stored form. */ \
     X(BOUNDS, "bounds", OP_PINNED, 20)                                                                                 \
     X(VERDICT, "verdict", OP_PINNED, 20) /* likewise; the block's verdict is its result's low byte */                  \
+    X(BLOCK_SHIFT, "block-shift", 0, 0)  /* of a GridSite */                                                           \
     X(CREDIT, "credit", OP_EFFECT, 1)    /* an int32 that all lanes share; `immediate` says which */                   \
     X(SET_CREDIT, "set-credit", OP_EFFECT, 1)                                                                          \
     /* The loads of a probe, as the back end takes them;                `immediate` indexes `convolutions`. */         \

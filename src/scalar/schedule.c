@@ -138,6 +138,58 @@ static void put_in_order(Scheduler *s)
     }
 }
 
+/* By node: whether it is one of these operations, or an `if` or loop around one. */
+static bool *mark_holders(const Scheduler *s, Op op, unsigned flags)
+{
+    bool *holds = arena_array(s->arena, bool, s->s.f->nodes.count);
+    for (Ref ref = 1; ref < s->s.f->nodes.count; ref++)
+        if (s->s.uses[ref] && (s->nodes[ref].op == op || op_info[s->nodes[ref].op].flags & flags))
+            for (Ref holder = ref; holder && !holds[holder]; holder = s->regions[s->s.region[holder]].owner)
+                holds[holder] = true;
+    return holds;
+}
+
+/* Sorts nodes that have no effects by the rounds of loads that they wait for: odd ranks load, and even ranks compute.
+ */
+static void sort_by_round(const Scheduler *s, Ref *refs, uint32_t count, uint32_t *rank, const bool *loads)
+{
+    uint32_t *starts = arena_array(s->arena, uint32_t, 2 * (size_t)count + 3);
+    for (uint32_t i = 0; i < count; i++) {
+        list_each (need, s->needs[refs[i]])
+            if (rank[*need] + loads[*need] > rank[refs[i]])
+                rank[refs[i]] = rank[*need] + loads[*need];
+        rank[refs[i]] |= loads[refs[i]];
+        starts[rank[refs[i]] + 1]++;
+    }
+    for (uint32_t r = 1; r < 2 * count + 3; r++)
+        starts[r] += starts[r - 1];
+    const Ref *unsorted = arena_copy(s->arena, refs, count, sizeof(Ref));
+    for (uint32_t i = 0; i < count; i++) {
+        refs[starts[rank[unsorted[i]]]++] = unsorted[i];
+        rank[unsorted[i]] = 0;
+    }
+}
+
+/* A probe has a long latency. Where independent chains of them take turns, the processor overlaps them. */
+static void interleave_probes(const Scheduler *s)
+{
+    enum { MOST_AT_ONCE = 8 }; /* more would only spill their weights */
+    const bool *loads = mark_holders(s, OP_CONVOLVE, 0), *acts = mark_holders(s, OP_NONE, OP_EFFECT);
+    uint32_t *rank = arena_array(s->arena, uint32_t, s->s.f->nodes.count);
+    for (uint32_t region = 0; region < s->s.f->regions.count; region++) {
+        const Refs order = s->s.order[region];
+        for (uint32_t start = 0, probes = 0, i = 0; i <= order.count; i++) {
+            const bool ends =
+                i == order.count || acts[order.items[i]] || (probes == MOST_AT_ONCE && loads[order.items[i]]);
+            probes += !ends && loads[order.items[i]];
+            if (ends && probes > 1)
+                sort_by_round(s, order.items + start, i - start, rank, loads);
+            start = ends ? i + 1 : start;
+            probes = ends ? 0 : probes;
+        }
+    }
+}
+
 Schedule scalar_schedule(Arena *arena, const ScalarFunction *f)
 {
     const uint32_t count = f->nodes.count;
@@ -160,6 +212,8 @@ Schedule scalar_schedule(Arena *arena, const ScalarFunction *f)
             list_push(arena, s.s.parts[whole], ref);
     }
     put_in_order(&s);
+    if (f->convolutions.count > 1)
+        interleave_probes(&s);
     return s.s;
 }
 

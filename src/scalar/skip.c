@@ -1,6 +1,6 @@
 /* Exact empty-space skipping. A slice becomes
  *
- *     if (there is credit) { look up bounds, and push them through the slice }
+ *     if (lookups are not resting) { look up bounds, and push them through the slice }
  *     if (they leave some outlet open) { the slice itself }
  *
  * so every value that the program uses is the one it would have computed. The credit rises with each lookup and falls
@@ -10,13 +10,8 @@
 #include "scalar/rewrite.h"
 #include "scalar/slice.h"
 
-enum {
-    MOST_CREDIT = 8192,
-    FRESH_CREDIT = 512,
-    PAUSE = 65536,
-    REST_BUDGET = 15,
-    /* divided by the gain */ COST_OF_BOUNDING = 8 /* for each partial */
-};
+/* In lookups, or in steps of a vector. */
+enum { MOST_CREDIT = 32768, FRESH_CREDIT = 4096, PAUSE = 65536, REST_BUDGET = 15 };
 
 /* The bits of a verdict. Those above hold the outcomes of its tests. */
 enum { VERDICT_NEEDED = 1, VERDICT_SKIPPED = 2, FIRST_OUTCOME = 4, MOST_VERDICT_TESTS = 6 };
@@ -50,6 +45,11 @@ typedef struct {
 } Skip;
 
 static Ref integer(const Skip *k, int64_t value) { return scalar_int(k->f, SCALAR_I32, value); }
+
+/* A slice has two counters: its credit, and the steps for which its lookups rest. */
+typedef enum { CREDIT, REST } Counter;
+
+static uint32_t counter_number(const Skip *k, Counter which) { return 2 * k->first_grid + which; }
 
 static Lookup *lookup_of(Skip *k, Ref probe)
 {
@@ -118,21 +118,22 @@ static void find_block(Skip *k, Lookup *lookup)
     const Node *probe = &k->nodes[lookup->probe];
     const ProbeSite *site = &k->target->module->probes.items[probe->immediate];
     const Ref *position = rewritten_operands(k->r, probe);
+    GridSites *grids = k->target->grids;
+    const Ref shift = scalar_build(f, OP_BLOCK_SHIFT, SCALAR_I32, grids->count, NULL, 0);
     Ref block = 0;
     for (uint32_t level = probe->count; level-- > 0;) {
         const uint32_t axis = k->target->formats[site->image].axes[level];
         const Ref cell = scalar_convert(f, SCALAR_I32, position[axis]);
-        const Ref along = scalar_binary(f, OP_SAR, cell, integer(k, BLOCK_SHIFT));
-        const Ref size = probe_image_size(f, site->image, axis),
-                  whole = scalar_binary(f, OP_SAR, size, integer(k, BLOCK_SHIFT));
+        const Ref along = scalar_binary(f, OP_SAR, cell, shift);
+        const Ref size = probe_image_size(f, site->image, axis), whole = scalar_binary(f, OP_SAR, size, shift);
         const Ref blocks = scalar_binary(f, OP_ADD, whole, integer(k, 1));
         block = block ? scalar_binary(f, OP_ADD, scalar_binary(f, OP_MUL, block, blocks), along) : along;
     }
     block = scalar_binary(f, OP_ADD, block, integer(k, 1));
     lookup->inside = probe_index_inside(f, site->image, probe->count, site->kernel, position);
     lookup->block = scalar_select(f, lookup->inside, block, integer(k, 0));
-    GridSites *grids = k->target->grids;
     lookup->site.has_verdicts = k->has_verdicts;
+    lookup->site.credit = counter_number(k, CREDIT);
     lookup->grid = grids->count;
     grids->sites[grids->count++] = lookup->site;
 }
@@ -222,36 +223,19 @@ static Ref decide(Skip *k)
     return scalar_binary(f, OP_AND, decided, interval_validity(&builder));
 }
 
-/* A site has two counters: its credit, and the steps for which its lookups rest. */
-typedef enum { CREDIT, REST } Counter;
-
 static Ref counter(const Skip *k, Counter which)
 {
-    return scalar_build(k->f, OP_CREDIT, SCALAR_I32, 2 * k->first_grid + which, NULL, 0);
+    return scalar_build(k->f, OP_CREDIT, SCALAR_I32, counter_number(k, which), NULL, 0);
 }
 
 static void set_counter(const Skip *k, Counter which, Ref value)
 {
-    scalar_build(k->f, OP_SET_CREDIT, SCALAR_VOID, 2 * k->first_grid + which, &value, 1);
-}
-
-static void add_to_counter(const Skip *k, Counter which, int64_t change, int64_t least, int64_t most)
-{
-    const Ref sum = scalar_binary(k->f, OP_ADD, counter(k, which), integer(k, change));
-    set_counter(k, which,
-                scalar_binary(k->f, change < 0 ? OP_MAX : OP_MIN, sum, integer(k, change < 0 ? least : most)));
+    scalar_build(k->f, OP_SET_CREDIT, SCALAR_VOID, counter_number(k, which), &value, 1);
 }
 
 static void call_with_block(const Skip *k, ServiceKind kind, uint32_t grid, Ref block, Ref more)
 {
     scalar_build(k->f, OP_SERVICE, SCALAR_VOID, service_call(kind, grid), (Ref[]){block, more}, more ? 2 : 1);
-}
-
-/* Blocks get their bounds when a probe first needs them. */
-static void bound_blocks(const Skip *k, const Lookup *lookup, int64_t cost)
-{
-    call_with_block(k, SERVICE_BOUND_BLOCK, lookup->grid, lookup->block, 0);
-    add_to_counter(k, CREDIT, -cost, INT32_MIN / 2, 0);
 }
 
 static Ref has_bit(const Skip *k, Ref verdict, int64_t bit)
@@ -267,7 +251,7 @@ static Ref decide_by_verdict(Skip *k)
     const Ref zero = integer(k, 0), known = scalar_build(f, OP_VERDICT, SCALAR_I32, lookup->grid, &lookup->block, 1);
     const Ref is_blank = scalar_binary(f, OP_EQ, scalar_binary(f, OP_AND, known, integer(k, UINT8_MAX)), zero);
     const Ref branch = scalar_if_rarely(f, scalar_binary(f, OP_AND, is_blank, lookup->inside));
-    bound_blocks(k, lookup, 1 + lookup->site.count);
+    call_with_block(k, SERVICE_BOUND_BLOCK, lookup->grid, lookup->block, 0);
     const Ref skipped = integer(k, VERDICT_SKIPPED), needed = integer(k, VERDICT_NEEDED);
     Ref verdict = scalar_select(f, decide(k), skipped, needed);
     for (uint32_t i = 0, bit = FIRST_OUTCOME; i < k->slice->count; bit <<= k->slice->outlets[i++] == OUTLET_TEST)
@@ -291,7 +275,7 @@ static Ref decide_by_bounds(Skip *k)
         const Ref stored = scalar_result(f, SCALAR_I32, lookup->bounds, 1);
         const Ref branch = scalar_if_rarely(
             f, scalar_binary(f, OP_AND, scalar_binary(f, OP_EQ, stored, integer(k, 0)), lookup->inside));
-        bound_blocks(k, lookup, (int64_t)COST_OF_BOUNDING * lookup->site.count);
+        call_with_block(k, SERVICE_BOUND_BLOCK, lookup->grid, lookup->block, 0);
         scalar_end_if(f, branch);
     }
     scalar_end_if(f, open);
@@ -325,7 +309,8 @@ static void build_skip(Skip *k, uint32_t gain)
 {
     ScalarFunction *f = k->f;
     const Ref rest = counter(k, REST), looking = scalar_if(f, scalar_binary(f, OP_EQ, rest, integer(k, 0)));
-    add_to_counter(k, CREDIT, gain - 1, 0, MOST_CREDIT);
+    const Ref raised = scalar_binary(f, OP_ADD, counter(k, CREDIT), integer(k, gain - 1));
+    set_counter(k, CREDIT, scalar_binary(f, OP_MIN, raised, integer(k, MOST_CREDIT)));
     list_each (lookup, k->lookups)
         find_block(k, lookup);
     const Ref decided = k->has_verdicts ? decide_by_verdict(k) : decide_by_bounds(k);

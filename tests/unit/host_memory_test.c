@@ -101,6 +101,34 @@ static void test_layouts(void)
     diderot_program_free(program);
 }
 
+/* Flipped, its first row is the last in memory, and is shorter than a load. */
+static void test_idle_lanes(void)
+{
+    static const char source[] = "#version 1.0\n"
+                                 "input image(2)[] v;\n"
+                                 "strand S(int i) { output real x = (tent ⊛ v)([0.5, 7.5 + i]) if i == 1 else 0;\n"
+                                 "                  update { stabilize; } }\n"
+                                 "initially [ S(i) | i in 0..7 ];\n";
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *memory = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(memory != MAP_FAILED && mprotect(memory + page, page, PROT_NONE) == 0);
+    memset(memory, 9, page);
+    diderot_program *program = NULL;
+    diderot_world *world = NULL;
+    diderot_array *image = NULL, *output = NULL;
+    OK(diderot_compile(source, "narrow", NULL, &program));
+    OK(diderot_world_new(program, NULL, &world));
+    OK(diderot_array_wrap(memory + page - 2, DIDEROT_UINT8, 2, (const int64_t[]){2, 16}, (const int64_t[]){1, -2}, NULL,
+                          NULL, &image));
+    OK(diderot_world_set_array(world, "v", image));
+    CHECK(run(world, &output)[1] == 9);
+    diderot_array_free(output);
+    diderot_array_free(image);
+    diderot_world_free(world);
+    diderot_program_free(program);
+    munmap(memory, 2 * page);
+}
+
 static void test_skipping_sees_changes(void)
 {
     static const char source[] = "#version 1.0\n"
@@ -138,6 +166,7 @@ static void test_skipping_sees_changes(void)
 int main(void)
 {
     test_layouts();
+    test_idle_lanes();
     test_skipping_sees_changes();
     return 0;
 }
