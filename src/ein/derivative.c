@@ -7,25 +7,31 @@
 
 static uint64_t key_of(Ref value, uint32_t axis) { return (uint64_t)value * MAX_DIM + axis; }
 
-/* Nothing older than the variables can depend on them. */
 static bool is_flat(const Derivatives *d, Ref value)
 {
-    return value < d->variables[0] || !scalar_is_real(scalar_type(d->f, value)) || scalar_is_constant(d->f, value);
+    return !scalar_is_real(scalar_type(d->f, value)) || !varies(&d->variation, value);
+}
+
+static Ref recorded(const Derivatives *d, Ref value, uint32_t axis)
+{
+    return map_get(&d->results, key_of(value, axis)) - 1;
 }
 
 static Ref known(const Derivatives *d, Ref value, uint32_t axis)
 {
-    return is_flat(d, value) ? 0 : map_get(&d->results, key_of(value, axis)) - 1;
+    return is_flat(d, value) ? 0 : recorded(d, value, axis);
 }
 
-/* Whether the derivative is missing, in which case it is now wanted. */
-static bool want(Derivatives *d, Ref value, uint32_t axis)
+/* Whether the record is missing, in which case it is now wanted. */
+static bool want_record(Derivatives *d, Ref value, uint32_t axis)
 {
-    if (is_flat(d, value) || map_get(&d->results, key_of(value, axis)))
+    if (map_get(&d->results, key_of(value, axis)))
         return false;
     list_push(d->f->arena, d->wanted, key_of(value, axis));
     return true;
 }
+
+static bool want(Derivatives *d, Ref value, uint32_t axis) { return !is_flat(d, value) && want_record(d, value, axis); }
 
 /* ---- Arithmetic in which 0 is an identical zero ---- */
 
@@ -127,7 +133,9 @@ static Ref arithmetic_rule(const Derivatives *d, Ref y, const Node *node, uint32
     case OP_POWI: return times(f, power_slope(f, OP_POWI, x[0], x[1]), dx[0]);
     case OP_POW: {
         const Ref by_base = power_slope(f, OP_POW, x[0], x[1]);
-        return two_products(f, by_base, dx[0], times(f, y, scalar_unary(f, OP_LOG, x[0])), dx[1]);
+        const Ref vanishes = scalar_binary(f, OP_EQ, y, number(f, y, 0)); /* where 0·log 0 would be NaN */
+        const Ref by_exponent = choice(f, vanishes, 0, times(f, y, scalar_unary(f, OP_LOG, x[0])));
+        return two_products(f, by_base, dx[0], by_exponent, dx[1]);
     }
     case OP_ATAN2: {
         const Ref turn = two_products(f, x[1], dx[0], negated(f, x[0]), dx[1]);
@@ -211,23 +219,86 @@ static Ref eigen_rule(const Derivatives *d, const Node *result, uint32_t axis)
     return total;
 }
 
+/* ---- Loops and dynamic sequences. A sequence has a twin that holds the derivatives of its elements: what is recorded
+ * for an int is that part of the twin, and for a query, the query that builds the twin. ---- */
+
+static bool want_counterpart(Derivatives *d, Ref value, uint32_t axis)
+{
+    return (scalar_is_real(scalar_type(d->f, value)) ? want : want_record)(d, value, axis);
+}
+
+static Ref counterpart(const Derivatives *d, Ref value, uint32_t axis)
+{
+    if (scalar_is_real(scalar_type(d->f, value)))
+        return spelled_out(d->f, known(d, value, axis), value);
+    return recorded(d, value, axis);
+}
+
 /* A loop carries the derivative of each variable beside it. Its next value depends on itself, so that comes later. */
 static Ref carry_rule(Derivatives *d, Ref carry, const Node *node, uint32_t axis)
 {
     list_push(d->f->arena, d->open_carries, key_of(carry, axis));
-    return scalar_carry(d->f, node->args[0], spelled_out(d->f, known(d, node->args[1], axis), carry));
+    const Ref beside = scalar_carry(d->f, node->args[0], counterpart(d, node->args[1], axis));
+    variation_add_source(&d->variation, d->f);
+    return beside;
 }
 
-/* Elements in the pool have no derivatives, so notice when one may depend on the variables. */
-static Ref element_rule(Derivatives *d, Ref element)
+static void close_carry(Derivatives *d)
 {
-    for (Ref ref = d->variables[0]; ref < element; ref++) {
-        const Node node = scalar_node(d->f, ref);
-        for (uint32_t i = 0; node.op == OP_QUERY && i < node.count; i++)
-            d->met_sequence |= !is_flat(d, node.args[i]) && scalar_node(d->f, node.args[i]).count > 0;
-    }
-    return 0;
+    const uint64_t key = d->open_carries.items[d->open_carries.count - 1];
+    const Ref carry = (Ref)(key / MAX_DIM), next = scalar_node(d->f, carry).args[2];
+    const uint32_t axis = key % MAX_DIM;
+    if (want_counterpart(d, next, axis))
+        return;
+    d->open_carries.count--;
+    scalar_set_next(d->f, recorded(d, carry, axis), counterpart(d, next, axis));
 }
+
+/* Whether a node's twin has the counterpart of operand `i`, rather than that operand itself. */
+static bool is_twinned(const Derivatives *d, const Node *node, uint32_t i)
+{
+    switch (node->op) {
+    case OP_ADD: return varies(&d->variation, node->args[i]); /* the offset, not the subscript */
+    case OP_SELECT:
+    case OP_MERGE: return i > 0;
+    case OP_CARRY: return i == 1;
+    default: return true;
+    }
+}
+
+/* A sequence from memory, or from a loop around the probe, has no twin. */
+static bool is_made_elsewhere(const Derivatives *d, Ref part)
+{
+    const Op op = scalar_node(d->f, part).op;
+    return op == OP_CARRY ? part < d->variables[0] : op == OP_GLOBAL || op == OP_STATE || op == OP_NEIGHBOUR;
+}
+
+/* Records the twin, unless it must first wait for others. */
+static bool try_twin(Derivatives *d, Ref value, uint32_t axis)
+{
+    ScalarFunction *f = d->f;
+    const Node node = scalar_node(f, value);
+    const bool is_foreign = is_made_elsewhere(d, value);
+    d->met_foreign_sequence |= is_foreign;
+    Ref twin = value;
+    if (node.count && !is_foreign) {
+        bool missing = false;
+        for (uint32_t i = 0; i < node.count; i++)
+            missing |= is_twinned(d, &node, i) && want_counterpart(d, node.args[i], axis);
+        if (missing)
+            return false;
+        Ref *args = arena_array(f->arena, Ref, node.count);
+        for (uint32_t i = 0; i < node.count; i++)
+            args[i] = is_twinned(d, &node, i) ? counterpart(d, node.args[i], axis) : node.args[i];
+        f->region = node.region;
+        twin = node.op == OP_CARRY ? carry_rule(d, value, &node, axis)
+                                   : scalar_build(f, node.op, node.type, node.immediate, args, node.count);
+    }
+    map_put(f->arena, &d->results, key_of(value, axis), twin + 1);
+    return true;
+}
+
+/* ---- Applying the rules ---- */
 
 static Ref apply_rule(Derivatives *d, Ref value, const Node *node, uint32_t axis)
 {
@@ -235,7 +306,6 @@ static Ref apply_rule(Derivatives *d, Ref value, const Node *node, uint32_t axis
         return value == d->variables[axis] ? number(d->f, value, 1) : 0;
     switch (node->op) {
     case OP_CARRY: return carry_rule(d, value, node, axis);
-    case OP_ELEMENT: return element_rule(d, value);
     case OP_RESULT:
         switch (scalar_node(d->f, node->args[0]).op) {
         case OP_PROBE: return probe_rule(d, node, axis);
@@ -260,6 +330,8 @@ static bool try_derivative(Derivatives *d, Ref value, uint32_t axis)
 {
     ScalarFunction *f = d->f;
     const Node node = scalar_node(f, value);
+    if (node.op == OP_ELEMENT || !scalar_is_real(node.type))
+        return try_twin(d, value, axis);
     const uint32_t origin = map_get(&d->origins, value), later = origin % MAX_DIM;
     Ref result = 0;
     if (later > axis) { /* ∂i ∂j = ∂j ∂i: sorted, equal partials are one node. Ends because the axis only rises. */
@@ -279,31 +351,24 @@ static bool try_derivative(Derivatives *d, Ref value, uint32_t axis)
     return true;
 }
 
-static void close_carry(Derivatives *d)
-{
-    const uint64_t key = d->open_carries.items[d->open_carries.count - 1];
-    const Ref carry = (Ref)(key / MAX_DIM), next = scalar_node(d->f, carry).args[2];
-    const uint32_t axis = key % MAX_DIM;
-    if (want(d, next, axis))
-        return;
-    d->open_carries.count--;
-    scalar_set_next(d->f, known(d, carry, axis), spelled_out(d->f, known(d, next, axis), carry));
-}
-
 void derivatives_start(Derivatives *d, ScalarFunction *f, const Module *module, const Ref *position, uint32_t dim)
 {
-    *d = (Derivatives){.f = f, .module = module, .dim = dim};
-    for (uint32_t axis = 0; axis < dim; axis++)
+    *d = (Derivatives){.f = f, .module = module, .dim = dim, .variation = {f->nodes.count}};
+    for (uint32_t axis = 0; axis < dim; axis++) {
         d->variables[axis] =
             scalar_build(f, OP_VARIABLE, scalar_type(f, position[axis]), f->nodes.count, &position[axis], 1);
+        variation_add_source(&d->variation, f);
+    }
 }
 
 /* A work list, because chains of operands can be longer than the stack allows. */
 Ref derivative(Derivatives *d, Ref value, uint32_t axis)
 {
     const uint32_t region = d->f->region;
+    variation_update(&d->variation, d->f);
     want(d, value, axis);
     while (d->wanted.count || d->open_carries.count) {
+        variation_update(&d->variation, d->f);
         if (!d->wanted.count) {
             close_carry(d);
             continue;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/module.h"
-#include "scalar/function.h"
+#include "ein/variation.h"
 
 /* Derivatives with respect to the coordinates of one probe. */
 typedef struct {
@@ -11,7 +11,8 @@ typedef struct {
     const Module *module;
     uint32_t dim;
     Ref variables[MAX_DIM];
-    bool met_sequence; /* some derivative is wrong: it passes through the elements of a dynamic sequence */
+    Variation variation;
+    bool met_foreign_sequence; /* some derivative is wrong: it needs the twin of a sequence that was made elsewhere */
 
     Map results; /* node and axis → its derivative + 1 */
     Map origins; /* a derivative → the node it is of, times MAX_DIM, plus the axis */

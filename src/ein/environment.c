@@ -144,10 +144,11 @@ void branch_end(Lowering *l, Branch *branch)
         map_put(l->arena, &places, otherwise.items[i].variable, i + 1);
     list_each (then, branch->then) {
         const uint32_t place = map_get(&places, then->variable);
-        const Value other = place ? otherwise.items[place - 1].value : l->values[then->variable];
+        Binding *both = place && place <= otherwise.count ? &otherwise.items[place - 1] : NULL;
+        const Value other = both ? both->value : l->values[then->variable];
         assign(l, then->variable, merge_values(l, branch->node, then->value, other));
-        if (place)
-            otherwise.items[place - 1].value.type = NULL;
+        if (both)
+            both->value.type = NULL;
     }
     list_each (other, otherwise)
         if (other->value.type)

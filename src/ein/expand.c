@@ -248,13 +248,14 @@ static Ref expand_eigensystem(Expansion *x, const Ein *node, uint32_t index)
 /* The expansion at the value of a composition's inner field. */
 static Expansion *inner_expansion(Expansion *x, const Ein *node)
 {
-    if (!map_get(&x->inner_numbers, node->number)) {
-        const Ref *position = all_components(x, node->operands[1]);
-        Expansion *inner = expansion_at(x->l, position, node->operands[0]->type->dim, x->at);
-        list_push(x->l->arena, x->inner, inner);
-        map_put(x->l->arena, &x->inner_numbers, node->number, x->inner.count);
-    }
-    return x->inner.items[map_get(&x->inner_numbers, node->number) - 1];
+    const uint32_t place = map_get(&x->inner_numbers, node->number);
+    if (place && place <= x->inner.count)
+        return x->inner.items[place - 1];
+    const Ref *position = all_components(x, node->operands[1]);
+    Expansion *inner = expansion_at(x->l, position, node->operands[0]->type->dim, x->at);
+    list_push(x->l->arena, x->inner, inner);
+    map_put(x->l->arena, &x->inner_numbers, node->number, x->inner.count);
+    return inner;
 }
 
 /* Calls and formulas are source code, which gives all components at once. */
@@ -301,10 +302,10 @@ static Ref component(Expansion *x, const Ein *node, uint32_t index)
         return known;
     lowering_tick(x->l, x->at);
     const Ref value = build_component(x, node, index);
-    if (x->derivatives.met_sequence)
+    if (x->derivatives.met_foreign_sequence)
         lowering_refuse(x->l, x->at,
-                        "cannot differentiate this field: it keeps values that depend on the position in a dynamic "
-                        "sequence; use a fixed-length sequence, or reduce the comprehension directly");
+                        "cannot differentiate this field: it mixes values that depend on the position with a dynamic "
+                        "sequence from outside its function; copy that sequence with a comprehension first");
     return node->type->kind == TYPE_FIELD ? remember(x, key_of(node, index), value) : value;
 }
 

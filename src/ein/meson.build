@@ -16,7 +16,7 @@ ein_lib = static_library(
     'services.c',
     'statements.c',
     'storage.c',
-    'walk.c',
+    'variation.c', 'walk.c',
   ),
   dependencies: ein_needs,
 )
