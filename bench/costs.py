@@ -47,7 +47,7 @@ def restart(bench: Bench) -> None:
     """Changing an input of vr-lite, starting, running and fetching the output, when the strands have no work."""
     library = ctypes.CDLL(str(BUILD / "src/api/libdiderot-jit.so"))
     library.diderot_error_message.restype = ctypes.c_char_p
-    library.diderot_program_specializations.restype = ctypes.c_uint64
+    library.diderot_program_specialization_count.restype = ctypes.c_uint64
 
     def call(function: str, *arguments: object) -> None:
         if getattr(library, f"diderot_{function}")(*arguments) != 0:
@@ -60,7 +60,7 @@ def restart(bench: Bench) -> None:
     for name, value in {"vol": workloads.image(bench, "vr-lite"), "width": 32, "height": 32, "slab": 0}.items():
         call("world_set_text", world, name.encode(), str(value).encode())
     call("world_start", world)
-    compilations, times = library.diderot_program_specializations(program), []
+    compilations, times = library.diderot_program_specialization_count(program), []
     for n in range(200):
         start = time.perf_counter()
         call("world_set_text", world, b"lo", b"%d" % (200 + n))
@@ -69,7 +69,7 @@ def restart(bench: Bench) -> None:
         call("world_output", world, None, ctypes.byref(output))
         times.append(1000 * (time.perf_counter() - start))
         library.diderot_array_free(output)
-    compilations = library.diderot_program_specializations(program) - compilations
+    compilations = library.diderot_program_specialization_count(program) - compilations
     library.diderot_world_free(world)
     library.diderot_program_free(program)
     row = [str(len(times)), figure(statistics.median(times)), figure(max(times)), str(compilations)]

@@ -201,9 +201,10 @@ DIDEROT_API const diderot_variable *diderot_program_output(const diderot_program
 /** The number of axes of the program's grid of strands, or 0 if it makes a collection. */
 DIDEROT_API size_t diderot_program_grid_rank(const diderot_program *program);
 
-/** How many times machine code has been generated for the program's worlds. That happens when a world starts with a new
- *  combination of `lanes`, `cpu` and the sample types and layouts of its images, and never for an input's value. */
-DIDEROT_API uint64_t diderot_program_specializations(const diderot_program *program);
+/** How many versions of machine code the program holds, generated or read from the cache. A world adds one when it
+ *  starts with a new combination of `lanes`, `cpu`, `skip` and the sample types and layouts of its images, and never
+ *  for an input's value. */
+DIDEROT_API uint64_t diderot_program_specialization_count(const diderot_program *program);
 
 /* ---- Worlds ---- */
 

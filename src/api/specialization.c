@@ -84,7 +84,7 @@ void specializations_free(diderot_program *program)
     }
 }
 
-uint64_t diderot_program_specializations(const diderot_program *program)
+uint64_t diderot_program_specialization_count(const diderot_program *program)
 {
     uint64_t count = 0;
     for (const Specialization *kept = program ? program->specializations : NULL; kept; kept = kept->next)

@@ -132,7 +132,7 @@ static void test_changes_compile_nothing(diderot_program *program)
     OK(diderot_array_wrap(samples, DIDEROT_FLOAT32, 2, SIZES(NX, NY), NULL, count_call, &releases, &image));
     OK(diderot_world_new(program, NULL, &world));
     OK(diderot_world_set_array(world, "img", image));
-    CHECK(diderot_program_specializations(program) == 0);
+    CHECK(diderot_program_specialization_count(program) == 0);
     check_samples(world, 1, 0);
     CHECK(!diderot_world_stats(world)->cache_hit);
 
@@ -153,7 +153,7 @@ static void test_changes_compile_nothing(diderot_program *program)
     check_samples(world, -2.5, 110);
 
     const diderot_stats *stats = diderot_world_stats(world);
-    CHECK(diderot_program_specializations(program) == 1 && stats->cache_hit);
+    CHECK(diderot_program_specialization_count(program) == 1 && stats->cache_hit);
     CHECK(stats->steps == 1 && stats->strands == 6 && stats->run_seconds > 0 && stats->compile_seconds > 0);
     diderot_array_free(image);
     CHECK(releases == 0);
@@ -189,7 +189,7 @@ static void test_threads_share_a_program(diderot_program *program)
     diderot_array *image = NULL;
     OK(diderot_array_wrap(samples, DIDEROT_FLOAT32, 2, SIZES(NX, NY), NULL, NULL, NULL, &image));
     FAILS(diderot_world_start(NULL), DIDEROT_ERR_ARGUMENT, "NULL"); /* which the threads must not see */
-    const uint64_t before = diderot_program_specializations(program);
+    const uint64_t before = diderot_program_specialization_count(program);
     pthread_t threads[THREADS];
     Task tasks[THREADS];
     for (int i = 0; i < THREADS; i++) {
@@ -198,7 +198,7 @@ static void test_threads_share_a_program(diderot_program *program)
     }
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
-    CHECK(diderot_program_specializations(program) == before + 1);
+    CHECK(diderot_program_specialization_count(program) == before + 1);
     diderot_array_free(image);
 }
 
