@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -105,7 +106,7 @@ def test_perf_map(diderot):
     command = [DIDEROT, "run", diderot.write(SOURCE), "-line", line]
     with subprocess.Popen(command, cwd=diderot.folder, env={**os.environ, "DIDEROT_PERF_MAP": "1"}) as process:
         assert process.wait() == 0
-    path = diderot.folder / f"/tmp/perf-{process.pid}.map"  # noqa: S108 - where perf looks
+    path = Path(f"/tmp/perf-{process.pid}.map")
     sizes = {name: int(size, 16) for _, size, name in map(str.split, path.read_text().splitlines())}
     path.unlink()
     assert sizes["diderot_update"] > 0

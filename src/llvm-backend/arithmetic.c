@@ -44,10 +44,10 @@ static Value convert(Emitter *e, ScalarType from, ScalarType to, Value value)
 
 Value emit_arithmetic(Emitter *e, const Node *node)
 {
-    static const LLVMOpcode on_ints[OP_COUNT] = {[OP_ADD] = LLVMAdd, [OP_SUB] = LLVMSub,  [OP_MUL] = LLVMMul,
-                                                 [OP_AND] = LLVMAnd, [OP_OR] = LLVMOr,    [OP_XOR] = LLVMXor,
-                                                 [OP_SHL] = LLVMShl, [OP_SHR] = LLVMLShr, [OP_SAR] = LLVMAShr};
-    static const LLVMOpcode on_reals[OP_COUNT] = {
+    static const unsigned char on_ints[OP_COUNT] = {[OP_ADD] = LLVMAdd, [OP_SUB] = LLVMSub,  [OP_MUL] = LLVMMul,
+                                                    [OP_AND] = LLVMAnd, [OP_OR] = LLVMOr,    [OP_XOR] = LLVMXor,
+                                                    [OP_SHL] = LLVMShl, [OP_SHR] = LLVMLShr, [OP_SAR] = LLVMAShr};
+    static const unsigned char on_reals[OP_COUNT] = {
         [OP_ADD] = LLVMFAdd, [OP_SUB] = LLVMFSub, [OP_MUL] = LLVMFMul, [OP_DIV] = LLVMFDiv};
     static const char *const intrinsics[OP_COUNT] = {
         [OP_ABS] = "llvm.fabs",    [OP_SQRT] = "llvm.sqrt", [OP_FLOOR] = "llvm.floor",      [OP_CEIL] = "llvm.ceil",
@@ -61,7 +61,7 @@ Value emit_arithmetic(Emitter *e, const Node *node)
     if ((node->op == OP_SHL || node->op == OP_SHR || node->op == OP_SAR) && !LLVMIsConstant(x[1]))
         x[1] = LLVMBuildAnd(builder, x[1], ints_like(e, x[1], 8 * scalar_bytes(type) - 1), "");
     if ((is_real ? on_reals : on_ints)[node->op])
-        return LLVMBuildBinOp(builder, (is_real ? on_reals : on_ints)[node->op], x[0], x[1], "");
+        return LLVMBuildBinOp(builder, (LLVMOpcode)(is_real ? on_reals : on_ints)[node->op], x[0], x[1], "");
     if (is_real && intrinsics[node->op])
         return intrinsic(e, intrinsics[node->op], x, node->count);
     switch (node->op) {

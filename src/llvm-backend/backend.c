@@ -15,6 +15,7 @@ typedef struct {
     Specialization specialization;
     GridSites grids;
     Arena arena;
+    jmp_buf out_of_memory;
     LLVMContextRef llvm;
     LLVMBuilderRef builder;
     LLVMModuleRef modules[UNIT_COUNT];
@@ -86,9 +87,8 @@ static diderot_status build_unit(Build *b, Unit unit)
 
 static diderot_status build_modules(Build *b)
 {
-    jmp_buf out_of_memory;
-    b->arena.out_of_memory = &out_of_memory;
-    if (setjmp(out_of_memory))
+    b->arena.out_of_memory = &b->out_of_memory;
+    if (setjmp(b->out_of_memory))
         return fail_out_of_memory();
     b->llvm = LLVMContextCreate();
     b->builder = LLVMCreateBuilderInContext(b->llvm);

@@ -13,7 +13,7 @@
 #include <zlib.h>
 
 enum { FORMAT_VERSION = 1, FILE_COUNT = 1024, MOST_FILE_BYTES = 1 << 20 };
-static const char magic[12] = "diderot-code";
+static const char magic[] = "diderot-jit";
 
 typedef struct {
     char magic[sizeof magic];

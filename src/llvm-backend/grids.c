@@ -17,7 +17,7 @@ void emit_bounds(Emitter *e, Ref ref)
     const uint32_t run = run_covering(results.count, e->lanes == 1 ? 1 : 4);
     Value blocks = operand(e, node, 0), grid = grid_at(e, offsetof(Context, grids), node);
     Value first_pairs = LLVMBuildMul(e->builder, blocks, ints_like(e, blocks, pairs), "");
-    Value offsets[MAX_LANES], words[2 * MAX_BOUNDED] = {0};
+    Value offsets[MAX_LANES], *words = arena_array(e->arena, Value, 2 * (size_t)pairs);
     for (uint32_t lane = 0; lane < e->lanes; lane++)
         offsets[lane] = LLVMBuildMul(e->builder, lane_offset(e, first_pairs, lane), int64(e, 2 * sizeof(float)), "");
     list_each (result, results) {

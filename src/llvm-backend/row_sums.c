@@ -127,7 +127,7 @@ static uint32_t first_alike(const Loads *p, uint32_t n, uint32_t level)
     const Partial *sums = p->convolution->sums.items;
     for (uint32_t other = 0;; other++) {
         bool alike = true;
-        for (uint32_t i = 1; i <= level; i++)
+        for (uint32_t i = 1; i <= level && i < MAX_DIM; i++)
             alike &= sums[other].orders[p->format->axes[i]] == sums[n].orders[p->format->axes[i]];
         if (alike)
             return other;

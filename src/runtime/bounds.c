@@ -69,7 +69,7 @@ static diderot_status grid_make(const World *world, const GridSite *site, Bounds
     for (uint32_t n = 0; n < site->count; n++)
         grid->widenings[n] = widening_of(probe->kernel, site->partials[n], dim);
     /* Mapped, so that only the pages of blocks in use cost time and memory. */
-    grid->bytes = (blocks + 1) * site->count * 2 * sizeof(float);
+    grid->bytes = (blocks + 1) * MAX(site->count, 1) * 2 * sizeof(float);
     void *words = grid->bytes / 8 > INT32_MAX ? MAP_FAILED
                                               : mmap(NULL, grid->bytes, PROT_READ | PROT_WRITE,
                                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -148,12 +148,53 @@ FOR_EACH_CPU static void scan_columns(const Strip *strip, const Cube *cube, int 
                 const Floats own = *(const Floats *)at, value = step ? *(const Floats *)(at + step) - own : own;
                 widen(&low, &high, &value);
                 if (may_be_infinite)
-                    poison += value - value;
+                    poison += value * 0;
             }
         }
         *(Floats *)(columns->low + x) = low + poison;
         *(Floats *)(columns->high + x) = high + poison;
     }
+}
+
+#define SCAN_INTEGERS(T)                                                                                               \
+    for (int x = 0; x < count; x += (int)(WIDE_BYTES / sizeof(T))) {                                                   \
+        T least[WIDE_BYTES / sizeof(T)], most[WIDE_BYTES / sizeof(T)];                                                 \
+        memcpy(least, strip.corner + x * sizeof(T), WIDE_BYTES);                                                       \
+        memcpy(most, least, WIDE_BYTES);                                                                               \
+        for (int z = 0; z < strip.extents[2]; z++)                                                                     \
+            for (int y = 0; y < strip.extents[1]; y++) {                                                               \
+                const T *row = (const T *)(strip.corner + z * strip.strides[2] + y * strip.strides[1]) + x;            \
+                for (size_t i = 0; i < COUNT_OF(least); i++) {                                                         \
+                    least[i] = MIN(least[i], row[i]);                                                                  \
+                    most[i] = MAX(most[i], row[i]);                                                                    \
+                }                                                                                                      \
+            }                                                                                                          \
+        memcpy(low + x * sizeof(T), least, WIDE_BYTES);                                                                \
+        memcpy(high + x * sizeof(T), most, WIDE_BYTES);                                                                \
+    }                                                                                                                  \
+    break
+
+/* Small integers are compared as they are, several times as many at once. False if the strip does not suit that. */
+FOR_EACH_CPU static bool scan_small_samples(Strip strip, Columns *columns)
+{
+    enum { WIDE_BYTES = 32, MOST_BYTES = MAX_WIDTH * sizeof(int16_t) + WIDE_BYTES };
+    const ImageView *view = &strip.image->view;
+    const int count = strip.width;
+    const int64_t last_row =
+        MAX((strip.extents[1] - 1) * strip.strides[1], 0) + MAX((strip.extents[2] - 1) * strip.strides[2], 0);
+    if (view->data + view->end - strip.corner < last_row + MOST_BYTES)
+        return false;
+    char low[MOST_BYTES], high[MOST_BYTES];
+    switch (strip.image->format.sample) {
+    case SAMPLE_I8: SCAN_INTEGERS(int8_t);
+    case SAMPLE_U8: SCAN_INTEGERS(uint8_t);
+    case SAMPLE_I16: SCAN_INTEGERS(int16_t);
+    case SAMPLE_U16: SCAN_INTEGERS(uint16_t);
+    default: return false;
+    }
+    convert_row(strip.image->format.sample, low, count, columns->low);
+    convert_row(strip.image->format.sample, high, count, columns->high);
+    return true;
 }
 
 /* The last difference is taken during the scan, so a first derivative needs no cube of its own. */
@@ -218,14 +259,20 @@ static int32_t bound_strip(const World *world, const BoundsGrid *grid, uint32_t 
     const size_t first_record = 1 + block - block % grid->blocks[0] + (size_t)strip.first_block;
     Cube cube;
     Columns samples, differences;
-    read_strip(strip, &cube);
-    scan_differences(&strip, &cube, (const int[3]){0}, &samples);
+    bool has_cube = !scan_small_samples(strip, &samples);
+    if (has_cube) {
+        read_strip(strip, &cube);
+        scan_differences(&strip, &cube, (const int[3]){0}, &samples);
+    }
     for (size_t n = 0; n < grid->site.count; n++) {
         const Partial partial = grid->site.partials[n];
         int orders[3] = {0};
         for (int level = 0; level < 3 && grid->blocks[level]; level++)
             orders[level] = partial.orders[strip.image->format.axes[level]];
         const bool is_value = !orders[0] && !orders[1] && !orders[2];
+        if (!is_value && !has_cube)
+            read_strip(strip, &cube);
+        has_cube |= !is_value;
         if (!is_value)
             scan_differences(&strip, &cube, orders, &differences);
         for (int i = 0; i < strip.blocks; i++) {

@@ -20,6 +20,7 @@ bool interval_supports(const Node *node);
 Interval interval_of(ScalarFunction *f, Ref value);
 /* Adds "x is finite" to the validity. Operands need that, unless they are known or only compared. */
 Interval interval_watch(IntervalBuilder *b, Interval x);
-Interval interval_apply(IntervalBuilder *b, const Node *node, const Interval *args);
+/* `x` has an interval for each operand. */
+Interval interval_apply(IntervalBuilder *b, const Node *node, const Interval *x);
 /* Whether all intervals so far hold. */
 Ref interval_validity(const IntervalBuilder *b);
