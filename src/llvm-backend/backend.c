@@ -29,9 +29,13 @@ static diderot_status build_start(Build *b, const ScalarProgram *program, const 
     *b = (Build){program};
     const diderot_status status = target_find(options->cpu, &b->target);
     const uint32_t widest = b->target.vector_bytes / program->module.real_bytes;
-    const uint32_t lanes = options->lanes ? options->lanes : widest < 4 ? 4 : widest;
-    b->specialization =
-        (Specialization){&program->module, formats, lanes, b->target.has_fma, options->skips ? &b->grids : NULL};
+    const uint32_t native = widest < 4 ? 4 : widest, lanes = options->lanes ? options->lanes : native;
+    b->specialization = (Specialization){&program->module,
+                                         formats,
+                                         lanes,
+                                         lanes < native ? lanes : native,
+                                         b->target.has_fma,
+                                         options->skips ? &b->grids : NULL};
     return status;
 }
 
@@ -67,7 +71,8 @@ static diderot_status build_unit(Build *b, Unit unit)
     LLVMDisposeTargetData(layout);
 
     Specialization specialization = b->specialization;
-    specialization.lanes = unit == UNIT_GLOBAL ? 1 : specialization.lanes;
+    if (unit == UNIT_GLOBAL)
+        specialization.lanes = specialization.register_lanes = 1;
     for (uint32_t i = 0; i < b->program->entries.count; i++) {
         const ScalarFunction *entry = b->program->entries.items[i];
         if (!entry || (i <= ENTRY_GLOBAL_UPDATE) != (unit == UNIT_GLOBAL))

@@ -118,6 +118,41 @@ static void load_footprints(const Loads *p)
     }
 }
 
+static Value part_of(Emitter *e, Value vector, uint32_t first, uint32_t count)
+{
+    uint32_t picks[MAX_LANES];
+    for (uint32_t i = 0; i < count; i++)
+        picks[i] = first + i;
+    return shuffle(e, vector, NULL, picks, count);
+}
+
+/* Rows are summed one register's lanes at a time, since the weights of more would not stay in registers. */
+static void sum_rows_in_parts(const Loads *p)
+{
+    Emitter *e = p->e;
+    const uint32_t width = e->specialization->register_lanes, parts = e->lanes / width;
+    for (uint32_t n = 0; n < parts; n++) {
+        if (!e->part_values[n])
+            e->part_values[n] = arena_array(e->arena, Value, e->schedule.f->nodes.count);
+        Emitter narrow = *e;
+        narrow.lanes = width;
+        narrow.values = e->part_values[n];
+        narrow.mask = part_of(e, e->mask, n * width, width);
+        for (uint32_t i = CONVOLVE_POSITION; i < p->node->count; i++)
+            narrow.values[p->node->args[i]] = part_of(e, operand(e, p->node, i), n * width, width);
+        Loads loads = *p;
+        loads.e = &narrow;
+        loads.offsets = part_of(e, p->offsets, n * width, width);
+        sum_rows(&loads);
+    }
+    list_each (result, e->schedule.parts[p->ref]) {
+        Value pieces[MAX_PARTS] = {0};
+        for (uint32_t n = 0; n < parts; n++)
+            pieces[n] = e->part_values[n][*result];
+        e->values[*result] = concatenate(e, pieces, parts);
+    }
+}
+
 void emit_convolve(Emitter *e, Ref ref)
 {
     const Node *node = &e->nodes[ref];
@@ -126,5 +161,10 @@ void emit_convolve(Emitter *e, Ref ref)
     const ImageFormat *format = &e->specialization->formats[image];
     Loads loads = {e, ref, node, convolution, format, image, sample_bytes(format->sample), convolution->run};
     locate(&loads);
-    (convolution->sums.count ? sum_rows : load_footprints)(&loads);
+    if (!convolution->sums.count)
+        load_footprints(&loads);
+    else if (e->lanes == e->specialization->register_lanes)
+        sum_rows(&loads);
+    else
+        sum_rows_in_parts(&loads);
 }

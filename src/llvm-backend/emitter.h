@@ -10,6 +10,8 @@
 
 typedef LLVMValueRef Value;
 
+enum { MAX_PARTS = MAX_LANES / 4 };
+
 typedef struct {
     Arena *arena;
     const Target *target;
@@ -27,9 +29,10 @@ typedef struct {
     LLVMTypeRef truth;
 
     Value function, context, pack;
-    Value mask;      /* the lanes that run the current region */
-    Value *values;   /* by node */
-    Value *uniforms; /* by node: a value that is the same in every lane, as a scalar; otherwise NULL */
+    Value mask;                    /* the lanes that run the current region */
+    Value *values;                 /* by node */
+    Value *uniforms;               /* by node: a value that is the same in every lane, as a scalar; otherwise NULL */
+    Value *part_values[MAX_PARTS]; /* like `values`, for each register of a vector that takes several */
 } Emitter;
 
 /* ---- emit.c ---- */

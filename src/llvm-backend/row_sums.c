@@ -217,7 +217,9 @@ static void sum_in_loop(const Loads *p, const bool *wanted_runs, Value lanes, Va
     groups = LLVMBuildZExt(builder, LLVMBuildAnd(builder, groups, int32(e, (1 << p->run) - 1), ""), e->i64, "");
     LLVMBasicBlockRef before = current_block(e), body = new_block(e, "rows"), after = new_block(e, "summed");
     Value has_any = LLVMBuildICmp(builder, LLVMIntNE, groups, int64(e, 0), "");
-    LLVMBuildCondBr(builder, lanes == e->mask ? LLVMConstAllOnes(e->i1) : has_any, body, after);
+    LLVMBuildCondBr(builder,
+                    lanes == e->mask && e->lanes == e->specialization->lanes ? LLVMConstAllOnes(e->i1) : has_any, body,
+                    after);
 
     enter_block(e, body);
     Value left = phi_from(e, groups, before);

@@ -49,7 +49,9 @@ static int64_t index_beyond(int64_t index, int64_t size, Border border)
 static void find_taps(const ProbeSite *probe, double x, int64_t size, Taps *taps)
 {
     const int count = 2 * probe->kernel->support;
-    const int64_t first = cell_of(x, size, probe->border) - (probe->kernel->support - 1);
+    int64_t first = cell_of(x, size, probe->border) - (probe->kernel->support - 1);
+    if (probe->border == BORDER_WRAP)
+        first = modulo(first, size);
     taps->is_inside = first >= 0 && first + count <= size;
     for (int tap = 0; tap < count; tap++) {
         const int64_t index = first + tap;

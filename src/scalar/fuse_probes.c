@@ -222,7 +222,7 @@ static Footprint locate(ProbeFuser *fuser, const Node *probe, ScalarType real)
                    site,
                    &fuser->target->formats[site->image],
                    module->images.items[site->image].type.width,
-                   fuser->target->lanes};
+                   fuser->target->register_lanes};
     const uint32_t taps = 2 * (uint32_t)site->kernel->support;
     p.convolution = (Convolution){(uint32_t)probe->immediate, probe->count, taps, taps * p.components};
     for (uint32_t axis = 0; axis < probe->count; axis++) {

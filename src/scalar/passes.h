@@ -12,6 +12,7 @@ typedef struct {
     const Module *module;
     const ImageFormat *formats;
     uint32_t lanes;
+    uint32_t register_lanes; /* how many reals a register holds, from 4 to `lanes` */
     bool has_fma;
     GridSites *grids; /* grows with each test that can skip its probes; NULL for no skipping */
 } Specialization;
