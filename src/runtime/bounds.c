@@ -5,6 +5,9 @@
 
 #include "runtime/state.h"
 
+/* Huge pages save faults, but would bring in all of a large grid that is used sparsely. */
+enum { MOST_BYTES_IN_HUGE_PAGES = 16 << 20 };
+
 static void grid_free(BoundsGrid *grid)
 {
     if (grid->words)
@@ -75,6 +78,8 @@ static diderot_status grid_make(const World *world, const GridSite *site, Bounds
                                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (words == MAP_FAILED)
         return fail(DIDEROT_ERR_MEMORY, "out of memory for empty-space skipping; the option skip=off needs none");
+    if (grid->bytes <= MOST_BYTES_IN_HUGE_PAGES)
+        madvise(words, grid->bytes, MADV_HUGEPAGE);
     grid->words = words;
     grid->block_count = blocks + 1;
     return DIDEROT_OK;

@@ -8,8 +8,10 @@
 
 enum {
     STEPS_PER_CALL = 256, /* bounds the wait for a cancellation */
-    CLAIMS_PER_THREAD = 16,
-    MAX_CLAIM = 64,
+    CLAIMS_PER_THREAD = 8,
+    MAX_CLAIM = 4096, /* large, so that threads work on different parts of an image */
+    MAX_PRINTING_CLAIM = 64,
+    CALLS_PER_LOOK = 16, /* at the clock */
 };
 
 typedef struct Round Round;
@@ -24,7 +26,7 @@ typedef struct {
     Team *resting;      /* strands to park that do not yet fill a team */
     Team *spares;
     Buffer parked;
-    uint64_t longest;
+    uint64_t longest, calls;
     bool is_interrupted;
 } Runner;
 
@@ -104,7 +106,7 @@ static void publish(Runner *runner, const Team *team)
         if (!runner->is_interrupted)
             atomic_store_explicit(&runner->frontier, MIN(running, waiting), memory_order_release);
     }
-    if (runner == round->runners)
+    if (runner == round->runners && (round->prints || runner->calls++ % CALLS_PER_LOOK == 0))
         inform_host(round);
 }
 
@@ -327,7 +329,8 @@ static bool claim(Runner *runner)
     if (is_interrupted(runner) || failed_id(round->world) == 0)
         return false;
     const uint64_t share = (round->count - runner->end) / ((uint64_t)round->threads * CLAIMS_PER_THREAD);
-    const uint64_t size = MIN(share + 1, MAX_CLAIM), first = atomic_fetch_add(&round->next, size);
+    const uint64_t size = MIN(share + 1, round->prints ? MAX_PRINTING_CLAIM : MAX_CLAIM),
+                   first = atomic_fetch_add(&round->next, size);
     runner->next = MIN(first, round->count);
     runner->end = MIN(first + size, round->count);
     return runner->next < runner->end;
