@@ -79,3 +79,19 @@ def test_a_power_of_zero_does_not_change_with_its_exponent(diderot):
 def test_extending_a_sequence_from_outside_is_refused(diderot):
     result = diderot.check(PROGRAM % "real[] s = points @ x; return s[7];", status=1)
     assert "copy that sequence with a comprehension" in result.stderr
+
+
+def test_second_derivatives_through_a_loop_in_any_order(diderot):
+    """The divergence asks for ∂₁ of one component only, so ∂₀∂₁ must first make its ∂₀."""
+    source = """#version 2.0
+    function vec2 f(real a) {
+        vec2 v = [0, 0];
+        foreach (int k in 1..2) { v += [a*a, a*a*a]; }
+        return v;
+    }
+    field(2)[] X(p) = p[0]*p[1];
+    strand S(int i) { output vec2 g = ∇∇•(f(X))([2, 3]); update { stabilize; } }
+    create_array { S(i) | i in 0..0 }
+    """
+    # f = 2(x²y², x³y³), whose divergence is 4xy² + 6x³y².
+    assert diderot.run(source).output("g").tolist() == [[4 * 9 + 18 * 4 * 9, 8 * 2 * 3 + 12 * 8 * 3]]

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 PROGRAM = """#version 1.0
@@ -50,3 +51,18 @@ def test_delta_is_contracted(diderot):
 def test_ein_listing_is_in_index_notation(diderot):
     listing = update_listing(diderot, "ein", "(∇×V)(p)", "p")
     assert re.search(r"field#3\(3\)\[3\] = \[i\] sum\(j,k\) eps\[i,j,k\]\*d\(j\) %\d+\[k\]", listing)
+
+
+@pytest.mark.parametrize("options", [[], ["--lanes=1"], ["--double", "--lanes=4"]])
+def test_a_huge_footprint_is_summed_in_a_loop(diderot, options):
+    """Written out, 6⁴ samples of 4 components would take over 5000 multiplications for each partial."""
+    i, j, k, t = np.indices((8, 8, 8, 8))
+    image = diderot.image("v.nrrd", np.stack([i * i, i * j, k * t, 3 * t * j], axis=-1).astype(np.int16), dim=4)
+    source = f"""#version 1.0
+    field#4(4)[4] V = c4hexic ⊛ image("{image}");
+    strand S(int i) {{ output vec4 g = ∇∇•V([3.3, 3.6, 2.9, 4.2 - 0.1*i]); update {{ stabilize; }} }}
+    initially [ S(i) | i in 0..9 ];
+    """
+    # The divergence is 2x + x + t + 3y.
+    assert np.allclose(diderot.run(source, options=options).output("g"), [3, 3, 0, 1], atol=1e-3)
+    assert len(re.findall("fmul|llvm.fma", diderot.command("emit", *options, "llvm", "test.diderot").stdout)) < 2500

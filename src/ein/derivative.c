@@ -237,20 +237,21 @@ static Ref counterpart(const Derivatives *d, Ref value, uint32_t axis)
 /* A loop carries the derivative of each variable beside it. Its next value depends on itself, so that comes later. */
 static Ref carry_rule(Derivatives *d, Ref carry, const Node *node, uint32_t axis)
 {
-    list_push(d->f->arena, d->open_carries, key_of(carry, axis));
+    list_push(d->f->arena, d->carries, key_of(carry, axis));
     const Ref beside = scalar_carry(d->f, node->args[0], counterpart(d, node->args[1], axis));
     variation_add_source(&d->variation, d->f);
     return beside;
 }
 
+/* The oldest first: a younger one may be its derivative, and needs its next value. */
 static void close_carry(Derivatives *d)
 {
-    const uint64_t key = d->open_carries.items[d->open_carries.count - 1];
+    const uint64_t key = d->carries.items[d->closed_carries];
     const Ref carry = (Ref)(key / MAX_DIM), next = scalar_node(d->f, carry).args[2];
     const uint32_t axis = key % MAX_DIM;
     if (want_counterpart(d, next, axis))
         return;
-    d->open_carries.count--;
+    d->closed_carries++;
     scalar_set_next(d->f, recorded(d, carry, axis), counterpart(d, next, axis));
 }
 
@@ -367,7 +368,7 @@ Ref derivative(Derivatives *d, Ref value, uint32_t axis)
     const uint32_t region = d->f->region;
     variation_update(&d->variation, d->f);
     want(d, value, axis);
-    while (d->wanted.count || d->open_carries.count) {
+    while (d->wanted.count || d->closed_carries < d->carries.count) {
         variation_update(&d->variation, d->f);
         if (!d->wanted.count) {
             close_carry(d);

@@ -16,7 +16,8 @@ typedef struct {
 
     Map results; /* node and axis → its derivative + 1 */
     Map origins; /* a derivative → the node it is of, times MAX_DIM, plus the axis */
-    LIST(uint64_t) wanted, open_carries;
+    LIST(uint64_t) wanted, carries;
+    uint32_t closed_carries; /* how many of those have their next values */
 } Derivatives;
 
 /* Makes the variables, which stand for `position`. */

@@ -3,9 +3,11 @@
 
 #include "llvm-backend/loads.h"
 
+/* Work is counted in runs that a group loads and adds. */
 enum {
-    MOST_UNROLLED = 8,     /* rows that a group loads and adds, for which a loop would cost as much as its body */
-    LEAST_REMEMBERED = 48, /* the same, from which a comparison with the last position costs next to nothing */
+    MOST_UNROLLED = 8,     /* a loop over groups would cost as much as its body */
+    LEAST_REMEMBERED = 48, /* a comparison with the last position costs next to nothing */
+    MOST_IN_ONE_BLOCK = 256,
 };
 
 /* The lanes i, i + run, ... for one i, which is a constant or a loop's variable. */
@@ -20,6 +22,15 @@ typedef struct {
 
 static uint32_t first_weight(const Loads *p) { return CONVOLVE_POSITION + p->convolution->dim; }
 static uint32_t run_count(const Convolution *c) { return (c->row_length + c->run - 1) / c->run; }
+
+static uint32_t work_of(const Convolution *c)
+{
+    uint32_t work = run_count(c) * c->sums.count;
+    for (uint32_t level = 1; level < c->dim; level++)
+        work *= c->taps;
+    return work;
+}
+
 static LLVMTypeRef reals(const Emitter *e) { return vector_of(e->real, e->lanes); }
 
 static Value item_at(Emitter *e, LLVMTypeRef type, Value array, Value index)
@@ -109,6 +120,8 @@ static Value load_runs(const Group *g, const Value *rows)
     const Loads *p = g->loads;
     Emitter *e = p->e;
     const uint32_t bytes = p->run * p->sample_size;
+    if (e->lanes == 1)
+        return samples_to_reals(p, load_at(e, sample_type(p), rows[0], 0));
     LLVMTypeRef type =
         bytes <= 8 ? element_type(e, bytes == 8 ? SCALAR_F64 : SCALAR_F32) : vector_of(sample_type(p), p->run);
     Value runs[MAX_LANES] = {0};
@@ -167,40 +180,63 @@ static uint32_t block_of(const Convolution *c, uint32_t run, uint32_t sum)
     return (run * c->sums.count + sum) * c->run;
 }
 
-/* Sets `totals[block]`, for the blocks in which a result lies. */
-static void sum_group(Group *g, const bool *wanted_runs, Value *totals)
+static const Value *sum_run(const Group *g, Value start)
+{
+    const Loads *p = g->loads;
+    Value starts[MAX_LANES], bytes = LLVMBuildMul(p->e->builder, start, int64(p->e, p->sample_size), "");
+    for (uint32_t member = 0; member < g->count; member++)
+        starts[member] = offset_by(p->e, g->footprints[member], bytes);
+    return contract(g, p->convolution->dim - 1, starts);
+}
+
+static Value start_of(const Loads *p, uint32_t run)
+{
+    return int64(p->e, run_start(run * p->run, p->run, p->convolution->row_length));
+}
+
+static void spill_run(const Group *g, Value run, Value start)
+{
+    Emitter *e = g->loads->e;
+    const Convolution *c = g->loads->convolution;
+    const Value *sums = sum_run(g, start);
+    Value first =
+        item_at(e, reals(e), g->spilled_totals, LLVMBuildMul(e->builder, run, int64(e, block_of(c, 1, 0)), ""));
+    for (uint32_t n = 0; n < c->sums.count; n++) {
+        Value block = item_at(e, reals(e), first, int32(e, block_of(c, 0, n)));
+        LLVMBuildStore(e->builder, sums[n], item_at(e, reals(e), block, g->number));
+    }
+}
+
+/* All runs by one copy of the code, since LLVM's time grows faster than the length of a block. */
+static void spill_runs_in_loop(const Group *g)
 {
     const Loads *p = g->loads;
     Emitter *e = p->e;
-    const Convolution *c = p->convolution;
-    g->weights = arena_array(e->arena, Value, p->node->count);
-    for (uint32_t run = 0; run < run_count(c); run++) {
-        if (!wanted_runs[run])
-            continue;
-        const int64_t start = run_start(run * p->run, p->run, c->row_length);
-        Value starts[MAX_LANES];
-        for (uint32_t member = 0; member < g->count; member++)
-            starts[member] = offset_by(e, g->footprints[member], int64(e, start * p->sample_size));
-        const Value *sums = contract(g, c->dim - 1, starts);
-        for (uint32_t n = 0; n < c->sums.count; n++) {
-            totals[block_of(c, run, n)] = sums[n];
-            if (g->spilled_totals)
-                LLVMBuildStore(e->builder, sums[n],
-                               item_at(e, reals(e),
-                                       item_at(e, reals(e), g->spilled_totals, int32(e, block_of(c, run, n))),
-                                       g->number));
-        }
-    }
+    const uint32_t runs = run_count(p->convolution);
+    LLVMBasicBlockRef before = current_block(e), body = new_block(e, "runs"), after = new_block(e, "row");
+    LLVMBuildBr(e->builder, body);
+    enter_block(e, body);
+    Value run = phi_from(e, int64(e, 0), before), next = LLVMBuildAdd(e->builder, run, int64(e, 1), "");
+    Value start = LLVMBuildMul(e->builder, run, int64(e, p->run), "");
+    spill_run(g, run, intrinsic(e, "llvm.umin", (Value[]){start, start_of(p, runs - 1)}, 2));
+    phi_add(run, next, body);
+    LLVMBuildCondBr(e->builder, LLVMBuildICmp(e->builder, LLVMIntULT, next, int64(e, runs), ""), body, after);
+    enter_block(e, after);
 }
 
 static void sum_unrolled(const Loads *p, const bool *wanted_runs, Value *totals)
 {
     Emitter *e = p->e;
+    const Convolution *c = p->convolution;
     for (uint32_t number = 0; number < p->run; number++) {
-        Group g = {p, e->lanes / p->run, int32(e, number)};
+        Group g = {p, e->lanes / p->run, int32(e, number), .weights = arena_array(e->arena, Value, p->node->count)};
         for (uint32_t member = 0; member < g.count; member++)
             g.footprints[member] = offset_by(e, p->base, lane_offset(e, p->offsets, number + member * p->run));
-        sum_group(&g, wanted_runs, totals + number);
+        for (uint32_t run = 0; run < run_count(c); run++) {
+            const Value *sums = wanted_runs[run] ? sum_run(&g, start_of(p, run)) : NULL;
+            for (uint32_t n = 0; sums && n < c->sums.count; n++)
+                totals[block_of(c, run, n) + number] = sums[n];
+        }
     }
 }
 
@@ -226,12 +262,19 @@ static void sum_in_loop(const Loads *p, const bool *wanted_runs, Value lanes, Va
     g.number = intrinsic(e, "llvm.cttz", (Value[]){left, LLVMConstAllOnes(e->i1)}, 2);
     for (uint32_t member = 0; member < g.count; member++) {
         Value lane = LLVMBuildAdd(builder, g.number, int64(e, (int64_t)member * p->run), "");
-        Value offset = load_item(e, LLVMGetElementType(LLVMTypeOf(p->offsets)), offsets, lane);
+        Value offset = load_item(e, p->format->is_huge ? e->i64 : e->i32, offsets, lane);
         g.footprints[member] = offset_by(e, p->base, LLVMBuildSExtOrBitCast(builder, offset, e->i64, ""));
     }
-    sum_group(&g, wanted_runs, arena_array(e->arena, Value, block_of(p->convolution, run_count(p->convolution), 0)));
+    g.weights = arena_array(e->arena, Value, p->node->count);
+    const uint32_t runs = run_count(p->convolution);
+    const bool is_long = runs > 1 && work_of(p->convolution) > MOST_IN_ONE_BLOCK;
+    if (is_long)
+        spill_runs_in_loop(&g);
+    for (uint32_t run = 0; !is_long && run < runs; run++)
+        if (wanted_runs[run])
+            spill_run(&g, int64(e, run), start_of(p, run));
     Value rest = LLVMBuildAnd(builder, left, LLVMBuildSub(builder, left, int64(e, 1), ""), "");
-    phi_add(left, rest, body);
+    phi_add(left, rest, current_block(e));
     LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntNE, rest, int64(e, 0), ""), body, after);
     enter_block(e, after);
 }
@@ -304,9 +347,7 @@ void sum_rows(const Loads *p)
     const Convolution *c = p->convolution;
     const bool *wanted_runs = find_wanted_runs(e, p->ref, c);
     const uint32_t count = block_of(c, run_count(c), 0);
-    uint32_t work = run_count(c) * c->sums.count;
-    for (uint32_t level = 1; level < c->dim; level++)
-        work *= c->taps;
+    const uint32_t work = work_of(c);
     Value *totals = arena_array(e->arena, Value, count), spilled = NULL;
     if (work <= MOST_UNROLLED) {
         sum_unrolled(p, wanted_runs, totals);

@@ -233,10 +233,15 @@ static Footprint locate(ProbeFuser *fuser, const Node *probe, ScalarType real)
     return p;
 }
 
-/* Short rows are cheaper to bring across to the lanes one by one. */
+/* Short rows are cheaper to bring across to the lanes one by one. With one lane, sums only keep the code small. */
 static bool sums_rows(const Footprint *p)
 {
-    return p->lanes > 1 && p->convolution.dim > 1 && p->convolution.row_length >= 4;
+    enum { MOST_SCALARS_IN_LINE = 256 };
+    const Convolution *c = &p->convolution;
+    uint32_t scalars = c->row_length;
+    for (uint32_t level = 1; level < c->dim; level++)
+        scalars *= c->taps;
+    return c->dim > 1 && (p->lanes > 1 ? c->row_length >= 4 : scalars > MOST_SCALARS_IN_LINE);
 }
 
 /* Builds the results that are wanted in the region of `first`. Those of branches inside it come along if they need no

@@ -64,6 +64,25 @@ static Ref horner(ScalarFunction *f, const double coefficients[MAX_DEGREE + 1], 
     return value;
 }
 
+/* About the middle of a cell, two mirrored taps have the same even and odd parts, up to sign. */
+static Ref weight_by_symmetry(ScalarFunction *f, const Kernel *kernel, int order, int tap, Ref fraction)
+{
+    const ScalarType type = scalar_type(f, fraction);
+    const bool is_mirrored = tap >= kernel->support;
+    double c[MAX_DEGREE + 1], parts[2][MAX_DEGREE + 1] = {0};
+    kernel_tap_polynomial(kernel, order, is_mirrored ? 2 * kernel->support - 1 - tap : tap, c);
+    for (int done = 0; done <= MAX_DEGREE; done++) {
+        for (int power = MAX_DEGREE - 1; power >= done; power--)
+            c[power] += c[power + 1] / 2;
+        parts[done % 2][done / 2] = c[done];
+    }
+    const Ref offset = scalar_binary(f, OP_SUB, fraction, scalar_number(f, type, 0.5));
+    const Ref square = scalar_binary(f, OP_MUL, offset, offset);
+    const Ref even = horner(f, parts[0], square), odd = horner(f, parts[1], square);
+    const Ref weight = scalar_muladd(f, is_mirrored ? scalar_unary(f, OP_NEG, offset) : offset, odd, even);
+    return is_mirrored && order % 2 ? scalar_unary(f, OP_NEG, weight) : weight;
+}
+
 Ref probe_weight(ScalarFunction *f, const Kernel *kernel, int order, int tap, Ref fraction)
 {
     const ScalarType type = scalar_type(f, fraction);
@@ -72,6 +91,8 @@ Ref probe_weight(ScalarFunction *f, const Kernel *kernel, int order, int tap, Re
         const Ref first = scalar_number(f, type, order == 0 && tap == 0);
         return scalar_select(f, lower, first, scalar_number(f, type, order == 0 && tap == 1));
     }
+    if (kernel->support == MAX_SUPPORT) /* for lower degrees it saves nothing */
+        return weight_by_symmetry(f, kernel, order, tap, fraction);
     double coefficients[MAX_DEGREE + 1];
     kernel_tap_polynomial(kernel, order, tap, coefficients);
     return horner(f, coefficients, fraction);
