@@ -174,9 +174,18 @@ static void emit_step_loop(Emitter *e, Ref loop)
     LLVMBuildBr(builder, body);
     enter_block(e, body);
     Value running = e->mask = phi_from(e, outer, before), steps_left = phi_from(e, budget, before);
-    list_each (part, parts)
-        if (e->nodes[*part].op == OP_CARRY)
-            e->values[*part] = phi_from(e, operand(e, &e->nodes[*part], 1), before);
+    Emitter scalar = one_lane(e);
+    Emitter **widths = arena_array(e->arena, Emitter *, parts.count); /* counters stay scalars */
+    for (uint32_t i = 0; i < parts.count; i++) {
+        const Ref carry = parts.items[i];
+        if (e->nodes[carry].op != OP_CARRY)
+            continue;
+        widths[i] = is_uniform_carry(e, carry) ? &scalar : e;
+        widths[i]->values[carry] = phi_from(e, operand(widths[i], &e->nodes[carry], 1), before);
+    }
+    for (uint32_t i = 0; i < parts.count; i++)
+        if (widths[i] == &scalar)
+            e->values[parts.items[i]] = splat(e, e->uniforms[parts.items[i]], e->lanes);
     emit_region(e, (uint32_t)node->immediate);
 
     Value fewer = LLVMBuildSub(builder, steps_left, int32(e, 1), ""), pauses = must_pause(e, fewer);
@@ -198,9 +207,9 @@ static void emit_step_loop(Emitter *e, Ref loop)
     for (int i = 0; i < 2; i++) {
         phi_add(running, masks[i], ends[i]);
         phi_add(steps_left, fewer, ends[i]);
-        list_each (part, parts)
-            if (e->nodes[*part].op == OP_CARRY)
-                phi_add(e->values[*part], operand(e, &e->nodes[*part], 2), ends[i]);
+        for (uint32_t n = 0; n < parts.count; n++)
+            if (widths[n])
+                phi_add(widths[n]->values[parts.items[n]], operand(widths[n], &e->nodes[parts.items[n]], 2), ends[i]);
     }
 
     enter_block(e, after);

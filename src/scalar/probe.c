@@ -41,15 +41,15 @@ Ref probe_inside(ScalarFunction *f, uint32_t image, uint32_t dim, const Kernel *
 Ref probe_index_inside(ScalarFunction *f, uint32_t image, uint32_t dim, const Kernel *kernel, const Ref *index)
 {
     const ScalarType type = scalar_type(f, index[0]);
-    Ref inside = scalar_bool(f, true);
-    for (uint32_t axis = 0; axis < dim; axis++) {
+    Ref inside = scalar_bool(f, true), least = index[0];
+    for (uint32_t axis = 0; axis < dim; axis++) { /* NaN fails here, so the minimum may drop it */
         const Ref size = probe_image_size(f, image, axis);
         const Ref end = scalar_binary(f, OP_SUB, size, scalar_int(f, SCALAR_I32, kernel->support));
-        const Ref above = scalar_binary(f, OP_LT, scalar_number(f, type, kernel->support - 1), index[axis]);
-        const Ref below = scalar_binary(f, OP_LT, index[axis], scalar_convert(f, type, end));
-        inside = scalar_binary(f, OP_AND, inside, scalar_binary(f, OP_AND, above, below));
+        inside = scalar_binary(f, OP_AND, inside, scalar_binary(f, OP_LT, index[axis], scalar_convert(f, type, end)));
+        least = axis ? scalar_binary(f, OP_MIN, least, index[axis]) : least;
     }
-    return inside;
+    return scalar_binary(f, OP_AND, inside,
+                         scalar_binary(f, OP_LT, scalar_number(f, type, kernel->support - 1), least));
 }
 
 static Ref horner(ScalarFunction *f, const double coefficients[MAX_DEGREE + 1], Ref x)
