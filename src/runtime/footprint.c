@@ -135,6 +135,39 @@ static char *copy_block(const Footprint *footprint, uint32_t level, const char *
     return to;
 }
 
+/* Most lanes of a vector at the border are themselves within the image, or within some copy of a wrapped one. */
+static inline const char *corner_if_whole(const Context *context, const ImageView *view, const ProbeSite *probe,
+                                          uint32_t dim, uint32_t real_bytes, uint32_t lane)
+{
+    const char *corner = view->data;
+    for (uint32_t axis = 0; axis < dim; axis++) {
+        const double x = load_real(cell_at(context, axis, real_bytes, lane), real_bytes);
+        if (!(fabs(x) < 0x1p30))
+            return NULL;
+        int32_t first = (int32_t)x - (x < (int32_t)x) - (probe->kernel->support - 1);
+        if (probe->border == BORDER_WRAP) {
+            first %= view->sizes[axis];
+            first += first < 0 ? view->sizes[axis] : 0;
+        }
+        if (first < 0 || first > view->sizes[axis] - 2 * probe->kernel->support)
+            return NULL;
+        corner += first * view->strides[axis];
+    }
+    return corner;
+}
+
+static char *copy_whole(const Footprint *footprint, uint32_t level, const char *from, char *to)
+{
+    const size_t row_bytes = footprint->sample_bytes * (size_t)footprint->taps;
+    const int64_t stride = footprint->along[level].stride;
+    for (int tap = 0; tap < footprint->taps; tap++) {
+        if (level == 1)
+            copy_few(to, from + tap * stride, row_bytes);
+        to = level == 1 ? to + row_bytes : copy_whole(footprint, level - 1, from + tap * stride, to);
+    }
+    return to;
+}
+
 void serve_footprint(Context *context, uint32_t site, uint32_t mask)
 {
     Worker *worker = worker_of(context);
@@ -149,7 +182,15 @@ void serve_footprint(Context *context, uint32_t site, uint32_t mask)
         block_bytes *= (size_t)footprint.taps;
     }
 
+    const bool has_rows = image->format.has_rows && type->dim > 1;
     each_bit (lane, mask) {
+        char *block = context->footprints + lane * block_bytes;
+        const char *corner =
+            has_rows ? corner_if_whole(context, &image->view, probe, type->dim, module->real_bytes, lane) : NULL;
+        if (corner) {
+            copy_whole(&footprint, type->dim - 1, corner, block);
+            continue;
+        }
         for (uint32_t level = 0; level < type->dim; level++) {
             const uint32_t axis = image->format.axes[level];
             const double x = load_real(cell_at(context, axis, module->real_bytes, lane), module->real_bytes);
@@ -157,7 +198,6 @@ void serve_footprint(Context *context, uint32_t site, uint32_t mask)
             if (probe->border == BORDER_NONE && !footprint.along[level].is_inside)
                 note_clamping(worker, site, lane, axis, x, image->view.sizes[axis]);
         }
-        char *block = context->footprints + lane * block_bytes;
         if (type->dim <= 1)
             copy_row(&footprint, image->view.data, block);
         else
