@@ -156,7 +156,7 @@ static Value *contract(const Group *g, uint32_t level, const Value *starts)
     const uint32_t axis = p->format->axes[level];
     Value *totals = arena_array(e->arena, Value, c->sums.count);
     for (uint32_t tap = 0; tap < c->taps; tap++) {
-        Value rows[MAX_LANES];
+        Value rows[MAX_LANES] = {0};
         for (uint32_t member = 0; member < g->count; member++)
             rows[member] = step_by(p, starts[member], level, tap);
         Value row = level == 1 ? load_runs(g, rows) : NULL, *inner = row ? NULL : contract(g, level - 1, rows);
@@ -183,7 +183,7 @@ static uint32_t block_of(const Convolution *c, uint32_t run, uint32_t sum)
 static const Value *sum_run(const Group *g, Value start)
 {
     const Loads *p = g->loads;
-    Value starts[MAX_LANES], bytes = LLVMBuildMul(p->e->builder, start, int64(p->e, p->sample_size), "");
+    Value starts[MAX_LANES] = {0}, bytes = LLVMBuildMul(p->e->builder, start, int64(p->e, p->sample_size), "");
     for (uint32_t member = 0; member < g->count; member++)
         starts[member] = offset_by(p->e, g->footprints[member], bytes);
     return contract(g, p->convolution->dim - 1, starts);
