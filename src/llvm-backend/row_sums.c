@@ -20,6 +20,7 @@ typedef struct {
     Value spilled_weights, spilled_totals; /* in a loop */
 } Group;
 
+static uint32_t axis_at(const Loads *p, uint32_t level) { return p->format->axes[level % MAX_DIM]; }
 static uint32_t first_weight(const Loads *p) { return CONVOLVE_POSITION + p->convolution->dim; }
 static uint32_t run_count(const Convolution *c) { return (c->row_length + c->run - 1) / c->run; }
 
@@ -140,8 +141,8 @@ static uint32_t first_alike(const Loads *p, uint32_t n, uint32_t level)
     const Partial *sums = p->convolution->sums.items;
     for (uint32_t other = 0;; other++) {
         bool alike = true;
-        for (uint32_t i = 1; i <= level && i < MAX_DIM; i++)
-            alike &= sums[other].orders[p->format->axes[i]] == sums[n].orders[p->format->axes[i]];
+        for (uint32_t i = 1; i <= level; i++)
+            alike &= sums[other].orders[axis_at(p, i)] == sums[n].orders[axis_at(p, i)];
         if (alike)
             return other;
     }
@@ -153,7 +154,7 @@ static Value *contract(const Group *g, uint32_t level, const Value *starts)
     const Loads *p = g->loads;
     Emitter *e = p->e;
     const Convolution *c = p->convolution;
-    const uint32_t axis = p->format->axes[level];
+    const uint32_t axis = axis_at(p, level);
     Value *totals = arena_array(e->arena, Value, c->sums.count);
     for (uint32_t tap = 0; tap < c->taps; tap++) {
         Value rows[MAX_LANES] = {0};
@@ -299,7 +300,7 @@ static bool computes_the_same(const Loads *p, const bool *wanted_runs, Ref other
         x->image == y->image && x->kernel == y->kernel && x->border == y->border && a->sums.count == b->sums.count;
     for (uint32_t n = 0; same && n < a->sums.count; n++)
         for (uint32_t level = 1; level < a->dim; level++)
-            same &= a->sums.items[n].orders[p->format->axes[level]] == b->sums.items[n].orders[p->format->axes[level]];
+            same &= a->sums.items[n].orders[axis_at(p, level)] == b->sums.items[n].orders[axis_at(p, level)];
     return same && memcmp(wanted_runs, find_wanted_runs(e, other, b), run_count(a)) == 0;
 }
 
