@@ -24,11 +24,15 @@ MAY_INCLUDE = {
     "scalar": set(),
     "ein": {"frontend", "scalar"},
     "llvm-backend": {"scalar"},
-    "runtime": {"image"},
-    "api": {"image", "frontend", "scalar", "ein", "llvm-backend", "runtime"},
+    "device": set(),
+    "trace": set(),
+    "runtime": {"image", "device", "trace"},
+    "geometry": {"image", "scalar", "device"},
+    "topology": {"image", "scalar", "device"},
     "cli": {"api"},
 }
-LIBRARY_HOMES = {"llvm-c": "llvm-backend", "llvm": "llvm-backend", "teem": "image"}
+MAY_INCLUDE["api"] = set(MAY_INCLUDE) - {"cli"}
+LIBRARY_HOMES = {"llvm-c": "llvm-backend", "llvm": "llvm-backend", "teem": "image", "CL": "device"}
 OPENVKL_HEADERS = [f"-isystem.tools/openvkl/include{folder}" for folder in ("", "/openvkl/devices/cpu")]
 
 

@@ -26,7 +26,19 @@ cli_lib = static_library(
 )
 cli_dep = declare_dependency(link_with: cli_lib, include_directories: includes, dependencies: api_dep)
 
-diderot_exe = executable('diderot', 'main.c', dependencies: cli_dep, install: true, install_rpath: cli_rpath)
+diderot_exe = executable(
+  'diderot',
+  files(
+    'command.c',
+    'main.c',
+    'program_commands.c',
+  ),
+  dependencies: [
+    cli_dep,
+  ],
+  install: true,
+  install_rpath: cli_rpath,
+)
 diderotc_exe = executable(
   'diderotc',
   files(

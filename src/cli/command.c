@@ -1,0 +1,51 @@
+#include "cli/command.h"
+
+#include <string.h>
+
+#include "api/internal.h"
+#include "cli/source.h"
+
+bool is_help_flag(const char *word) { return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0; }
+
+ExitStatus command_add_option(CommandLine *line, const char *word)
+{
+    if (word[1] != '-' && word[1] != 'C')
+        return report_misuse(
+            "unknown option '%s'; the engine's options start with two dashes, and a program's own come "
+            "after its file",
+            word);
+    char *option = NULL;
+    if (asprintf(&option, "%s%s", word[1] == 'C' ? "const=" : "", word + 2) < 0)
+        return report_error("out of memory");
+    line->options[line->option_count++] = option;
+    return report_status(diderot_internal_check_options((const char *[]){option, NULL}));
+}
+
+ExitStatus command_next_operand(CommandLine *line, const char **operand)
+{
+    ExitStatus status = EXIT_OK;
+    while (!status && *line->words && (*line->words)[0] == '-' && (*line->words)[1]) {
+        const char *word = *line->words++;
+        if (strcmp(word, "--") == 0)
+            break;
+        if (is_help_flag(word))
+            line->wants_help = true;
+        else
+            status = command_add_option(line, word);
+    }
+    *operand = *line->words ? *line->words++ : NULL;
+    return status;
+}
+
+ExitStatus command_compile(CommandLine *line, const char *command, Launcher *launcher)
+{
+    const char *path = NULL;
+    const ExitStatus status = command_next_operand(line, &path);
+    if (status || line->wants_help)
+        return status;
+    if (!path)
+        return report_misuse("'diderot %s' needs a program's file; see 'diderot --help'", command);
+    snprintf(line->usage, sizeof line->usage, "diderot %s %s", command, path);
+    launcher->command = line->usage;
+    return source_compile(path, (const char *const *)line->options, &launcher->program);
+}

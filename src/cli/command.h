@@ -1,0 +1,28 @@
+/* What the commands of `diderot` share. Each is a row of the table in main.c. */
+#pragma once
+
+#include <limits.h>
+
+#include "cli/arguments.h"
+
+/* What follows the command's name. */
+typedef struct {
+    const char *const *words; /* those not yet read; ends with NULL */
+    size_t word_count;        /* of all of them */
+    char **options;           /* for the engine, as the C interface spells them; ends with NULL */
+    size_t option_count;
+    bool wants_help;
+    char usage[PATH_MAX]; /* how a program's usage line starts */
+} CommandLine;
+
+bool is_help_flag(const char *word);
+/* Checks `--NAME=VALUE` or `-CNAME=VALUE`, and adds it to the engine's options. */
+ExitStatus command_add_option(CommandLine *line, const char *word);
+/* Reads options, and then the next other word, if there is one. After `--` that word may start with a dash. */
+ExitStatus command_next_operand(CommandLine *line, const char **operand);
+/* Compiles the file that comes next. Leaves `launcher->program` NULL if it did not, for any reason. */
+ExitStatus command_compile(CommandLine *line, const char *command, Launcher *launcher);
+
+/* A command that returns with `wants_help` set gets the general help. One with help of its own leaves it unset. */
+typedef ExitStatus CommandFunction(CommandLine *line);
+CommandFunction run_command, check_command, emit_command;

@@ -1,0 +1,85 @@
+/* `diderot run`, `check` and `emit`. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/internal.h"
+#include "cli/command.h"
+#include "cli/runner.h"
+#include "cli/source.h"
+
+ExitStatus run_command(CommandLine *line)
+{
+    Launcher launcher = {.is_step_major = true};
+    ExitStatus status = command_compile(line, "run", &launcher);
+    if (launcher.program)
+        status = run_program(&launcher, line->words);
+    diderot_program_free(launcher.program);
+    return status;
+}
+
+ExitStatus check_command(CommandLine *line)
+{
+    /* Options may stand anywhere and hold for every file, so a first pass collects them. */
+    const char **paths = (const char **)calloc(line->word_count + 1, sizeof *paths);
+    if (!paths)
+        return report_error("out of memory");
+    ExitStatus status = EXIT_OK;
+    for (size_t count = 0; !status && *line->words; count++)
+        status = command_next_operand(line, &paths[count]);
+    if (!status && !line->wants_help && !paths[0])
+        status = report_misuse("'diderot check' needs a program's file; see 'diderot --help'");
+    const bool can_go_on = !status && !line->wants_help;
+    for (const char **path = paths; can_go_on && *path; path++) {
+        diderot_program *program = NULL;
+        if (source_compile(*path, (const char *const *)line->options, &program))
+            status = EXIT_ERROR;
+        diderot_program_free(program);
+    }
+    free((void *)paths);
+    return status;
+}
+
+static ExitStatus show_listing(const Launcher *launcher, const char *const *words, diderot_internal_stage stage)
+{
+    Arguments arguments;
+    diderot_world *world = NULL;
+    char *listing = NULL;
+    ExitStatus status = arguments_parse(launcher, words, &arguments);
+    if (!status && !arguments.showed_help)
+        status = arguments_make_world(&arguments, &world);
+    if (!status && world)
+        status = report_status(diderot_internal_list(world, stage, &listing));
+    if (listing)
+        fputs(listing, stdout);
+    free(listing);
+    diderot_world_free(world);
+    arguments_free(&arguments);
+    return status;
+}
+
+ExitStatus emit_command(CommandLine *line)
+{
+    static const char *const spellings[] = {
+        [DIDEROT_STAGE_EIN] = "emit ein",
+        [DIDEROT_STAGE_SCALAR] = "emit scalar",
+        [DIDEROT_STAGE_LLVM] = "emit llvm",
+        [DIDEROT_STAGE_ASM] = "emit asm",
+    };
+    const char *name = NULL;
+    ExitStatus status = command_next_operand(line, &name);
+    if (status || line->wants_help)
+        return status;
+    if (!name)
+        return report_misuse("'diderot emit' needs a stage and a program's file; see 'diderot --help'");
+    diderot_internal_stage stage = DIDEROT_STAGE_EIN;
+    while (stage <= DIDEROT_STAGE_ASM && strcmp(spellings[stage] + strlen("emit "), name) != 0)
+        stage++;
+    if (stage > DIDEROT_STAGE_ASM)
+        return report_misuse("'diderot emit' expects ein, scalar, llvm or asm, found '%s'", name);
+    Launcher launcher = {0};
+    status = command_compile(line, spellings[stage], &launcher);
+    if (launcher.program)
+        status = show_listing(&launcher, line->words, stage);
+    diderot_program_free(launcher.program);
+    return status;
+}
