@@ -6,9 +6,11 @@ image_lib = static_library(
   files(
     'affine.c',
     'array.c',
+    'canvas.c',
     'contents.c',
     'decompress.c',
     'encodings.c',
+    'font.c',
     'header.c',
     'header_axes.c',
     'layout.c',

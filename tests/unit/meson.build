@@ -1,6 +1,7 @@
 # NAME_test.c is a program that exits with 0 when its checks hold. Each is listed with what it links.
 unit_tests = {
   'api': [api_dep, threads, libm],
+  'canvas': [image_dep],
   'eigen': [scalar_dep],
   'host_memory': [api_dep, libm],
   'image': [image_dep],
