@@ -1,0 +1,118 @@
+#include "base/memory.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "base/pool.h"
+
+enum { HUGE_PAGE = 2 << 20, UNCHECKED_BYTES = 64 << 20 };
+
+/* The number after `key` at the start of a line, or `otherwise`. */
+static double read_entry(const char *folder, const char *file, const char *key, double otherwise)
+{
+    char path[PATH_MAX + 64], line[256];
+    snprintf(path, sizeof path, "%s/%s", folder, file);
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return otherwise;
+    bool is_found = false;
+    while (!is_found && fgets(line, sizeof line, stream))
+        is_found = strncmp(line, key, strlen(key)) == 0;
+    fclose(stream);
+    if (!is_found)
+        return otherwise;
+    char *end = NULL;
+    const unsigned long long number = strtoull(line + strlen(key), &end, 10);
+    return end > line + strlen(key) ? (double)number : otherwise;
+}
+
+typedef struct {
+    const char *root, *limit, *usage, *caches[2];
+} GroupFiles;
+
+/* The least that a cgroup or one of its ancestors has left. Cached files give way, so they do not count. */
+static double room_in_group(const GroupFiles *files, const char *group)
+{
+    double room = INFINITY;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s%s", files->root, strcmp(group, "/") == 0 ? "" : group);
+    for (;;) {
+        const double limit = read_entry(folder, files->limit, "", INFINITY);
+        if (isfinite(limit))
+            room = fmin(room, limit - read_entry(folder, files->usage, "", 0) +
+                                  read_entry(folder, "memory.stat", files->caches[0], 0) +
+                                  read_entry(folder, "memory.stat", files->caches[1], 0));
+        char *last = strrchr(folder + strlen(files->root), '/');
+        if (!last)
+            return room;
+        *last = 0;
+    }
+}
+
+static double room_in_groups(void)
+{
+    static const GroupFiles version_1 = {"/sys/fs/cgroup/memory",
+                                         "memory.limit_in_bytes",
+                                         "memory.usage_in_bytes",
+                                         {"total_active_file ", "total_inactive_file "}};
+    static const GroupFiles version_2 = {
+        "/sys/fs/cgroup", "memory.max", "memory.current", {"active_file ", "inactive_file "}};
+    double room = INFINITY;
+    FILE *stream = fopen("/proc/self/cgroup", "re");
+    if (!stream)
+        return room;
+    char line[PATH_MAX / 2];
+    while (fgets(line, sizeof line, stream)) { /* NUMBER:CONTROLLERS:GROUP */
+        char *rest = line, *group = strsep(&rest, "\n");
+        strsep(&group, ":");
+        const char *controllers = strsep(&group, ":");
+        if (group && (!*controllers || strstr(controllers, "memory")))
+            room = fmin(room, room_in_group(*controllers ? &version_1 : &version_2, group));
+    }
+    fclose(stream);
+    return room;
+}
+
+static double room_left(void)
+{
+    const double kilobytes =
+        read_entry("/proc", "meminfo", "MemAvailable:", INFINITY) + read_entry("/proc", "meminfo", "SwapFree:", 0);
+    double room = fmin(1024 * kilobytes, room_in_groups());
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+        room = fmin(room, (double)space.rlim_cur - (1024 * read_entry("/proc/self", "status", "VmSize:", 0)));
+    return fmax(0, fmin(room, (double)(PTRDIFF_MAX / 2)));
+}
+
+diderot_status memory_check(double bytes, const char *what)
+{
+    if (bytes <= UNCHECKED_BYTES)
+        return DIDEROT_OK;
+    const double room = room_left();
+    if (bytes <= room)
+        return DIDEROT_OK;
+    return fail(DIDEROT_ERR_MEMORY, "%s needs %.0f MB of memory, but only %.0f MB are free", what, ceil(bytes / 1e6),
+                floor(room / 1e6));
+}
+
+void *memory_new(int64_t count, size_t element_bytes, const char *what)
+{
+    if (memory_check((double)count * (double)element_bytes, what))
+        return NULL;
+    const size_t bytes = (size_t)count * element_bytes;
+    const bool is_large = bytes >= HUGE_PAGE;
+    void *data = NULL;
+    if (posix_memalign(&data, is_large ? HUGE_PAGE : CACHE_LINE, bytes ? bytes : 1) != 0) {
+        error_set("out of memory for %s, which needs %zu bytes", what, bytes);
+        return NULL;
+    }
+    if (is_large)
+        (void)madvise(data, bytes, MADV_HUGEPAGE);
+    return data;
+}
