@@ -1,0 +1,69 @@
+"""Compiles and runs programs in Diderot, the language of tensor calculus on continuous fields.
+
+image = diderot.load("head.nii.gz")
+outputs = diderot.compile(source).run(vol=image, iso=300)
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+# The module that holds each public name. It is imported when the name is first used.
+_HOMES = {
+    "ArgumentError": "_errors",
+    "Cancelled": "_errors",
+    "CompileError": "_errors",
+    "Diagnostic": "_errors",
+    "Error": "_errors",
+    "FileError": "_errors",
+    "Image": "_image",
+    "InputError": "_errors",
+    "OutOfMemoryError": "_errors",
+    "Output": "_outputs",
+    "Outputs": "_outputs",
+    "Program": "_program",
+    "ProgramWarning": "_errors",
+    "RunError": "_errors",
+    "Sequences": "_outputs",
+    "StateError": "_errors",
+    "Variable": "_reflection",
+    "World": "_world",
+    "__version__": "_version",
+    "compile": "_program",
+    "load": "_files",
+    "save": "_files",
+}
+
+if TYPE_CHECKING:
+    from ._errors import ArgumentError as ArgumentError
+    from ._errors import Cancelled as Cancelled
+    from ._errors import CompileError as CompileError
+    from ._errors import Diagnostic as Diagnostic
+    from ._errors import Error as Error
+    from ._errors import FileError as FileError
+    from ._errors import InputError as InputError
+    from ._errors import OutOfMemoryError as OutOfMemoryError
+    from ._errors import ProgramWarning as ProgramWarning
+    from ._errors import RunError as RunError
+    from ._errors import StateError as StateError
+    from ._files import load as load
+    from ._files import save as save
+    from ._image import Image as Image
+    from ._outputs import Output as Output
+    from ._outputs import Outputs as Outputs
+    from ._outputs import Sequences as Sequences
+    from ._program import Program as Program
+    from ._program import compile as compile
+    from ._reflection import Variable as Variable
+    from ._version import __version__ as __version__
+    from ._world import World as World
+else:
+    __all__ = [name for name in _HOMES if not name.startswith("_")]
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'diderot' has no attribute '{name}'")
+        globals()[name] = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+        return globals()[name]
+
+    def __dir__():
+        return list(_HOMES)

@@ -1,0 +1,114 @@
+"""Compiles programs, and runs them in one call."""
+
+import os
+from collections.abc import Mapping
+from ctypes import POINTER, Structure, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+from types import MappingProxyType
+from typing import Any
+
+from ._callbacks import warn
+from ._errors import CompileError, Diagnostic, FileError
+from ._library import STATUS, Functions, Handle, decode, encode
+from ._options import Options, c_options
+from ._outputs import Outputs
+from ._reflection import CVariable, Variable, read_variable
+from ._world import World
+
+
+class _Diagnostic(Structure):
+    _fields_ = (
+        ("severity", c_int),
+        ("begin", c_size_t),
+        ("end", c_size_t),
+        ("line", c_size_t),
+        ("column", c_size_t),
+        ("message", c_char_p),
+        ("text", c_char_p),
+    )
+
+
+_c = Functions(
+    compile_with_diagnostics=(STATUS, c_char_p, c_char_p, c_void_p, c_void_p, c_void_p),
+    diagnostics_count=(c_size_t, c_void_p),
+    diagnostics_get=(POINTER(_Diagnostic), c_void_p, c_size_t),
+    diagnostics_free=(None, c_void_p),
+    program_free=(None, c_void_p),
+    program_input_count=(c_size_t, c_void_p),
+    program_input=(POINTER(CVariable), c_void_p, c_size_t),
+    program_output_count=(c_size_t, c_void_p),
+    program_output=(POINTER(CVariable), c_void_p, c_size_t),
+    program_grid_rank=(c_size_t, c_void_p),
+    program_specialization_count=(c_uint64, c_void_p),
+)
+
+
+def _read_diagnostics(handle: Handle) -> tuple[Diagnostic, ...]:
+    found = (_c.diagnostics_get(handle, index).contents for index in range(_c.diagnostics_count(handle)))
+    severities = ("error", "warning", "note")
+    return tuple(Diagnostic(severities[d.severity], d.line, d.column, decode(d.message), decode(d.text)) for d in found)
+
+
+class Program:
+    """A checked program, from `diderot.compile`. It never changes, and any number of threads may run it."""
+
+    def __init__(self, source: str, name: str | None = None, options: Options | None = None) -> None:
+        self.source, self.name, self._options = source, name, dict(options or {})
+        self._handle, diagnostics = Handle(_c.program_free), Handle(_c.diagnostics_free)
+        try:
+            _c.compile_with_diagnostics(
+                encode(source), encode(name) if name else None, c_options(options), self._handle.out, diagnostics.out
+            )
+        except CompileError as error:
+            error.diagnostics = _read_diagnostics(diagnostics)
+            raise error.with_traceback(None) from None
+        self.diagnostics = _read_diagnostics(diagnostics)
+        self.inputs = self._variables(_c.program_input_count, _c.program_input)
+        self.outputs = self._variables(_c.program_output_count, _c.program_output)
+        self.grid_rank: int = _c.program_grid_rank(self._handle)
+
+    def _variables(self, count: Any, get: Any) -> Mapping[str, Variable]:
+        variables = (read_variable(get(self._handle, index).contents) for index in range(count(self._handle)))
+        return MappingProxyType({variable.name: variable for variable in variables})
+
+    def world(self, *, options: Options | None = None, **more_options: Any) -> World:
+        """Makes a world, for running step by step or many times. Options override those given to `compile`."""
+        return World(self, {**(options or {}), **more_options})
+
+    def run(
+        self, inputs: Mapping[str, Any] | None = None, /, *, options: Options | None = None, **more: Any
+    ) -> Outputs:
+        """Runs to the end with these inputs, and returns the outputs by name."""
+        world = World(self, options)
+        for name, value in {**(inputs or {}), **more}.items():
+            world[name] = value
+        world.start()
+        world.run()
+        return world.outputs()
+
+    @property
+    def specialization_count(self) -> int:
+        """How many versions of machine code it holds. An input's value never adds one."""
+        return int(_c.program_specialization_count(self._handle))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Program, (self.source, self.name, self._options)
+
+
+def compile(
+    source: str | os.PathLike[str], name: str | None = None, *, options: Options | None = None, **more_options: Any
+) -> Program:
+    """Compiles source text, or the file that a `pathlib.Path` names. `name` stands for it in messages.
+
+    Options such as `double=True` or `const={"n": 3}` are those of the command line.
+    """
+    if isinstance(source, os.PathLike):
+        name = name or os.fspath(source)
+        try:
+            with open(source, encoding="utf-8", errors="surrogateescape") as file:
+                source = file.read()
+        except OSError as error:
+            raise FileError(f"cannot read '{name}': {error.strerror}") from None
+    program = Program(source, name, {**(options or {}), **more_options})
+    if program.diagnostics:
+        warn("".join(diagnostic.text for diagnostic in program.diagnostics).rstrip())
+    return program

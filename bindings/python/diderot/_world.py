@@ -1,0 +1,198 @@
+"""Worlds: running instances of a program."""
+
+import ctypes
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable
+from ctypes import CFUNCTYPE, POINTER, Structure, byref, c_bool, c_char_p, c_double, c_size_t, c_uint64, c_void_p
+from typing import TYPE_CHECKING, Any
+
+from ._arrays import Array
+from ._callbacks import Guard, warn
+from ._errors import ArgumentError, InputError, StateError
+from ._image import as_handle
+from ._library import STATUS, Functions, Handle, decode, encode
+from ._options import Options, c_options
+from ._outputs import Outputs, output_value
+
+if TYPE_CHECKING:
+    from ._program import Program
+
+
+class _Stats(Structure):
+    _fields_ = (
+        ("compile_seconds", c_double),
+        ("load_seconds", c_double),
+        ("run_seconds", c_double),
+        ("steps", c_uint64),
+        ("strands", c_uint64),
+        ("threads", c_uint64),
+        ("lanes", c_uint64),
+        ("cache_hit", c_bool),
+    )
+
+
+_c = Functions(
+    world_new=(STATUS, c_void_p, c_void_p, c_void_p),
+    world_free=(None, c_void_p),
+    world_set_text=(STATUS, c_void_p, c_char_p, c_char_p),
+    world_set_array=(STATUS, c_void_p, c_char_p, c_void_p),
+    world_start=(STATUS, c_void_p),
+    world_run=(STATUS, c_void_p, c_uint64, c_void_p),
+    world_output=(STATUS, c_void_p, c_char_p, c_void_p),
+    world_active_count=(c_uint64, c_void_p),
+    world_stable_count=(c_uint64, c_void_p),
+    world_cancel=(None, c_void_p),
+    world_stats=(POINTER(_Stats), c_void_p),
+    world_on_progress=(None, c_void_p, c_void_p, c_void_p),
+    world_on_print=(None, c_void_p, c_void_p, c_void_p),
+    world_on_warning=(None, c_void_p, c_void_p, c_void_p),
+)
+_TextCallback = CFUNCTYPE(None, c_void_p, c_void_p, c_size_t)
+# The fraction is the first field of a diderot_progress.
+_ProgressCallback = CFUNCTYPE(None, c_void_p, POINTER(c_double))
+
+
+class _Listeners:
+    """What a world's callbacks reach. They hold this and not the world, which is thus freed with its last reference."""
+
+    def __init__(self) -> None:
+        self.on_print: Callable[[str], object] | None = None
+        self.on_progress: Callable[[float], object] | None = None
+
+    def print(self, _: None, text: int, length: int) -> None:
+        write = self.on_print or (sys.stdout and sys.stdout.write)
+        if write:
+            write(decode(ctypes.string_at(text, length)))
+
+    def warn(self, _: None, text: int, length: int) -> None:
+        warn(decode(ctypes.string_at(text, length)))
+
+    def progress(self, _: None, fraction: Any) -> None:
+        if self.on_progress:
+            self.on_progress(fraction[0])
+
+
+class _Exclusive:
+    """Refuses a second use of a world, which the library leaves to its host."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        if not self._lock.acquire(blocking=False):
+            raise StateError("the world is busy: use it from one thread at a time, and not from its own callbacks")
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+class World:
+    """One running instance of a program, from `Program.world`.
+
+    Set inputs with `world["iso"] = 4`, then `start`, `run` and fetch an `output`. Start again after changing inputs.
+    """
+
+    def __init__(self, program: "Program", options: Options | None = None) -> None:
+        self.program = program
+        self._handle = Handle(_c.world_free)
+        _c.world_new(program._handle, c_options(options), self._handle.out)
+        self._values: dict[str, Any] = {}
+        self._exclusive = _Exclusive()
+        self._listeners = listeners = _Listeners()
+        self._guard = guard = Guard(functools.partial(_c.world_cancel, self._handle))
+        # Progress is always heard, because that is when Python notices Ctrl-C.
+        self._callbacks = (
+            _TextCallback(guard.callback(listeners.print)),
+            _TextCallback(guard.callback(listeners.warn)),
+            _ProgressCallback(guard.callback(listeners.progress)),
+        )
+        _c.world_on_print(self._handle, self._callbacks[0], None)
+        _c.world_on_warning(self._handle, self._callbacks[1], None)
+        _c.world_on_progress(self._handle, self._callbacks[2], None)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        """Sets an input, from the next start on. Text is read as on a command line."""
+        about = self.program.inputs.get(name)
+        is_folder = about and about.kind == "image" and isinstance(value, (str, os.PathLike)) and os.path.isdir(value)
+        with self._exclusive:
+            if about is None:
+                _c.world_set_text(self._handle, encode(name), b"")  # fails, and suggests the nearest name
+            elif isinstance(value, (str, os.PathLike)) and not is_folder:
+                _c.world_set_text(self._handle, encode(name), encode(value))
+            else:
+                try:
+                    array = as_handle(value) if about.kind == "image" or about.is_dynamic else Array.wrap(value)
+                except ArgumentError as error:
+                    raise InputError(f"input '{name}' ({about.type}): {error}") from None
+                _c.world_set_array(self._handle, encode(name), array)
+            self._values[name] = value
+
+    def __getitem__(self, name: str) -> Any:
+        """What an input was set to, or else its `Variable.default`."""
+        return self._values[name] if name in self._values else self.program.inputs[name].default
+
+    def start(self) -> None:
+        """Computes the globals and creates the strands, dropping any earlier ones."""
+        with self._exclusive:
+            self._guard.call(_c.world_start, self._handle)
+
+    def run(self, steps: int | None = None, *, progress: Callable[[float], object] | None = None) -> int:
+        """Runs to the end, or for at most `steps` supersteps, and returns the number taken.
+
+        `progress` is called several times a second with the fraction done. After Ctrl-C, `run` goes on from there.
+        """
+        if steps is not None and not 0 <= steps < 2**64:
+            raise ArgumentError(f"steps must be 0 or more, found {steps}")
+        taken = c_uint64()
+        with self._exclusive:
+            self._listeners.on_progress = progress
+            if steps != 0:
+                self._guard.call(_c.world_run, self._handle, steps or 0, byref(taken))
+        return taken.value
+
+    def cancel(self) -> None:
+        """Makes the run in progress, or else the next one, raise `Cancelled` soon. Any thread may call it."""
+        _c.world_cancel(self._handle)
+
+    def output(self, name: str | None = None) -> Any:
+        """An output's values in all strands that have not died. `name` may be left out if there is only one."""
+        handle, outputs = Array(), self.program.outputs
+        with self._exclusive:
+            _c.world_output(self._handle, None if name is None else encode(name), handle.out)
+        about = outputs[name or next(iter(outputs))]
+        return output_value(handle, self.program.grid_rank or 1, about.kind == "bool", about.is_dynamic)
+
+    def outputs(self) -> Outputs:
+        """Every output, by name."""
+        return Outputs({name: self.output(name) for name in self.program.outputs})
+
+    @property
+    def on_print(self) -> Callable[[str], object] | None:
+        """Receives what the program prints. With None, that goes to `sys.stdout`."""
+        return self._listeners.on_print
+
+    @on_print.setter
+    def on_print(self, receiver: Callable[[str], object] | None) -> None:
+        self._listeners.on_print = receiver
+
+    @property
+    def active_count(self) -> int:
+        """The number of strands that are still running."""
+        with self._exclusive:
+            return int(_c.world_active_count(self._handle))
+
+    @property
+    def stable_count(self) -> int:
+        """The number of strands that have stabilized."""
+        with self._exclusive:
+            return int(_c.world_stable_count(self._handle))
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        """Times and counts since the last start, as the `stats` option writes them."""
+        with self._exclusive:
+            stats = _c.world_stats(self._handle).contents
+            return {field[0]: getattr(stats, field[0]) for field in _Stats._fields_}
