@@ -24,5 +24,9 @@ threads = dependency('threads')
 libm = cc.find_library('m')
 
 subdir('src')
+if get_option('python')
+  subdir('bindings/python')
+  subdir_done()
+endif
 subdir('examples/demo')
 subdir('tests')

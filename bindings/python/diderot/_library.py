@@ -12,19 +12,19 @@ STATUS = object()
 """The result type of a function that returns a diderot_status. A failure raises the matching `Error`."""
 
 
-def library_path() -> str:
-    """A wheel carries the library. In a checkout it is in build/, or in the folder that DIDEROT_BUILD names."""
+def engine_file(carried: str, built: str) -> str:
+    """A wheel carries the engine. In a checkout it is in build/, or in the folder that DIDEROT_BUILD names."""
     package = os.path.dirname(os.path.realpath(__file__))
     root = os.path.normpath(os.path.join(package, "../../.."))
-    if os.path.exists(os.path.join(root, "include/diderot/diderot.h")):
-        return os.path.join(root, os.environ.get("DIDEROT_BUILD", "build"), "src/api/libdiderot-jit.so")
-    return os.path.join(package, "libdiderot-jit.so")
+    if not os.path.isdir(f"{package}/_engine") and os.path.exists(f"{root}/include/diderot/diderot.h"):
+        return os.path.join(root, os.environ.get("DIDEROT_BUILD", "build"), "src", built)
+    return os.path.join(package, "_engine", carried)
 
 
 @functools.cache
 def _library() -> ctypes.CDLL:
     try:
-        return ctypes.CDLL(library_path())
+        return ctypes.CDLL(engine_file("api/libdiderot-jit.so.0", "api/libdiderot-jit.so"))
     except OSError as error:
         raise ImportError(f"cannot load Diderot's engine: {error}") from None
 
