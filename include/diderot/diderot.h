@@ -85,6 +85,12 @@ DIDEROT_API diderot_status diderot_array_wrap(const void *data, diderot_sample_t
 /** Reads an image or a table from a file, or from standard input if `path` is "-". */
 DIDEROT_API diderot_status diderot_array_load(const char *path, diderot_array **array);
 
+/** diderot_array_load(), with `options` as for diderot_compile(). Two of them matter here. `space=RAS` or `space=LPS`
+ *  turns an image that names an anatomical space into that one. `mmap` maps raw samples into memory in place of reading
+ *  them; if the file is then cut short while the array lasts, the process dies. */
+DIDEROT_API diderot_status diderot_array_load_with_options(const char *path, const char *const *options,
+                                                           diderot_array **array);
+
 /** Writes a file in the format that the extension of `path` names, or NRRD to standard output if `path` is "-". An
  *  existing file is replaced only when the new one is complete. */
 DIDEROT_API diderot_status diderot_array_save(const diderot_array *array, const char *path);
@@ -97,6 +103,18 @@ DIDEROT_API diderot_status diderot_array_set_affine(diderot_array *array, size_t
 /** Returns the `dim` of the array's affine, or 0 if it has none. Unless `affine` is NULL, also stores the matrix there,
  *  as diderot_array_set_affine() takes it. */
 DIDEROT_API size_t diderot_array_affine(const diderot_array *array, double *affine);
+
+/** Says which anatomical space the array's affine maps into: "RAS", "LPS", "LAS", or NULL for none. Nothing moves, but
+ *  the `space` option can then turn the image, and files record it. Samples of a signed or real type that are 3-vectors
+ *  or 3×3 matrices turn with it. Set the affine first. No other thread may be using the array. */
+DIDEROT_API diderot_status diderot_array_set_space(diderot_array *array, const char *space);
+
+/** "RAS", "LPS" or "LAS", or NULL if the array names no anatomical space. */
+DIDEROT_API const char *diderot_array_space(const diderot_array *array);
+
+/** Makes an image of `output`, a grid's output, that overlays `image`: it shares the samples of `output`, with the last
+ *  iterator as axis 0, and has the affine and the space of `image`. Returns DIDEROT_ERR_INPUT if the sizes differ. */
+DIDEROT_API diderot_status diderot_array_like(diderot_array *output, const diderot_array *image, diderot_array **array);
 
 /** Element (0, ..., 0). */
 DIDEROT_API const void *diderot_array_data(const diderot_array *array);

@@ -4,6 +4,8 @@
 #include "api/handles.h"
 #include "api/internal.h"
 #include "image/file.h"
+#include "image/like.h"
+#include "image/space.h"
 
 _Static_assert((int)DIDEROT_INT8 == SAMPLE_I8 && (int)DIDEROT_UINT32 == SAMPLE_U32 &&
                    (int)DIDEROT_FLOAT64 == SAMPLE_F64,
@@ -35,6 +37,35 @@ diderot_status diderot_array_load(const char *path, diderot_array **array)
     *array = NULL;
     REQUIRE(path);
     return array_load(path, array);
+}
+
+typedef struct {
+    Arena arena;
+    const char *const *list;
+    Options options;
+} OptionReading;
+
+static diderot_status read_options(void *job)
+{
+    OptionReading *reading = job;
+    return options_apply(&reading->arena, &reading->options, FOR_PROGRAM, reading->list);
+}
+
+diderot_status diderot_array_load_with_options(const char *path, const char *const *options, diderot_array **array)
+{
+    REQUIRE(array);
+    *array = NULL;
+    REQUIRE(path);
+    OptionReading reading = {.list = options};
+    diderot_status status = with_arena(&reading.arena, read_options, &reading);
+    arena_free(&reading.arena);
+    Array *loaded = NULL;
+    if (!status)
+        status = (reading.options.maps_files ? array_map : array_load)(path, &loaded);
+    if (!status)
+        status = array_in_space(loaded, reading.options.space, array);
+    array_release(loaded);
+    return status;
 }
 
 diderot_status diderot_array_save(const diderot_array *array, const char *path)
@@ -85,6 +116,33 @@ size_t diderot_array_affine(const diderot_array *array, double *affine)
         for (size_t column = 0; column <= dim; column++)
             *affine++ = row < dim ? array->affine.rows[row][affine_column(dim, column)] : column == dim;
     return dim;
+}
+
+diderot_status diderot_array_set_space(diderot_array *array, const char *space)
+{
+    REQUIRE(array);
+    const AnatomicalSpace named = space_named(space);
+    if (space && !named)
+        return fail(DIDEROT_ERR_ARGUMENT, "expected the space RAS, LPS or LAS, found '%s'", space);
+    if (space && array->affine.dim < 2)
+        return fail(DIDEROT_ERR_ARGUMENT, "an array needs an affine with 2 or more axes before it can have a space");
+    array->space = space_word(named, array->affine.dim);
+    array_changed(array);
+    return DIDEROT_OK;
+}
+
+const char *diderot_array_space(const diderot_array *array)
+{
+    return array ? space_abbreviation(array_space(array)) : NULL;
+}
+
+diderot_status diderot_array_like(diderot_array *output, const diderot_array *image, diderot_array **array)
+{
+    REQUIRE(array);
+    *array = NULL;
+    REQUIRE(output);
+    REQUIRE(image);
+    return array_like(output, image, array);
 }
 
 const void *diderot_array_data(const diderot_array *array) { return array ? array->data : NULL; }

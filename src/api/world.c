@@ -87,6 +87,8 @@ static diderot_status set_up(void *job)
         .tile_height = options->tile.height,
         .morton = options->morton,
         .check = options->check,
+        .space = options->space,
+        .maps_files = options->maps_files,
     };
     status = world_new(program_module(world->program), &running, &world->runtime);
     if (!status)

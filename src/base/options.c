@@ -1,6 +1,7 @@
 #include "base/options.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "base/spelling.h"
 
@@ -65,6 +66,14 @@ static bool read_order(Arena *arena, const char *text, void *field)
     return *morton || strcmp(text, "rows") == 0;
 }
 
+static bool read_space(Arena *arena, const char *text, void *field)
+{
+    (void)arena;
+    AnatomicalSpace *space = field;
+    *space = strcasecmp(text, "RAS") == 0 ? SPACE_RAS : strcasecmp(text, "LPS") == 0 ? SPACE_LPS : SPACE_NONE;
+    return *space != SPACE_NONE;
+}
+
 static bool read_name(Arena *arena, const char *text, void *field)
 {
     *(const char **)field = arena_string(arena, text, strlen(text));
@@ -84,6 +93,7 @@ static const ValueReader a_thread_count = {read_threads, "a number from 1 to 102
 static const ValueReader a_lane_count = {read_lanes, "1, 4, 8 or 16"};
 static const ValueReader a_tile = {read_tile, "two numbers from 1 to 16, such as 4x2"};
 static const ValueReader an_order = {read_order, "rows or morton"};
+static const ValueReader a_space = {read_space, "RAS or LPS"};
 static const ValueReader a_name = {read_name, "a name"};
 static const ValueReader a_constant = {read_constant, "NAME=VALUE"};
 
@@ -105,6 +115,8 @@ static const Option table[] = {
     {"long-int", NULL, FOR_PROGRAM, &a_switch, FIELD(long_int), "make `int` 64 bits wide"},
     {"const", "NAME=VALUE", FOR_PROGRAM, &a_constant, FIELD(constants), "override a `const`; also -CNAME=VALUE"},
     {"check", NULL, FOR_PROGRAM, &a_switch, FIELD(check), "stop at a probe outside its image or a NaN output"},
+    {"space", "RAS|LPS", FOR_WORLD, &a_space, FIELD(space), "turn images that name an anatomical space into this one"},
+    {"mmap", NULL, FOR_WORLD, &a_switch, FIELD(maps_files), "map raw files into memory in place of reading them"},
     {"threads", "N", FOR_WORLD, &a_thread_count, FIELD(threads), "workers (default: the CPUs that may be used)"},
     {"lanes", "N", FOR_WORLD, &a_lane_count, FIELD(lanes), "strands per vector: 1, 4, 8, 16 (default: the widest)"},
     {"cpu", "NAME", FOR_WORLD, &a_name, FIELD(cpu), "generate code for this LLVM CPU (default: the host)"},

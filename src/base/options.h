@@ -4,10 +4,15 @@
 #include "base/error.h"
 #include "base/text.h"
 
+/* Named after where x, y and z point: right or left, anterior or posterior, and superior. */
+typedef enum { SPACE_NONE, SPACE_RAS, SPACE_LAS, SPACE_LPS } AnatomicalSpace;
+
 /* All zeros are the defaults. */
 typedef struct {
     bool double_real, long_int, check;
     LIST(const char *) constants; /* NAME=VALUE */
+    AnatomicalSpace space;
+    bool maps_files;
     uint32_t threads, lanes;
     const char *cpu;
     struct Tile {

@@ -13,6 +13,18 @@ Affine affine_identity(uint32_t dim)
     return identity;
 }
 
+Affine affine_resized(const Affine *affine, uint32_t dim)
+{
+    Affine resized = affine_identity(dim);
+    uint32_t kept = dim < affine->dim ? dim : affine->dim;
+    for (uint32_t row = 0; row < kept; row++) {
+        for (uint32_t column = 0; column < kept; column++)
+            resized.rows[row][column] = affine->rows[row][column];
+        resized.rows[row][MAX_DIM] = affine->rows[row][MAX_DIM];
+    }
+    return resized;
+}
+
 static bool is_finite(const Affine *affine)
 {
     for (uint32_t row = 0; row < affine->dim; row++)

@@ -6,3 +6,5 @@
 Affine affine_identity(uint32_t dim);
 /* Fails with DIDEROT_ERR_INPUT if `affine` is singular or not finite. */
 diderot_status affine_invert(const Affine *affine, Affine *inverse);
+/* With the first `dim` axes of `affine`, and those of the identity after them. */
+Affine affine_resized(const Affine *affine, uint32_t dim);

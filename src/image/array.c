@@ -94,26 +94,80 @@ static void *allocate_samples(size_t bytes)
     return data;
 }
 
+diderot_status array_allocate(Array *array)
+{
+    size_t bytes = (size_t)array_sample_count(array) * sample_bytes(array->sample);
+    array->owner = array->data = allocate_samples(bytes);
+    array->release = free;
+    return array->data ? DIDEROT_OK : fail(DIDEROT_ERR_MEMORY, "out of memory for an array of %zu bytes", bytes);
+}
+
+/* Stores `made` if `status` is DIDEROT_OK, and otherwise releases it. */
+static diderot_status hand_over(Array *made, diderot_status status, Array **array)
+{
+    if (status == DIDEROT_OK)
+        *array = made;
+    else
+        array_release(made);
+    return status;
+}
+
 diderot_status array_new(SampleType sample, uint32_t rank, const int64_t *shape, Array **array)
 {
     Array *made = NULL;
-    diderot_status status = array_wrap(sample, rank, shape, NULL, NULL, free, NULL, &made);
-    if (status != DIDEROT_OK)
-        return status;
-    size_t bytes = (size_t)array_sample_count(made) * sample_bytes(sample);
-    made->owner = made->data = allocate_samples(bytes);
-    if (!made->data) {
-        array_release(made);
-        return fail(DIDEROT_ERR_MEMORY, "out of memory for an array of %zu bytes", bytes);
-    }
-    *array = made;
-    return DIDEROT_OK;
+    diderot_status status = array_wrap(sample, rank, shape, NULL, NULL, NULL, NULL, &made);
+    return hand_over(made, status == DIDEROT_OK ? array_allocate(made) : status, array);
 }
 
-diderot_status array_new_in_file_order(SampleType sample, uint32_t rank, const int64_t *sizes, bool has_tensor_axis,
-                                       Array **array)
+static diderot_status copy_description(const Array *source, Array *array)
 {
-    diderot_status status = array_new(sample, rank, sizes, array);
+    array->role = source->role;
+    array->tensor_rank = source->tensor_rank;
+    array->component_kind = source->component_kind;
+    array->is_bool = source->is_bool && array->sample == SAMPLE_U8;
+    array->affine = source->affine;
+    array->space = source->space;
+    array->format = source->format;
+    array->has_frame = source->has_frame;
+    array->frame = source->frame;
+    array->has_space = source->has_space;
+    array->tensor_axis_is_guess = source->tensor_axis_is_guess;
+    array->name = source->name ? strdup(source->name) : NULL;
+    array->not_an_image = source->not_an_image ? strdup(source->not_an_image) : NULL;
+    bool is_whole = !array->name == !source->name && !array->not_an_image == !source->not_an_image;
+    return is_whole ? DIDEROT_OK : fail_out_of_memory();
+}
+
+static void release_source(void *source) { array_release(source); }
+
+diderot_status array_share(Array *source, Array **array)
+{
+    Array *made = NULL;
+    diderot_status status = array_wrap(source->sample, source->rank, source->shape, source->strides, source->data,
+                                       release_source, source, &made);
+    if (status != DIDEROT_OK)
+        return status;
+    array_retain(source);
+    return hand_over(made, copy_description(source, made), array);
+}
+
+diderot_status array_new_alike(const Array *source, SampleType sample, const int64_t *shape, uint32_t spatial_rank,
+                               Array **array)
+{
+    Array *made = NULL;
+    diderot_status status = array_new(sample, source->rank, shape, &made);
+    if (status != DIDEROT_OK)
+        return status;
+    int64_t stride = array_count_from(made, spatial_rank) * sample_bytes(sample);
+    for (uint32_t axis = 0; axis < spatial_rank; stride *= shape[axis++])
+        made->strides[axis] = stride;
+    return hand_over(made, copy_description(source, made), array);
+}
+
+diderot_status array_describe_file(SampleType sample, uint32_t rank, const int64_t *sizes, bool has_tensor_axis,
+                                   Array **array)
+{
+    diderot_status status = array_wrap(sample, rank, sizes, NULL, NULL, NULL, NULL, array);
     if (status != DIDEROT_OK)
         return status;
     int64_t stride = sample_bytes(sample);

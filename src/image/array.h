@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/module.h"
+#include "base/options.h"
 
 enum { ARRAY_MAX_AXES = 16, TENSOR_RANK_UNKNOWN = -1 };
 
@@ -20,6 +21,11 @@ typedef struct {
     uint32_t dim;                      /* 0 for none, which stands for the identity */
     double rows[MAX_DIM][MAX_DIM + 1]; /* a row of the matrix, with the origin in column MAX_DIM */
 } Affine;
+
+/* A change of basis for the components of vectors and matrices. */
+typedef struct {
+    double rows[3][3];
+} Frame;
 
 /* One dynamic sequence for each strand. The array itself holds all their elements, joined, along its axis 0. */
 typedef struct {
@@ -55,7 +61,9 @@ struct diderot_array {
     /* What a file said. The strings that are not constant belong to the array. */
     char *name;                /* for messages; NULL unless loaded */
     const char *space;         /* NRRD's word for an anatomical space, or NULL */
-    const char *warning;       /* to tell the user, after the name, when this is used as an image; or NULL */
+    const char *format;        /* "NRRD", "NIfTI-1", ... */
+    bool has_frame;            /* other than the identity */
+    Frame frame;               /* from the basis in which components were measured to the space */
     bool has_space;            /* the file names a space or gives its dimension */
     bool tensor_axis_is_guess; /* colours or columns, which a program may also take for the first spatial axis */
     char *not_an_image;        /* why this cannot be an image of any type, or NULL */
@@ -69,9 +77,20 @@ diderot_status array_new(SampleType sample, uint32_t rank, const int64_t *shape,
 diderot_status array_wrap(SampleType sample, uint32_t rank, const int64_t *shape, const int64_t *strides, void *data,
                           void (*release)(void *owner), void *owner, Array **array);
 
-/* As array_new, but with axis 0 fastest after the tensor axis, if there is one. `sizes` are in that order. */
-diderot_status array_new_in_file_order(SampleType sample, uint32_t rank, const int64_t *sizes, bool has_tensor_axis,
-                                       Array **array);
+/* An array that has no samples yet, with axis 0 fastest after the tensor axis, if there is one. `sizes` are in that
+ * order. */
+diderot_status array_describe_file(SampleType sample, uint32_t rank, const int64_t *sizes, bool has_tensor_axis,
+                                   Array **array);
+/* Gives such an array room for its samples, aligned and not initialized. */
+diderot_status array_allocate(Array *array);
+
+/* A second array over the samples of `source`, which it keeps alive, and with the same description. Not for dynamic
+ * sequences. */
+diderot_status array_share(Array *source, Array **array);
+/* An image with the description and the rank of `source`, but with room for new samples of this type and shape. They
+ * are in file order: the tensor's axes are fastest, and then come axis 0 to `spatial_rank - 1`. */
+diderot_status array_new_alike(const Array *source, SampleType sample, const int64_t *shape, uint32_t spatial_rank,
+                               Array **array);
 
 /* An output: `strand_shape` followed by the axes of `type`, which holds bools (as SAMPLE_U8), ints or reals. The
  * samples are not initialized. For a dynamic sequence the shape starts with `element_count` instead, and the caller

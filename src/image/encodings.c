@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "image/layout.h"
 
@@ -146,11 +148,16 @@ static diderot_status read_compressed(const Encoded *encoded, Reader *reader, ch
     return status == DIDEROT_OK && total - skip < bytes ? fail_truncated(bytes, total - skip, "bytes") : status;
 }
 
+static int64_t start_of_samples(const Encoded *encoded, const Reader *reader)
+{
+    return encoded->skip < 0 ? reader->size - skipped_bytes(encoded) - byte_count(encoded)
+                             : reader_position(reader) + encoded->skip;
+}
+
 static diderot_status read_uncompressed(const Encoded *encoded, Reader *reader, char *out)
 {
     int64_t bytes = byte_count(encoded);
-    diderot_status status = reader_seek(reader, encoded->skip < 0 ? reader->size - skipped_bytes(encoded) - bytes
-                                                                  : reader_position(reader) + encoded->skip);
+    diderot_status status = reader_seek(reader, start_of_samples(encoded, reader));
     if (status != DIDEROT_OK)
         return status;
     switch (encoded->encoding) {
@@ -181,4 +188,46 @@ diderot_status encoded_read(const Encoded *encoded, Reader *reader, char *out)
     if (encoded->encoding != ENCODING_TEXT && encoded->is_big_endian != HOST_IS_BIG_ENDIAN)
         swap_bytes(out, encoded->count, sample_bytes(encoded->sample));
     return DIDEROT_OK;
+}
+
+typedef struct {
+    void *address;
+    size_t bytes;
+} Mapping;
+
+static void unmap(void *owner)
+{
+    Mapping *mapping = owner;
+    munmap(mapping->address, mapping->bytes);
+    free(mapping);
+}
+
+/* The pages are private, so a host may edit the samples as it would those that were read, and the file stays. */
+static bool map_samples(const Encoded *encoded, const Reader *reader, Array *array)
+{
+    int64_t start = start_of_samples(encoded, reader);
+    int64_t lead = start % sysconf(_SC_PAGESIZE);
+    Mapping *mapping = malloc(sizeof *mapping);
+    if (!mapping)
+        return false;
+    mapping->bytes = (size_t)(lead + byte_count(encoded));
+    mapping->address = mmap(NULL, mapping->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                            fileno(reader->file), start - lead);
+    if (mapping->address == MAP_FAILED) {
+        free(mapping);
+        return false;
+    }
+    array->data = (char *)mapping->address + lead;
+    array->owner = mapping;
+    array->release = unmap;
+    return true;
+}
+
+diderot_status encoded_fill(const Encoded *encoded, Reader *reader, Array *array)
+{
+    bool is_native = encoded->is_big_endian == HOST_IS_BIG_ENDIAN || sample_bytes(encoded->sample) == 1;
+    if (reader->maps && encoded->encoding == ENCODING_RAW && is_native && map_samples(encoded, reader, array))
+        return DIDEROT_OK;
+    diderot_status status = array_allocate(array);
+    return status == DIDEROT_OK ? encoded_read(encoded, reader, array->data) : status;
 }

@@ -23,6 +23,9 @@ typedef struct {
 diderot_status encoded_check_size(const Encoded *encoded, const Reader *reader);
 /* After that check. Stores the samples in the host's byte order. */
 diderot_status encoded_read(const Encoded *encoded, Reader *reader, char *out);
+/* The same for all samples of an array that has none yet. They are mapped if the reader asks for it and they are raw
+ * and in the host's byte order. */
+diderot_status encoded_fill(const Encoded *encoded, Reader *reader, Array *array);
 
 /* Decompresses gzip, zlib or bzip2 data: drops `skip` bytes, and then stores `bytes`, or fewer if the data ends.
  * `*total` counts both. */

@@ -5,6 +5,8 @@
 
 /* The content tells the format. The path `-` is standard input. */
 diderot_status array_load(const char *path, Array **array);
+/* The same, but raw samples in the host's byte order are mapped into memory and not read. */
+diderot_status array_map(const char *path, Array **array);
 
 /* The extension picks the format, NRRD if it names none; the path `-` is NRRD on standard output. A file is replaced
  * only once the new one is complete.

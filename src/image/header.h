@@ -28,6 +28,8 @@ diderot_status header_allocate(Nrrd *nrrd, SampleType sample, uint32_t rank, con
 
 /* Checks that the fields agree, and that the bytes of `*count` samples can be counted in an int64_t. */
 diderot_status header_check(const Nrrd *nrrd, SampleType *sample, int64_t *count);
-/* Makes the array that a header describes, with its samples uninitialized and in the file's order. `guessed_kind`,
+/* Makes the array that a header describes, in the file's order and with no samples yet. `guessed_kind`,
  * unless it is nrrdKindUnknown, is what axis 0 is taken for when the header says nothing of it. */
+diderot_status header_describe_array(const Nrrd *nrrd, int guessed_kind, Array **array);
+/* The same, with room for the samples. */
 diderot_status header_new_array(const Nrrd *nrrd, int guessed_kind, Array **array);

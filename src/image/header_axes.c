@@ -79,14 +79,17 @@ static void explain_why_no_image(const Nrrd *nrrd, uint32_t dim, Text *why)
                     dim);
 }
 
-/* Tensor files often state the identity, and ignoring that changes nothing. */
-static bool frame_turns_components(const Nrrd *nrrd)
+/* The file lists the frame's columns. Tensor files often state the identity, which changes nothing. */
+static void take_frame(const Nrrd *nrrd, Array *array)
 {
-    for (unsigned i = 0; i < nrrd->spaceDim; i++)
-        for (unsigned j = 0; j < nrrd->spaceDim; j++)
-            if (!isnan(nrrd->measurementFrame[i][j]) && nrrd->measurementFrame[i][j] != (i == j))
-                return true;
-    return false;
+    for (unsigned row = 0; row < 3; row++) {
+        for (unsigned column = 0; column < 3; column++) {
+            double entry = nrrd->measurementFrame[column][row];
+            bool is_given = row < nrrd->spaceDim && column < nrrd->spaceDim && !isnan(entry);
+            array->frame.rows[row][column] = is_given ? entry : row == column;
+            array->has_frame |= is_given && entry != (row == column);
+        }
+    }
 }
 
 static diderot_status orient(const Nrrd *nrrd, Array *array)
@@ -96,8 +99,7 @@ static diderot_status orient(const Nrrd *nrrd, Array *array)
     array->has_space = nrrd->spaceDim != 0;
     if (nrrd->space != nrrdSpaceUnknown)
         array->space = airEnumStr(nrrdSpace, nrrd->space);
-    if (frame_turns_components(nrrd))
-        array->warning = "its measurement frame is ignored";
+    take_frame(nrrd, array);
     if (dim == 1 && axes[0].kind == nrrdKindList)
         array->role = ARRAY_COLLECTION;
 
@@ -113,7 +115,7 @@ static diderot_status orient(const Nrrd *nrrd, Array *array)
     return array->has_space && affine_invert(&array->affine, &inverse) != DIDEROT_OK ? DIDEROT_ERR_FILE : DIDEROT_OK;
 }
 
-diderot_status header_new_array(const Nrrd *nrrd, int guessed_kind, Array **array)
+diderot_status header_describe_array(const Nrrd *nrrd, int guessed_kind, Array **array)
 {
     SampleType sample = SAMPLE_U8;
     int64_t count = 0;
@@ -125,7 +127,7 @@ diderot_status header_new_array(const Nrrd *nrrd, int guessed_kind, Array **arra
         sizes[axis] = (int64_t)nrrd->axis[axis].size;
     int kind = component_kind(nrrd, guessed_kind);
     Array *made = NULL;
-    status = array_new_in_file_order(sample, nrrd->dim, sizes, kind != nrrdKindUnknown, &made);
+    status = array_describe_file(sample, nrrd->dim, sizes, kind != nrrdKindUnknown, &made);
     if (status == DIDEROT_OK)
         status = orient(nrrd, made);
     if (status != DIDEROT_OK) {
@@ -138,4 +140,17 @@ diderot_status header_new_array(const Nrrd *nrrd, int guessed_kind, Array **arra
     }
     *array = made;
     return DIDEROT_OK;
+}
+
+diderot_status header_new_array(const Nrrd *nrrd, int guessed_kind, Array **array)
+{
+    Array *made = NULL;
+    diderot_status status = header_describe_array(nrrd, guessed_kind, &made);
+    if (status == DIDEROT_OK)
+        status = array_allocate(made);
+    if (status == DIDEROT_OK)
+        *array = made;
+    else
+        array_release(made);
+    return status;
 }

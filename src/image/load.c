@@ -45,7 +45,7 @@ static diderot_status load_by_content(Reader *reader, Array **array)
     return status == DIDEROT_ERR_FILE ? fail(status, "as a table of numbers: %s", error_message()) : status;
 }
 
-diderot_status array_load(const char *path, Array **array)
+static diderot_status load(const char *path, bool maps, Array **array)
 {
     locale_t host = NULL;
     diderot_status status = c_locale_enter(&host);
@@ -55,6 +55,7 @@ diderot_status array_load(const char *path, Array **array)
     Array *loaded = NULL;
     Reader reader;
     status = reader_open(&reader, path);
+    reader.maps = maps;
     if (status == DIDEROT_OK)
         status = load_by_content(&reader, &loaded);
     reader_close(&reader);
@@ -70,3 +71,7 @@ diderot_status array_load(const char *path, Array **array)
     *array = loaded;
     return DIDEROT_OK;
 }
+
+diderot_status array_load(const char *path, Array **array) { return load(path, false, array); }
+
+diderot_status array_map(const char *path, Array **array) { return load(path, true, array); }

@@ -147,7 +147,11 @@ static diderot_status read_piece(Reader *reader, const Header *header, const Enc
             return fail(DIDEROT_ERR_FILE, "expected %u lines to skip, but found %u", header->io->lineSkip, line);
     diderot_status status = encoded_check_size(piece, reader);
     if (status == DIDEROT_OK && index == 0)
-        status = header_new_array(header->nrrd, nrrdKindUnknown, array);
+        status = header_describe_array(header->nrrd, nrrdKindUnknown, array);
+    if (status == DIDEROT_OK && piece->count == array_sample_count(*array))
+        return encoded_fill(piece, reader, *array);
+    if (status == DIDEROT_OK && index == 0)
+        status = array_allocate(*array);
     if (status != DIDEROT_OK)
         return status;
     return encoded_read(piece, reader, (*array)->data + index * piece->count * sample_bytes(piece->sample));
@@ -171,19 +175,20 @@ static void append_data_path(Text *path, const char *header_path, const DataFile
                 name, width, files->first + index * files->step, letter + 1);
 }
 
-static diderot_status read_data_file(const char *path, const Header *header, const Encoded *piece, int64_t index,
-                                     Array **array)
+static diderot_status read_data_file(const char *path, bool maps, const Header *header, const Encoded *piece,
+                                     int64_t index, Array **array)
 {
     Reader reader;
     diderot_status status = reader_open(&reader, path);
+    reader.maps = maps;
     if (status == DIDEROT_OK)
         status = read_piece(&reader, header, piece, index, array);
     reader_close(&reader);
     return status == DIDEROT_OK ? status : fail(status, "data file %s: %s", path, error_message());
 }
 
-static diderot_status read_data_files(const char *header_path, const Header *header, const DataFiles *files,
-                                      Encoded piece, Array **array)
+static diderot_status read_data_files(const Reader *reader, const Header *header, const DataFiles *files, Encoded piece,
+                                      Array **array)
 {
     diderot_status status = DIDEROT_OK;
     const char *name = files->names.bytes;
@@ -196,8 +201,9 @@ static diderot_status read_data_files(const char *header_path, const Header *hea
             name = end + 1;
         }
         Text path = {0};
-        append_data_path(&path, header_path, files, name, index);
-        status = path.failed ? fail_out_of_memory() : read_data_file(text_string(&path), header, &piece, index, array);
+        append_data_path(&path, reader->path, files, name, index);
+        status = path.failed ? fail_out_of_memory()
+                             : read_data_file(text_string(&path), reader->maps, header, &piece, index, array);
         text_free(&path);
         name += files->is_series ? 0 : strlen(name) + 1;
     }
@@ -215,7 +221,7 @@ diderot_status nrrd_load(Reader *reader, Array **array)
     if (status == DIDEROT_OK)
         status = describe_piece(&header, &files, &piece);
     if (status == DIDEROT_OK)
-        status = files.count > 0 ? read_data_files(reader->path, &header, &files, piece, array)
+        status = files.count > 0 ? read_data_files(reader, &header, &files, piece, array)
                                  : read_piece(reader, &header, &piece, 0, array);
     text_free(&files.names);
     header_close(&header);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "image/formats.h"
+#include "image/space.h"
 
 static void print_column(FILE *file, const Affine *affine, uint32_t column)
 {
@@ -16,8 +17,9 @@ static void print_column(FILE *file, const Affine *affine, uint32_t column)
 static void print_orientation(FILE *file, const Contents *contents, bool has_component_axis)
 {
     const Affine *affine = &contents->array->affine;
-    if (contents->array->space)
-        writer_printf(file, "space: %s\n", contents->array->space);
+    AnatomicalSpace space = array_space(contents->array);
+    if (contents->array->space && affine->dim >= 3)
+        writer_printf(file, "space: %s\n", space ? space_word(space, affine->dim) : contents->array->space);
     else
         writer_printf(file, "space dimension: %u\n", affine->dim);
     writer_printf(file, "space directions:%s", has_component_axis ? " none" : "");
@@ -56,23 +58,6 @@ static void print_header(FILE *file, const Contents *contents)
     writer_printf(file, "encoding: raw\n");
 }
 
-static void write_samples(FILE *file, const Layout *layout)
-{
-    int64_t count = layout_count(layout);
-    size_t size = sample_bytes(layout->sample);
-    if (layout_is_packed_from(layout, 0)) {
-        writer_write(file, layout->data, (size_t)count * size);
-        return;
-    }
-    double chunk[4096];
-    int64_t most = (int64_t)(sizeof chunk / size);
-    for (int64_t first = 0; first < count && !ferror(file); first += most) {
-        int64_t length = count - first < most ? count - first : most;
-        layout_copy(layout, first, length, layout->sample, chunk);
-        writer_write(file, chunk, (size_t)length * size);
-    }
-}
-
 diderot_status nrrd_save(const Contents *contents, const char *path, Writer *writer)
 {
     FILE *file = NULL;
@@ -81,7 +66,7 @@ diderot_status nrrd_save(const Contents *contents, const char *path, Writer *wri
         return status;
     print_header(file, contents);
     writer_printf(file, "\n");
-    write_samples(file, &contents->layout);
+    writer_write_samples(file, &contents->layout, contents->layout.sample);
     return writer_flush(file);
 }
 
@@ -94,7 +79,7 @@ static diderot_status save_both(const Contents *contents, const char *path, cons
     FILE *file = NULL;
     diderot_status status = writer_open(writer, data_path, &file);
     if (status == DIDEROT_OK) {
-        write_samples(file, &contents->layout);
+        writer_write_samples(file, &contents->layout, contents->layout.sample);
         status = writer_flush(file);
     }
     if (status != DIDEROT_OK)

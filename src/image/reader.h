@@ -12,6 +12,7 @@ typedef struct {
     FILE *file;
     int64_t size;
     Text piped; /* all that a pipe held, which `file` then reads */
+    bool maps;  /* the user asked for raw samples to be mapped into memory */
 
     Text line; /* the last one read, without its ending */
     int64_t line_number;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "image/affine.h"
+#include "image/components.h"
 #include "image/layout.h"
 
 static diderot_status name_file(const Array *array, diderot_status status)
@@ -53,6 +54,12 @@ static diderot_status fail_image_shape(const Array *array, const ValueType *type
     return status;
 }
 
+static bool needs_unpacking(const Array *array, const ValueType *type)
+{
+    uint32_t side = components_packed_side(array);
+    return side && type->shape.rank == 2 && type->shape.sizes[0] == side && type->shape.sizes[1] == side;
+}
+
 /* Gives the array's samples with the spatial axes first. */
 static diderot_status find_axes(const Array *array, const ValueType *type, Layout *layout)
 {
@@ -64,7 +71,8 @@ static diderot_status find_axes(const Array *array, const ValueType *type, Layou
     if (array->tensor_axis_is_guess && array->affine.dim == 0 && array->rank == type->dim && type->width == 1) {
         layout_reverse(layout, array->rank - 1);
         layout_reverse(layout, array->rank);
-    } else if (array->rank < type->dim || array_count_from(array, type->dim) != type->width ||
+    } else if (array->rank < type->dim ||
+               (array_count_from(array, type->dim) != type->width && !needs_unpacking(array, type)) ||
                (array->tensor_rank != TENSOR_RANK_UNKNOWN && array->rank != type->dim + (uint32_t)array->tensor_rank)) {
         return fail_image_shape(array, type);
     }
@@ -110,11 +118,12 @@ static bool can_probe_in_place(const Layout *layout, uint32_t dim)
     return address_bits % sample_bytes(layout->sample) == 0 && layout_is_packed_from(layout, dim);
 }
 
-static diderot_status copy_samples(Layout *layout, Array **copy)
+static diderot_status copy_samples(const Array *array, uint32_t dim, Layout *layout, Array **copy)
 {
-    diderot_status status = array_new(layout->sample, layout->rank, layout->shape, copy);
+    diderot_status status = array_new_alike(array, layout->sample, layout->shape, dim, copy);
     if (status != DIDEROT_OK)
         return status;
+    layout_reverse(layout, dim);
     layout_copy(layout, 0, layout_count(layout), layout->sample, (*copy)->data);
     *layout = layout_of(*copy);
     return DIDEROT_OK;
@@ -150,6 +159,15 @@ static void describe_samples(const Layout *layout, const ValueType *type, Image 
     format->is_huge = view->end > INT32_MAX || lowest <= INT32_MIN;
 }
 
+diderot_status array_check_image(const Array *array, const ValueType *type, uint32_t real_bytes)
+{
+    Layout layout;
+    diderot_status status = find_axes(array, type, &layout);
+    if (status == DIDEROT_OK)
+        status = find_transform(array, type->dim, real_bytes, &(Image){0});
+    return name_file(array, status);
+}
+
 diderot_status array_as_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image)
 {
     memset(image, 0, sizeof *image);
@@ -157,8 +175,13 @@ diderot_status array_as_image(Array *array, const ValueType *type, uint32_t real
     diderot_status status = find_axes(array, type, &layout);
     if (status == DIDEROT_OK)
         status = find_transform(array, type->dim, real_bytes, image);
-    if (status == DIDEROT_OK && !can_probe_in_place(&layout, type->dim))
-        status = copy_samples(&layout, &image->array);
+    if (status == DIDEROT_OK && needs_unpacking(array, type)) {
+        status = array_unpack_matrices(array, &image->array);
+        if (status == DIDEROT_OK)
+            layout = layout_of(image->array);
+    } else if (status == DIDEROT_OK && !can_probe_in_place(&layout, type->dim)) {
+        status = copy_samples(array, type->dim, &layout, &image->array);
+    }
     if (status != DIDEROT_OK)
         return name_file(array, status);
     if (!image->array)

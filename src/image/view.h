@@ -14,6 +14,8 @@ typedef struct {
 /* Views `array` as `type`, an image(d)[σ]. Generated code needs aligned scalars and a sample's components adjacent, in
  * order; an array that is laid out otherwise is copied, so view it again whenever its `version` changes. */
 diderot_status array_as_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image);
+/* Fails if that would for any reason but memory, and copies nothing. */
+diderot_status array_check_image(const Array *array, const ValueType *type, uint32_t real_bytes);
 
 /* Checks that `array` suits `type`, a dynamic sequence, and counts its elements. */
 diderot_status array_count_elements(const Array *array, const ValueType *type, int32_t *count);

@@ -135,6 +135,23 @@ diderot_status writer_open(Writer *writer, const char *path, FILE **file)
 
 void writer_write(FILE *file, const void *bytes, size_t count) { (void)fwrite(bytes, 1, count, file); }
 
+void writer_write_samples(FILE *file, const Layout *layout, SampleType sample)
+{
+    int64_t count = layout_count(layout);
+    size_t size = sample_bytes(sample);
+    if (count > 0 && sample == layout->sample && layout_is_packed_from(layout, 0)) {
+        writer_write(file, layout->data, (size_t)count * size);
+        return;
+    }
+    double chunk[4096];
+    int64_t most = (int64_t)(sizeof chunk / size);
+    for (int64_t first = 0; first < count && !ferror(file); first += most) {
+        int64_t length = count - first < most ? count - first : most;
+        layout_copy(layout, first, length, sample, chunk);
+        writer_write(file, chunk, (size_t)length * size);
+    }
+}
+
 void writer_printf(FILE *file, const char *format, ...)
 {
     va_list values;

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "image/layout.h"
 
 typedef struct {
     FILE *file;
@@ -28,6 +29,8 @@ diderot_status writer_end(Writer *writer, diderot_status status);
 
 /* Failures wait for writer_flush. */
 void writer_write(FILE *file, const void *bytes, size_t count);
+/* All samples of `layout` in C order, converted to `sample`, in the host's byte order. */
+void writer_write_samples(FILE *file, const Layout *layout, SampleType sample);
 void writer_printf(FILE *file, const char *format, ...) PRINTF_LIKE(2, 3);
 diderot_status writer_flush(FILE *file);
 

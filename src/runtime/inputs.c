@@ -1,5 +1,6 @@
 /* Inputs, and the files that a program names. */
 #include "image/file.h"
+#include "image/space.h"
 #include "runtime/state.h"
 
 /* ---- Strings ---- */
@@ -85,18 +86,14 @@ static diderot_status check_array(const World *world, Array *array, const ValueT
 {
     if (type->dynamic)
         return array_count_elements(array, type, &(int32_t){0});
-    Image image;
-    const diderot_status status = array_as_image(array, type, world->module->real_bytes, &image);
-    if (status == DIDEROT_OK)
-        array_release(image.array);
-    return status;
+    return array_check_image(array, type, world->module->real_bytes);
 }
 
 static diderot_status load_checked(World *world, const char *path, const ValueType *type, Array **array)
 {
     Array *loaded = NULL;
     const double began = clock_seconds();
-    diderot_status status = array_load(path, &loaded);
+    diderot_status status = (world->options.maps_files ? array_map : array_load)(path, &loaded);
     world->load_seconds += clock_seconds() - began;
     if (status != DIDEROT_OK)
         return status;
@@ -182,6 +179,43 @@ static diderot_status check_required(const World *world)
     return count ? DIDEROT_ERR_INPUT : DIDEROT_OK;
 }
 
+static bool will_change(const World *world, uint32_t index)
+{
+    const ImageSlot *slot = &world->module->images.items[index];
+    return slot->input >= 0 && world->inputs[slot->input].array != world->images[index].viewed;
+}
+
+static const char *image_name(const World *world, uint32_t index)
+{
+    const ImageSlot *slot = &world->module->images.items[index];
+    const char *file = world->images[index].viewed->name;
+    return file ? file : world->module->inputs.items[slot->input].variable.name;
+}
+
+/* About an image that the world has not seen before. */
+static void warn_about_space(World *world, uint32_t index)
+{
+    const Array *array = world->images[index].next.array;
+    const Span span = world->module->images.items[index].span;
+    const AnatomicalSpace space = array_space(array);
+    if (array->has_frame)
+        warn(world, span, "%s: its measurement frame is ignored%s", image_name(world, index),
+             space ? "; space=RAS or space=LPS applies it" : "");
+    if (world->options.space && !space && array->name && array->affine.dim >= 3)
+        warn(world, span, "%s names no anatomical space, so it is not turned into %s", array->name,
+             space_abbreviation(world->options.space));
+    for (uint32_t other = 0; space && other < world->module->images.count; other++) {
+        const ImageState *rival = &world->images[other];
+        const bool is_settled = rival->next.array && (other < index || !will_change(world, other));
+        if (is_settled && array_space(rival->next.array) && array_space(rival->next.array) != space) {
+            warn(world, span, "%s is in %s space, but %s is in %s; space=RAS or space=LPS turns both into one",
+                 image_name(world, index), space_abbreviation(space), image_name(world, other),
+                 space_abbreviation(array_space(rival->next.array)));
+            return;
+        }
+    }
+}
+
 static diderot_status load_image(World *world, uint32_t index)
 {
     const ImageSlot *slot = &world->module->images.items[index];
@@ -198,12 +232,15 @@ static diderot_status load_image(World *world, uint32_t index)
 
     const double began = clock_seconds();
     Image next;
-    status = array_as_image(array, &slot->type, world->module->real_bytes, &next);
+    Array *turned = NULL;
+    status = array_in_space(array, world->options.space, &turned);
+    if (status == DIDEROT_OK)
+        status = array_as_image(turned, &slot->type, world->module->real_bytes, &next);
+    array_release(turned);
     world->view_seconds += clock_seconds() - began;
     if (status != DIDEROT_OK)
         return slot->input < 0 ? status : blame_input(&world->module->inputs.items[slot->input], status);
-    if (array->warning && array != image->viewed)
-        warn(world, slot->span, "%s: %s", array->name, array->warning);
+    const bool is_new = array != image->viewed;
     array_release(image->next.array);
     array_release(image->viewed);
     image->next = next;
@@ -211,6 +248,8 @@ static diderot_status load_image(World *world, uint32_t index)
     image->version = version;
     world->formats[index] = next.format;
     image->has_changed = true;
+    if (is_new)
+        warn_about_space(world, index);
     return DIDEROT_OK;
 }
 

@@ -8,6 +8,7 @@
 #include <diderot/diderot.h>
 
 #include "base/module.h"
+#include "base/options.h"
 
 typedef struct World World;
 typedef struct diderot_array diderot_array;
@@ -18,6 +19,8 @@ typedef struct {
     bool morton;                      /* tiles run along a Z curve, not in rows */
     bool check;                       /* a probe outside its image is an error */
     bool prints_by_step;              /* independent strands' prints are ordered as if they stepped together */
+    bool maps_files;
+    AnatomicalSpace space; /* that images are turned into */
 } WorldOptions;
 
 /* Each may be NULL. They are called on the thread that called the world, and may call only world_cancel on it. */
