@@ -2,6 +2,7 @@
 #pragma once
 
 #include <diderot/diderot.h>
+#include <diderot/mesh.h>
 
 /* Seconds since some fixed moment. */
 DIDEROT_API double diderot_internal_seconds(void);
@@ -24,6 +25,8 @@ DIDEROT_API diderot_status diderot_internal_final_output(diderot_world *world, c
 /* Fails if saving that output to `path` is sure to fail. */
 DIDEROT_API diderot_status diderot_internal_check_save(const diderot_program *program, const char *name,
                                                        const char *path);
+/* The same for a mesh with cells of that kind. */
+DIDEROT_API diderot_status diderot_internal_check_mesh_save(diderot_cell_kind kind, const char *path);
 /* diderot_array_save, with `suffix` put before the extension. */
 DIDEROT_API diderot_status diderot_internal_save(const diderot_array *array, const char *path, const char *suffix);
 /* Writes the file that the `stats` option names now, and not when the world is freed. */

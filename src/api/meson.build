@@ -6,9 +6,12 @@ api_lib = shared_library(
     'diagnostics.c',
     'diderotc.c',
     'dropin.c',
+    'field_sampler.c',
     'inputs.c',
     'library.c',
     'listing.c',
+    'mesh.c',
+    'operators.c',
     'outputs.c',
     'program.c',
     'reflection.c',
@@ -17,7 +20,7 @@ api_lib = shared_library(
     'world.c',
   ),
   c_args: '-DDIDEROT_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [base_dep, frontend_dep, scalar_dep, ein_dep, backend_dep, image_dep, runtime_dep],
+  dependencies: [base_dep, frontend_dep, scalar_dep, ein_dep, backend_dep, image_dep, runtime_dep, geometry_dep],
   # LLVM stays hidden from a host that has its own. The pool's threads outlive dlclose, so the code must too.
   link_args: [
     '-Wl,--exclude-libs,ALL,--gc-sections,--as-needed,--build-id=sha1,-z,nodelete',

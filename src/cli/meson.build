@@ -31,6 +31,8 @@ diderot_exe = executable(
   files(
     'command.c',
     'main.c',
+    'operator.c',
+    'operator_input.c',
     'program_commands.c',
   ),
   dependencies: [

@@ -1,0 +1,75 @@
+/* The public face of meshes. */
+#include "geometry/mesh.h"
+#include "api/handles.h"
+#include "api/internal.h"
+
+static bool is_part(diderot_mesh_part part) { return part == DIDEROT_PER_POINT || part == DIDEROT_PER_CELL; }
+
+diderot_status diderot_mesh_new(diderot_array *points, diderot_cell_kind kind, diderot_array *cells,
+                                diderot_mesh **mesh)
+{
+    REQUIRE(mesh);
+    *mesh = NULL;
+    REQUIRE(points);
+    return mesh_new(points, kind, cells, mesh);
+}
+
+diderot_array *diderot_mesh_points(const diderot_mesh *mesh) { return mesh ? mesh->points : NULL; }
+
+diderot_cell_kind diderot_mesh_cell_kind(const diderot_mesh *mesh) { return mesh ? mesh->kind : DIDEROT_CELLS_NONE; }
+
+diderot_array *diderot_mesh_cells(const diderot_mesh *mesh) { return mesh ? mesh->cells : NULL; }
+
+diderot_array *diderot_mesh_normals(const diderot_mesh *mesh) { return mesh ? mesh->normals : NULL; }
+
+diderot_status diderot_mesh_set_normals(diderot_mesh *mesh, diderot_array *normals)
+{
+    REQUIRE(mesh);
+    return mesh_set_normals(mesh, normals);
+}
+
+diderot_status diderot_mesh_set_data(diderot_mesh *mesh, diderot_mesh_part part, const char *name,
+                                     diderot_array *values)
+{
+    REQUIRE(mesh);
+    REQUIRE(name);
+    if (!is_part(part))
+        return fail(DIDEROT_ERR_ARGUMENT, "%d is not a part of a mesh", (int)part);
+    return mesh_set_data(mesh, part, name, values);
+}
+
+diderot_array *diderot_mesh_data(const diderot_mesh *mesh, diderot_mesh_part part, const char *name)
+{
+    return mesh && name && is_part(part) ? mesh_data(mesh, part, name) : NULL;
+}
+
+size_t diderot_mesh_data_count(const diderot_mesh *mesh, diderot_mesh_part part)
+{
+    return mesh && is_part(part) ? mesh->data[part].count : 0;
+}
+
+const char *diderot_mesh_data_name(const diderot_mesh *mesh, diderot_mesh_part part, size_t index)
+{
+    return index < diderot_mesh_data_count(mesh, part) ? mesh->data[part].items[index].name : NULL;
+}
+
+diderot_status diderot_mesh_save(const diderot_mesh *mesh, const char *path)
+{
+    REQUIRE(mesh);
+    REQUIRE(path);
+    return mesh_save(mesh, path);
+}
+
+diderot_status diderot_internal_check_mesh_save(diderot_cell_kind kind, const char *path)
+{
+    return mesh_check_save(kind, path);
+}
+
+diderot_mesh *diderot_mesh_retain(diderot_mesh *mesh)
+{
+    if (mesh)
+        atomic_fetch_add_explicit(&mesh->references, 1, memory_order_relaxed);
+    return mesh;
+}
+
+void diderot_mesh_free(diderot_mesh *mesh) { mesh_release(mesh); }

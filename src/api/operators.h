@@ -1,0 +1,27 @@
+/* What the public functions of geometry and topology share. */
+#pragma once
+
+#include <diderot/field.h>
+
+#include "base/options.h"
+#include "image/sampler.h"
+
+/* The engine's options, as far as an operator uses them itself. */
+typedef struct {
+    uint32_t threads; /* never 0 */
+    SampleType real;  /* SAMPLE_F64 with `double`, else SAMPLE_F32 */
+    AnatomicalSpace space;
+} OperatorOptions;
+
+/* Checks all of `list`, which is as for diderot_compile. */
+diderot_status operator_options(const char *const *list, OperatorOptions *options);
+
+typedef struct {
+    Sampler sampler;
+    diderot_field *field;
+    const char *const *options;
+} FieldSampler;
+
+/* Samples a scalar field on the grid of `like`, or of the field's own image if that is NULL. It holds no reference and
+ * needs no freeing; `field` and `options` must last, and `*made` must stay in place, while it is used. */
+diderot_status field_sampler(diderot_field *field, const Array *like, const char *const *options, FieldSampler *made);
