@@ -30,6 +30,7 @@ _HOMES = {
     "__version__": "_version",
     "compile": "_program",
     "load": "_files",
+    "load_ipython_extension": "_magic",
     "save": "_files",
 }
 
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from ._files import load as load
     from ._files import save as save
     from ._image import Image as Image
+    from ._magic import load_ipython_extension as load_ipython_extension
     from ._outputs import Output as Output
     from ._outputs import Outputs as Outputs
     from ._outputs import Sequences as Sequences

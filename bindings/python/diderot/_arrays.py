@@ -2,19 +2,22 @@
 
 import ctypes
 import itertools
-from ctypes import POINTER, byref, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import ArgumentError
-from ._library import STATUS, Functions, Handle
+from ._library import STATUS, Functions, Handle, decode, encode
 
 _c = Functions(
     array_wrap=(STATUS, c_void_p, c_int, c_size_t, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p),
     array_set_affine=(STATUS, c_void_p, c_size_t, c_void_p),
     array_affine=(c_size_t, c_void_p, c_void_p),
+    array_set_space=(STATUS, c_void_p, c_char_p),
+    array_space=(c_char_p, c_void_p),
+    array_like=(STATUS, c_void_p, c_void_p, c_void_p),
     array_data=(c_void_p, c_void_p),
     array_sample_type=(c_int, c_void_p),
     array_rank=(c_size_t, c_void_p),
@@ -135,6 +138,19 @@ class Array(Handle):
         if matrix.ndim != 2 or not matrix.shape[0] == matrix.shape[1] > 1:
             raise ArgumentError(f"an affine is a square matrix, 4 by 4 for a volume; found shape {matrix.shape}")
         _c.array_set_affine(self, len(matrix) - 1, matrix.ctypes.data)
+
+    def space(self) -> str | None:
+        space = _c.array_space(self)
+        return decode(space) if space else None
+
+    def set_space(self, space: str) -> None:
+        _c.array_set_space(self, encode(space))
+
+    def like(self, image: "Array") -> "Array":
+        """A grid's output as an image that overlays `image`."""
+        placed = Array()
+        _c.array_like(self, image, placed.out)
+        return placed
 
     def offsets(self) -> tuple[NDArray[np.int64], tuple[int, ...]] | None:
         """Where each strand's sequence begins, and the shape of the strands; None unless it holds sequences."""

@@ -1,5 +1,6 @@
 """Carries exceptions, and so Ctrl-C, out of the Python code that the library calls."""
 
+import functools
 import os
 import sys
 import threading
@@ -37,14 +38,7 @@ class Guard:
     def callback(self, function: Callable[..., Any], failed: Any = None) -> Callable[..., Any]:
         """`function` for C to call. From the first exception on it is skipped, and gives `failed`."""
 
-        def guarded(*arguments: Any) -> Any:
-            try:
-                return failed if self.error is not None else function(*arguments)
-            except BaseException as error:
-                self._fail(error)
-                return failed
-
-        return guarded
+        return functools.partial(guarded(lambda _, *arguments: function(*arguments), failed), self)
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> None:
         is_main, usual_hook = threading.current_thread() is threading.main_thread(), sys.unraisablehook
@@ -69,3 +63,16 @@ class Guard:
             error, self.error = self.error, None
         if error is not None:
             raise error
+
+
+def guarded(method: Callable[..., Any], failed: Any = None) -> Callable[..., Any]:
+    """`Guard.callback`, for a function whose first argument is the guard."""
+
+    def enter(guard: Guard, *arguments: Any) -> Any:
+        try:
+            return failed if guard.error is not None else method(guard, *arguments)
+        except BaseException as error:
+            guard._fail(error)
+            return failed
+
+    return enter

@@ -31,6 +31,10 @@ class CompileError(Error):
     __module__ = "diderot"
     diagnostics: tuple[Diagnostic, ...] = ()
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback, since the mistake is not in Python code."""
+        return str(self).splitlines()
+
 
 class InputError(Error, ValueError):
     """An input is unknown, unset or unsuitable."""

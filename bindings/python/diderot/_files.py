@@ -5,21 +5,42 @@ from ctypes import c_char_p, c_void_p
 from typing import Any
 
 from ._arrays import Array
+from ._errors import ArgumentError, InputError
 from ._image import Image, as_image
 from ._library import STATUS, Functions, encode
+from ._options import Options, c_options
 from ._outputs import Output, Sequences
 
-_c = Functions(array_load=(STATUS, c_char_p, c_void_p), array_save=(STATUS, c_void_p, c_char_p))
+_c = Functions(array_load_with_options=(STATUS, c_char_p, c_void_p, c_void_p), array_save=(STATUS, c_void_p, c_char_p))
 
 
-def load(path: str | os.PathLike[str]) -> Image:
-    """Reads an image or a table."""
+def load(path: str | os.PathLike[str], *, options: Options | None = None, **more_options: Any) -> Image:
+    """Reads an image or a table. `space="RAS"` turns it into that space, and `mmap=True` maps raw samples."""
+    options = {**(options or {}), **more_options}
     handle = Array()
-    _c.array_load(encode(path), handle.out)
+    _c.array_load_with_options(encode(path), c_options(options), handle.out)
     return Image._from_handle(handle)
 
 
-def save(value: Any, path: str | os.PathLike[str]) -> None:
-    """Writes an image, an output or an array, in the format that the extension of `path` names."""
+def _placed(value: Any, handle: Array, like: Image) -> Array:
+    if isinstance(value, (Output, Sequences)) and handle is value._handle:
+        return handle.like(like._handle)
+    samples, dim = handle.numpy(), len(like.affine) - 1
+    if samples.shape[:dim] != like.shape[:dim]:
+        raise InputError(f"the samples have shape {samples.shape}, but those of `like` have {like.shape[:dim]}")
+    return Image(samples, like.affine, like.space)._handle
+
+
+def save(value: Any, path: str | os.PathLike[str], *, like: Any = None) -> None:
+    """Writes an image, an output or an array, in the format that the extension of `path` names.
+
+    With `like`, the file overlays that image. An Outputs with one output stands for it.
+    """
+    if isinstance(value, dict):
+        if len(value) != 1:
+            raise ArgumentError(f"a file holds one output; choose among {list(value)}")
+        (value,) = value.values()
     handle = value._for_saving() if isinstance(value, (Output, Sequences)) else as_image(value)._handle
+    if like is not None:
+        handle = _placed(value, handle, as_image(like))
     _c.array_save(handle, encode(path))

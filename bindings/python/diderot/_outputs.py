@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array
+from ._errors import ArgumentError
 
 
 class Output(np.ndarray[Any, np.dtype[Any]]):
@@ -39,6 +40,11 @@ class Output(np.ndarray[Any, np.dtype[Any]]):
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
+
+    def _repr_png_(self) -> bytes | None:
+        from ._pictures import output_png
+
+        return output_png(self)
 
     def _for_saving(self) -> Array:
         if self._handle is not None and self._handle.numpy().shape == self.shape:
@@ -93,7 +99,7 @@ class Sequences:
 
     def _for_saving(self) -> Array:
         if self._handle is None:
-            raise TypeError("only sequences that come straight from a run can be saved; save .values and .offsets")
+            raise ArgumentError("only sequences that come straight from a run can be saved; save .values and .offsets")
         return self._handle
 
 
@@ -107,4 +113,9 @@ def output_value(handle: Array, strand_rank: int, is_bool: bool, is_dynamic: boo
 
 
 class Outputs(dict[str, Any]):
-    """A program's outputs by name."""
+    """A program's outputs by name. A notebook shows them as pictures."""
+
+    def _repr_html_(self) -> str:
+        from ._pictures import outputs_html
+
+        return outputs_html(self)

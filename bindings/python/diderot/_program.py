@@ -1,6 +1,7 @@
 """Compiles programs, and runs them in one call."""
 
 import os
+import re
 from collections.abc import Mapping
 from ctypes import POINTER, Structure, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from types import MappingProxyType
@@ -8,11 +9,12 @@ from typing import Any
 
 from ._callbacks import warn
 from ._errors import CompileError, Diagnostic, FileError
+from ._image import as_image
 from ._library import STATUS, Functions, Handle, decode, encode
 from ._options import Options, c_options
 from ._outputs import Outputs
-from ._reflection import CVariable, Variable, read_variable
-from ._world import World
+from ._reflection import CVariable, Variable, describe, read_variable
+from ._world import Progress, World
 
 
 class _Diagnostic(Structure):
@@ -54,9 +56,11 @@ class Program:
     def __init__(self, source: str, name: str | None = None, options: Options | None = None) -> None:
         self.source, self.name, self._options = source, name, dict(options or {})
         self._handle, diagnostics = Handle(_c.program_free), Handle(_c.diagnostics_free)
+        # A triple-quoted string often starts with a blank line, but #version must come first. Other lines stay put.
+        text = re.sub(r"\A(\s+)(#version[ \t]+[\d.]+)", r"\2\1", source)
         try:
             _c.compile_with_diagnostics(
-                encode(source), encode(name) if name else None, c_options(options), self._handle.out, diagnostics.out
+                encode(text), encode(name) if name else None, c_options(options), self._handle.out, diagnostics.out
             )
         except CompileError as error:
             error.diagnostics = _read_diagnostics(diagnostics)
@@ -65,6 +69,7 @@ class Program:
         self.inputs = self._variables(_c.program_input_count, _c.program_input)
         self.outputs = self._variables(_c.program_output_count, _c.program_output)
         self.grid_rank: int = _c.program_grid_rank(self._handle)
+        self.__doc__ = describe(source, self.inputs.values(), self.outputs.values())
 
     def _variables(self, count: Any, get: Any) -> Mapping[str, Variable]:
         variables = (read_variable(get(self._handle, index).contents) for index in range(count(self._handle)))
@@ -75,20 +80,53 @@ class Program:
         return World(self, {**(options or {}), **more_options})
 
     def run(
-        self, inputs: Mapping[str, Any] | None = None, /, *, options: Options | None = None, **more: Any
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        /,
+        *,
+        options: Options | None = None,
+        like: Any = None,
+        progress: Progress = None,
+        **more_inputs: Any,
     ) -> Outputs:
-        """Runs to the end with these inputs, and returns the outputs by name."""
-        world = World(self, options)
-        for name, value in {**(inputs or {}), **more}.items():
+        """Runs to the end with these inputs, and returns the outputs by name.
+
+        `like` is as for `World.output`, and `progress` as for `World.run`. An input wins over a keyword of its name.
+        """
+        keywords: dict[str, Any] = {"options": options, "like": like, "progress": progress}
+        for name in keywords.keys() & self.inputs.keys():
+            if (value := keywords.pop(name)) is not None:
+                more_inputs[name] = value
+        image = None if keywords.get("like") is None else as_image(like)
+        world = World(self, keywords.get("options"))
+        for name, value in {**(inputs or {}), **more_inputs}.items():
             world[name] = value
         world.start()
-        world.run()
-        return world.outputs()
+        world.run(progress=keywords.get("progress"))
+        return world.outputs(like=image)
+
+    def interact(
+        self, inputs: Mapping[str, Any] | None = None, /, *, options: Options | None = None, **more: Any
+    ) -> Any:
+        """A notebook widget with a control for each input, which runs the program again when one changes.
+
+        Give an input its value, a slider's `(least, most)` or `(least, most, step)`, a list of choices, or a widget.
+        """
+        from ._interact import Panel
+
+        return Panel(World(self, options), {**(inputs or {}), **more})
 
     @property
     def specialization_count(self) -> int:
         """How many versions of machine code it holds. An input's value never adds one."""
         return int(_c.program_specialization_count(self._handle))
+
+    def __repr__(self) -> str:
+        name = f" {self.name}" if self.name else ""
+        return f"<diderot.Program{name}({', '.join(self.inputs)}) -> {', '.join(self.outputs)}>"
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(f"{self!r}\n\n{self.__doc__}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Program, (self.source, self.name, self._options)
@@ -97,14 +135,14 @@ class Program:
 def compile(
     source: str | os.PathLike[str], name: str | None = None, *, options: Options | None = None, **more_options: Any
 ) -> Program:
-    """Compiles source text, or the file that a `pathlib.Path` names. `name` stands for it in messages.
+    """Compiles source text, or a file: a `pathlib.Path`, or a name that ends in .diderot.
 
-    Options such as `double=True` or `const={"n": 3}` are those of the command line.
+    `name` stands for it in messages. Options such as `double=True` or `const={"n": 3}` are those of the command line.
     """
-    if isinstance(source, os.PathLike):
+    if isinstance(source, os.PathLike) or (source.endswith(".diderot") and "\n" not in source):
         name = name or os.fspath(source)
         try:
-            with open(source, encoding="utf-8", errors="surrogateescape") as file:
+            with open(source, encoding="utf-8", newline="", errors="surrogateescape") as file:
                 source = file.read()
         except OSError as error:
             raise FileError(f"cannot read '{name}': {error.strerror}") from None

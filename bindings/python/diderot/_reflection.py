@@ -1,5 +1,7 @@
 """Describes a program's inputs and outputs."""
 
+import re
+from collections.abc import Iterable
 from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from typing import Any, NamedTuple
 
@@ -70,3 +72,18 @@ def read_variable(about: CVariable) -> Variable:
         about.dim,
         shape,
     )
+
+
+def describe(source: str, inputs: Iterable[Variable], outputs: Iterable[Variable]) -> str:
+    """The text of `help(program)`: the source's opening comment, then its inputs and outputs."""
+    opening = re.match(r"\s*(?:#version[^\n]*\s*)?((?://[^\n]*\n[ \t]*)*)", source)
+    lines = [line.strip().lstrip("/").strip() for line in opening[1].strip().splitlines()] if opening else []
+    for title, variables in (("Inputs", list(inputs)), ("Outputs", list(outputs))):
+        if variables:
+            lines += ["", f"{title}:"]
+        for about in variables:
+            default = f" = {about.default_text}" if about.default_text else " (required)" * (title == "Inputs")
+            lines.append(f"    {about.name}: {about.type}{default}")
+            if about.description:
+                lines.append(f"        {about.description}")
+    return "\n".join(lines).strip()

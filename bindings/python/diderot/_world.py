@@ -6,19 +6,38 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from ctypes import CFUNCTYPE, POINTER, Structure, byref, c_bool, c_char_p, c_double, c_size_t, c_uint64, c_void_p
+from ctypes import (
+    CFUNCTYPE,
+    POINTER,
+    Structure,
+    byref,
+    c_bool,
+    c_char_p,
+    c_double,
+    c_size_t,
+    c_uint64,
+    c_void_p,
+    py_object,
+)
 from typing import TYPE_CHECKING, Any
 
 from ._arrays import Array
-from ._callbacks import Guard, warn
+from ._callbacks import Guard, guarded, warn
 from ._errors import ArgumentError, InputError, StateError
-from ._image import as_handle
+from ._image import Image, as_handle, as_image
 from ._library import STATUS, Functions, Handle, decode, encode
 from ._options import Options, c_options
 from ._outputs import Outputs, output_value
+from ._progress import ProgressBar
 
 if TYPE_CHECKING:
     from ._program import Program
+
+
+# The kinds of input that take a Python number as text, which is quicker than an array and has no limit on its size.
+_TEXT_SUITS = {int: ("int", "real"), float: ("real",)}
+
+Progress = Callable[[float], object] | bool | None
 
 
 class _Stats(Structure):
@@ -46,33 +65,35 @@ _c = Functions(
     world_stable_count=(c_uint64, c_void_p),
     world_cancel=(None, c_void_p),
     world_stats=(POINTER(_Stats), c_void_p),
-    world_on_progress=(None, c_void_p, c_void_p, c_void_p),
-    world_on_print=(None, c_void_p, c_void_p, c_void_p),
-    world_on_warning=(None, c_void_p, c_void_p, c_void_p),
+    world_on_progress=(None, c_void_p, c_void_p, py_object),
+    world_on_print=(None, c_void_p, c_void_p, py_object),
+    world_on_warning=(None, c_void_p, c_void_p, py_object),
 )
-_TextCallback = CFUNCTYPE(None, c_void_p, c_void_p, c_size_t)
-# The fraction is the first field of a diderot_progress.
-_ProgressCallback = CFUNCTYPE(None, c_void_p, POINTER(c_double))
 
 
-class _Listeners:
-    """What a world's callbacks reach. They hold this and not the world, which is thus freed with its last reference."""
+class _Listeners(Guard):
+    """What a world's callbacks reach. It does not refer to the world, which is thus freed with its last reference."""
 
-    def __init__(self) -> None:
-        self.on_print: Callable[[str], object] | None = None
-        self.on_progress: Callable[[float], object] | None = None
+    on_print: Callable[[str], object] | None = None
+    on_progress: Callable[[float], object] | None = None
 
-    def print(self, _: None, text: int, length: int) -> None:
+    def print(self, text: int, length: int) -> None:
         write = self.on_print or (sys.stdout and sys.stdout.write)
         if write:
             write(decode(ctypes.string_at(text, length)))
 
-    def warn(self, _: None, text: int, length: int) -> None:
+    def warn(self, text: int, length: int) -> None:
         warn(decode(ctypes.string_at(text, length)))
 
-    def progress(self, _: None, fraction: Any) -> None:
+    def progress(self, fraction: Any) -> None:
         if self.on_progress:
             self.on_progress(fraction[0])
+
+
+# All worlds share these, with their listeners as the context. A diderot_progress starts with the fraction.
+_on_print = CFUNCTYPE(None, py_object, c_void_p, c_size_t)(guarded(_Listeners.print))
+_on_warning = CFUNCTYPE(None, py_object, c_void_p, c_size_t)(guarded(_Listeners.warn))
+_on_progress = CFUNCTYPE(None, py_object, POINTER(c_double))(guarded(_Listeners.progress))
 
 
 class _Exclusive:
@@ -101,17 +122,11 @@ class World:
         _c.world_new(program._handle, c_options(options), self._handle.out)
         self._values: dict[str, Any] = {}
         self._exclusive = _Exclusive()
-        self._listeners = listeners = _Listeners()
-        self._guard = guard = Guard(functools.partial(_c.world_cancel, self._handle))
+        self._listeners = _Listeners(functools.partial(_c.world_cancel, self._handle))
+        _c.world_on_print(self._handle, _on_print, self._listeners)
+        _c.world_on_warning(self._handle, _on_warning, self._listeners)
         # Progress is always heard, because that is when Python notices Ctrl-C.
-        self._callbacks = (
-            _TextCallback(guard.callback(listeners.print)),
-            _TextCallback(guard.callback(listeners.warn)),
-            _ProgressCallback(guard.callback(listeners.progress)),
-        )
-        _c.world_on_print(self._handle, self._callbacks[0], None)
-        _c.world_on_warning(self._handle, self._callbacks[1], None)
-        _c.world_on_progress(self._handle, self._callbacks[2], None)
+        _c.world_on_progress(self._handle, _on_progress, self._listeners)
 
     def __setitem__(self, name: str, value: Any) -> None:
         """Sets an input, from the next start on. Text is read as on a command line."""
@@ -122,6 +137,8 @@ class World:
                 _c.world_set_text(self._handle, encode(name), b"")  # fails, and suggests the nearest name
             elif isinstance(value, (str, os.PathLike)) and not is_folder:
                 _c.world_set_text(self._handle, encode(name), encode(value))
+            elif about.kind in _TEXT_SUITS.get(type(value), ()) and not (about.shape or about.is_dynamic):
+                _c.world_set_text(self._handle, encode(name), repr(value).encode())
             else:
                 try:
                     array = as_handle(value) if about.kind == "image" or about.is_dynamic else Array.wrap(value)
@@ -137,37 +154,50 @@ class World:
     def start(self) -> None:
         """Computes the globals and creates the strands, dropping any earlier ones."""
         with self._exclusive:
-            self._guard.call(_c.world_start, self._handle)
+            self._listeners.call(_c.world_start, self._handle)
 
-    def run(self, steps: int | None = None, *, progress: Callable[[float], object] | None = None) -> int:
+    def run(self, steps: int | None = None, *, progress: Progress = None) -> int:
         """Runs to the end, or for at most `steps` supersteps, and returns the number taken.
 
-        `progress` is called several times a second with the fraction done. After Ctrl-C, `run` goes on from there.
+        `progress` is True for a bar, or a function that is given the fraction done several times a second. After
+        Ctrl-C, another `run` goes on from there.
         """
         if steps is not None and not 0 <= steps < 2**64:
             raise ArgumentError(f"steps must be 0 or more, found {steps}")
-        taken = c_uint64()
+        if steps == 0:
+            return 0
+        taken, bar = c_uint64(), ProgressBar() if progress is True else None
         with self._exclusive:
-            self._listeners.on_progress = progress
-            if steps != 0:
-                self._guard.call(_c.world_run, self._handle, steps or 0, byref(taken))
+            self._listeners.on_progress = progress if callable(progress) else bar
+            try:
+                self._listeners.call(_c.world_run, self._handle, steps or 0, byref(taken))
+            finally:
+                self._listeners.on_progress = None
+                if bar:
+                    bar.clear()
         return taken.value
 
     def cancel(self) -> None:
         """Makes the run in progress, or else the next one, raise `Cancelled` soon. Any thread may call it."""
         _c.world_cancel(self._handle)
 
-    def output(self, name: str | None = None) -> Any:
-        """An output's values in all strands that have not died. `name` may be left out if there is only one."""
+    def output(self, name: str | None = None, *, like: Any = None) -> Any:
+        """An output's values in all strands that have not died. `name` may be left out if there is only one.
+
+        With `like`, a grid's output is an Image that overlays that image, the last iterator being axis 0.
+        """
         handle, outputs = Array(), self.program.outputs
         with self._exclusive:
             _c.world_output(self._handle, None if name is None else encode(name), handle.out)
+        if like is not None:
+            return Image._from_handle(handle.like(as_image(like)._handle))
         about = outputs[name or next(iter(outputs))]
         return output_value(handle, self.program.grid_rank or 1, about.kind == "bool", about.is_dynamic)
 
-    def outputs(self) -> Outputs:
+    def outputs(self, *, like: Any = None) -> Outputs:
         """Every output, by name."""
-        return Outputs({name: self.output(name) for name in self.program.outputs})
+        like = like if like is None else as_image(like)
+        return Outputs({name: self.output(name, like=like) for name in self.program.outputs})
 
     @property
     def on_print(self) -> Callable[[str], object] | None:
