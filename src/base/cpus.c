@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/pool.h"
 
 /* Reads up to two numbers from the start of a file. One that is missing, or is a word such as "max", reads as 0. */
@@ -75,12 +76,26 @@ static uint32_t limit_by_quota(uint32_t cpus)
     return cpus;
 }
 
+/* Reading the quota takes longer than a small program runs, and it seldom changes, so an answer serves for a second. */
+static uint32_t recent_quota(void)
+{
+    static _Thread_local uint32_t quota;
+    static _Thread_local double expires;
+    const double now = clock_seconds();
+    if (!quota || now >= expires) {
+        quota = limit_by_quota(POOL_MAX_THREADS);
+        expires = now + 1;
+    }
+    return quota;
+}
+
 /* Asks the kernel, since loading a topology would take longer than a small program runs. */
 uint32_t pool_default_threads(void)
 {
     cpu_set_t allowed[8];
     const int count = sched_getaffinity(0, sizeof allowed, allowed) == 0 ? CPU_COUNT_S(sizeof allowed, allowed) : 1;
-    return limit_by_quota(count < POOL_MAX_THREADS ? (uint32_t)count : POOL_MAX_THREADS);
+    const uint32_t quota = recent_quota();
+    return (uint32_t)count < quota ? (uint32_t)count : quota;
 }
 
 /* NULL if it cannot be found. */
