@@ -1,6 +1,7 @@
 /* What stands behind the public handles, and what the files of this folder share. */
 #pragma once
 
+#include <diderot/call.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -33,6 +34,8 @@ struct diderot_program {
     Options options;
     const ScalarProgram *scalar;
     Ports inputs, outputs;
+    LIST(diderot_function) functions;
+    diderot_program *_Atomic *callees; /* by callable, made when the host first calls it */
     double compile_seconds;
 
     struct Specialization *_Atomic specializations; /* only grows, at its head, so readers need no lock */
@@ -44,6 +47,11 @@ static inline const Module *program_module(const diderot_program *program) { ret
 /* Source to scalar IR, in the arena of `diagnostics`. NULL after any error. `listing` gets the EIN, or is NULL. */
 const ScalarProgram *translate(Diagnostics *diagnostics, const Options *options, Text *listing);
 
+/* The same, with `callee` as in LowerOptions. */
+const ScalarProgram *translate_with_callee(Diagnostics *diagnostics, const Options *options, Text *listing,
+                                           uint32_t callee);
+
+diderot_variable describe_variable(Arena *arena, const Variable *variable);
 /* Fills `inputs` and `outputs`, in the program's arena. */
 diderot_status reflect(diderot_program *program);
 void reflection_free(diderot_program *program);
@@ -73,6 +81,8 @@ struct diderot_world {
     Arena arena;              /* holds the options */
     Options options;
     World *runtime;
+    ImageFormat *formats;           /* of the last start */
+    struct Externs *externs;        /* NULL until the host provides a function */
     bool is_busy;                   /* starting or running, so that any other call comes from a callback */
     uint64_t first_step, max_steps; /* of the run in progress */
     diderot_stats stats;

@@ -3,10 +3,17 @@ api_lib = shared_library(
   'diderot-jit',
   files(
     'array.c',
+    'c_signature.c',
+    'call.c',
     'diagnostics.c',
     'diderotc.c',
     'dropin.c',
     'field_sampler.c',
+    'externs.c',
+    'field.c',
+    'field_probe.c',
+    'field_programs.c',
+    'field_source.c',
     'inputs.c',
     'library.c',
     'listing.c',
@@ -20,7 +27,7 @@ api_lib = shared_library(
     'world.c',
   ),
   c_args: '-DDIDEROT_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [base_dep, frontend_dep, scalar_dep, ein_dep, backend_dep, image_dep, runtime_dep, geometry_dep],
+  dependencies: [dependency('libffi'), base_dep, frontend_dep, scalar_dep, ein_dep, backend_dep, image_dep, runtime_dep, geometry_dep],
   # LLVM stays hidden from a host that has its own. The pool's threads outlive dlclose, so the code must too.
   link_args: [
     '-Wl,--exclude-libs,ALL,--gc-sections,--as-needed,--build-id=sha1,-z,nodelete',

@@ -2,12 +2,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/handles.h"
+#include "api/calls.h"
 #include "base/clock.h"
 #include "ein/lower.h"
 #include "frontend/frontend.h"
 
 const ScalarProgram *translate(Diagnostics *diagnostics, const Options *options, Text *listing)
+{
+    return translate_with_callee(diagnostics, options, listing, 0);
+}
+
+const ScalarProgram *translate_with_callee(Diagnostics *diagnostics, const Options *options, Text *listing,
+                                           uint32_t callee)
 {
     const FrontendOptions checking = {
         .double_real = options->double_real,
@@ -20,6 +26,7 @@ const ScalarProgram *translate(Diagnostics *diagnostics, const Options *options,
         .long_int = options->long_int,
         .check = options->check,
         .listing = listing,
+        .callee = callee,
     };
     const Program *tree = frontend_check(diagnostics, &checking);
     return tree ? ein_lower(diagnostics, tree, &lowering) : NULL;
@@ -46,6 +53,8 @@ static diderot_status compile(void *job)
         .source = {arena_printf(arena, "%s", c->name), arena_string(arena, c->source, length), (uint32_t)length},
     };
     program->scalar = translate(&found, &program->options, NULL);
+    if (program->scalar)
+        reflect_functions(program);
     status = program->scalar ? reflect(program) : diagnostics_fail(&found);
     if (status != DIDEROT_ERR_MEMORY && c->diagnostics && diagnostics_copy(&found, c->diagnostics))
         return DIDEROT_ERR_MEMORY;
@@ -95,6 +104,7 @@ void diderot_program_free(diderot_program *program)
 {
     if (!program || atomic_fetch_sub(&program->references, 1) > 1)
         return;
+    callees_free(program);
     specializations_free(program);
     reflection_free(program);
     pthread_mutex_destroy(&program->generating);

@@ -5,7 +5,7 @@
 #include "base/spelling.h"
 #include "image/array.h"
 
-static diderot_variable describe(Arena *arena, const Variable *variable)
+diderot_variable describe_variable(Arena *arena, const Variable *variable)
 {
     static const diderot_kind kinds[] = {
         [VALUE_BOOL] = DIDEROT_KIND_BOOL,     [VALUE_INT] = DIDEROT_KIND_INT,     [VALUE_REAL] = DIDEROT_KIND_REAL,
@@ -52,12 +52,12 @@ diderot_status reflect(diderot_program *program)
     Arena *arena = &program->arena;
     for (uint32_t i = 0; i < module->state.count; i++)
         if (module->state.items[i].is_output)
-            list_push(arena, program->outputs, (Port){describe(arena, &module->state.items[i].variable), i});
+            list_push(arena, program->outputs, (Port){describe_variable(arena, &module->state.items[i].variable), i});
 
     diderot_status status = DIDEROT_OK;
     for (uint32_t i = 0; i < module->inputs.count && !status; i++) {
         const Input *input = &module->inputs.items[i];
-        list_push(arena, program->inputs, (Port){describe(arena, &input->variable), i});
+        list_push(arena, program->inputs, (Port){describe_variable(arena, &input->variable), i});
         diderot_variable *about = &program->inputs.items[i].about;
         about->description = input->description;
         about->default_text = input->default_text;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/handles.h"
+#include "api/calls.h"
 #include "api/internal.h"
 #include "base/clock.h"
 
@@ -81,6 +81,7 @@ static diderot_status set_up(void *job)
         status = stats_check_file(world);
     if (status)
         return status;
+    world->formats = arena_array(&world->arena, ImageFormat, program_module(world->program)->images.count);
     const WorldOptions running = {
         .threads = options->threads,
         .tile_width = options->tile.width,
@@ -123,6 +124,7 @@ void diderot_world_free(diderot_world *world)
         diderot_internal_save_stats(world);
         world_free(world->runtime);
     }
+    externs_free(world);
     diderot_program_free(world->program);
     arena_free(&world->arena);
     free(world);
@@ -145,7 +147,10 @@ diderot_status require_started(const diderot_world *world)
 static diderot_status start(diderot_world *world)
 {
     const ImageFormat *formats = NULL;
-    diderot_status status = world_load(world->runtime, &formats);
+    const size_t format_bytes = program_module(world->program)->images.count * sizeof *formats;
+    diderot_status status = externs_check(world);
+    if (!status)
+        status = world_load(world->runtime, &formats);
     if (status)
         return status;
     const double began = clock_seconds();
@@ -158,6 +163,9 @@ static diderot_status start(diderot_world *world)
     world->stats.lanes = code->lanes;
     world->stats.cache_hit = was_ready;
     world->has_unsaved_stats = true;
+    externs_take_up(world);
+    if (format_bytes)
+        memcpy(world->formats, formats, format_bytes);
     return world_start(world->runtime, code);
 }
 
@@ -180,6 +188,9 @@ diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint6
         steps = &unwanted;
     *steps = 0;
     REQUIRE(world);
+    if (!program_module(world->program)->strand_name)
+        return fail(DIDEROT_ERR_STATE, "%s has no strand to run, only declarations for a host to use",
+                    program_module(world->program)->source.name);
     diderot_status status = require_started(world);
     if (status)
         return status;

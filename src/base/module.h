@@ -212,6 +212,22 @@ typedef struct {
     LIST(Reduction) reductions;
 } ReducePass;
 
+/* ---- Calls ---- */
+
+enum { CALL_PACKS = 32, MAX_CALL_COLUMNS = 4096, MAX_EXTERN_PARAMETERS = 32, MAX_EXTERN_SCALARS = 256 };
+
+/* A function or a global field. The scalars of its parameters, and then of its result, are numbered as columns, and
+ * each of these variables has its first column for an offset. */
+typedef struct {
+    const char *name;
+    Span span;
+    bool is_extern, is_field;
+    const char *obstacle; /* why the host cannot call it, or NULL; what follows is valid only without one */
+    LIST(Variable) parameters;
+    Variable result;
+    uint32_t columns;
+} Callable;
+
 /* ---- Code ---- */
 
 /* Global entries run on one lane, with no pack. Strand entries change only the lanes in their mask, which is never 0.
@@ -225,6 +241,9 @@ typedef enum {
     ENTRY_UPDATE,        /* one update if `steps_together`; otherwise it repeats, within the limits in the Context */
     ENTRY_STABILIZE,     /* optional; the runtime calls it for the strands that an entry has just left stable */
     ENTRY_COUNT,
+    /* The only entry of a module that is made for the host to call. In place of a pack it has columns, each with the
+     * scalars of CALL_PACKS packs side by side; it is given the address of one pack's part of the first column. */
+    ENTRY_CALL = ENTRY_CREATE,
 } EntryKind;
 
 /* A service's arguments, and then its results, are in cells from 0 on. A cell is CELL_BYTES long, and holds one slot
@@ -261,6 +280,7 @@ typedef enum {
     /* `site` indexes `Code.grids`. Argument: a block, an int32_t, whose bounds are then filled in. */
     SERVICE_BOUND_BLOCK,
     SERVICE_SET_VERDICT, /* The same, with a second int32_t to store as the block's verdict. */
+    SERVICE_EXTERN,      /* `site` indexes `callables`. The arguments and the results are the function's. */
     SERVICE_KINDS,
 } ServiceKind;
 
@@ -309,7 +329,7 @@ typedef struct {
 
 typedef struct {
     Source source;
-    const char *strand_name;
+    const char *strand_name; /* NULL for a library, which has only globals */
     uint32_t real_bytes, int_bytes;
 
     uint32_t globals_bytes; /* zeroed before the inputs are stored */
@@ -337,7 +357,14 @@ typedef struct {
     LIST(FailureSite) failures;
     LIST(ProbeSite) probes;
     LIST(ReducePass) passes;
+    LIST(Callable) callables;
 } Module;
+
+/* Every column of an ENTRY_CALL has scalars of this size. */
+static inline uint32_t call_scalar_bytes(const Module *module)
+{
+    return module->real_bytes > module->int_bytes ? module->real_bytes : module->int_bytes;
+}
 
 /* A module's machine code for one CPU, lane count and list of image formats. */
 typedef struct {

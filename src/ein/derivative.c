@@ -301,6 +301,16 @@ static bool try_twin(Derivatives *d, Ref value, uint32_t axis)
 
 /* ---- Applying the rules ---- */
 
+/* Nothing is known of the host's functions, so they may not depend on this axis. */
+static Ref query_rule(Derivatives *d, Ref query, uint32_t axis)
+{
+    const Node call = scalar_node(d->f, query);
+    for (uint32_t i = 0; service_kind(call.immediate) == SERVICE_EXTERN && i < call.count; i++)
+        if (known(d, call.args[i], axis))
+            d->met_extern = 1 + service_site(call.immediate);
+    return 0;
+}
+
 static Ref apply_rule(Derivatives *d, Ref value, const Node *node, uint32_t axis)
 {
     if (value < d->variables[0] + d->dim)
@@ -311,6 +321,7 @@ static Ref apply_rule(Derivatives *d, Ref value, const Node *node, uint32_t axis
         switch (scalar_node(d->f, node->args[0]).op) {
         case OP_PROBE: return probe_rule(d, node, axis);
         case OP_EIGEN: return eigen_rule(d, node, axis);
+        case OP_QUERY: return query_rule(d, node->args[0], axis);
         default: return 0;
         }
     default: return arithmetic_rule(d, value, node, axis);

@@ -13,6 +13,7 @@ typedef struct {
     Ref variables[MAX_DIM];
     Variation variation;
     bool met_foreign_sequence; /* some derivative is wrong: it needs the twin of a sequence that was made elsewhere */
+    uint32_t met_extern;       /* 1 + the export of an extern function whose derivative was wanted, or 0 */
 
     Map results; /* node and axis → its derivative + 1 */
     Map origins; /* a derivative → the node it is of, times MAX_DIM, plus the axis */

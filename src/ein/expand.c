@@ -302,6 +302,10 @@ static Ref component(Expansion *x, const Ein *node, uint32_t index)
         return known;
     lowering_tick(x->l, x->at);
     const Ref value = build_component(x, node, index);
+    if (x->derivatives.met_extern)
+        lowering_refuse(x->l, x->at,
+                        arena_printf(x->l->arena, "cannot differentiate through the extern function '%s'",
+                                     x->l->shared->program->exports.items[x->derivatives.met_extern - 1].name));
     if (x->derivatives.met_foreign_sequence)
         lowering_refuse(x->l, x->at,
                         "cannot differentiate this field: it mixes values that depend on the position with a dynamic "

@@ -311,11 +311,9 @@ static void lower_method(Shared *shared, EntryKind entry, const char *name, cons
         set_state(l, ROW_STEPS, steps);
 }
 
-static void lower_program(Shared *shared)
+static void lower_strand(Shared *shared, Lowering *globals)
 {
     const Program *program = shared->program;
-    Lowering *globals = lowering_new(shared, ENTRY_GLOBALS, "globals");
-    lower_globals(globals);
     lay_out_strand(globals);
     lower_creation(lowering_new(shared, ENTRY_CREATE, "create"));
     lower_method(shared, ENTRY_START, "start", program->strand.start);
@@ -324,6 +322,17 @@ static void lower_program(Shared *shared)
     lower_global_block(shared, ENTRY_GLOBAL_START, "global_start", program->start);
     lower_global_block(shared, ENTRY_GLOBAL_UPDATE, "global_update", program->update);
     finish_passes(shared);
+}
+
+static void lower_program(Shared *shared)
+{
+    Lowering *globals = lowering_new(shared, ENTRY_GLOBALS, "globals");
+    lower_globals(globals);
+    if (shared->program->strand.name)
+        lower_strand(shared, globals);
+    list_callables(globals);
+    if (shared->options->callee)
+        lower_callee(shared, shared->options->callee - 1);
     list_each (entry, shared->result->entries)
         if (*entry)
             *entry = scalar_simplify(globals->arena, globals->module, *entry);

@@ -195,6 +195,13 @@ void finish_passes(const Shared *shared);
 /* In a pass: a scalar of the global block around it. */
 Ref pass_capture(Lowering *l, Ref outer);
 
+/* ---- callables.c ---- */
+
+void list_callables(Lowering *l);
+/* Replaces all entries by the ENTRY_CALL of that callable. The module's tables only grow. */
+void lower_callee(Shared *shared, uint32_t index);
+Value lower_extern_call(Lowering *l, const Function *function, const Value *arguments);
+
 /* ---- services.c ---- */
 
 /* `op` is OP_SERVICE or OP_QUERY. */

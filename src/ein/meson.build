@@ -2,6 +2,7 @@ ein_needs = [frontend_dep, scalar_dep]
 ein_lib = static_library(
   'ein',
   files(
+    'callables.c',
     'derivative.c',
     'environment.c',
     'expand.c',

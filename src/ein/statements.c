@@ -186,6 +186,8 @@ static void lower_block(Lowering *l, Block block)
 
 Value lower_call(Lowering *l, const Function *function, const Value *arguments)
 {
+    if (function->is_extern)
+        return lower_extern_call(l, function, arguments);
     const uint32_t mark = l->trail.count;
     for (uint32_t i = 0; i < function->parameters.count; i++)
         declare(l, function->parameters.items[i]->number, arguments[i]);

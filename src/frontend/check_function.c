@@ -9,9 +9,37 @@ static const Nodes *parameters_of(const Definition *definition) { return &child(
 
 /* ---- Bodies ---- */
 
+static bool is_extern(const Definition *definition) { return definition->node->children.count < 3; }
+
+/* Returns the number of its scalars. */
+static uint64_t check_extern_type(Checker *c, const Type *type, Span at)
+{
+    if (type->kind != TYPE_ERROR && !type_is_numeric(type))
+        diag_error(c->diagnostics, at,
+                   "an extern function takes and gives bools, ints, tensors and fixed sequences of them, not %s",
+                   show_type(c, type));
+    uint64_t scalars = 1;
+    for (; type->kind == TYPE_SEQUENCE; type = type->element)
+        scalars *= type->length;
+    return scalars * shape_size(&type->shape);
+}
+
+static void check_extern(Checker *c, const Definition *definition, Function *function)
+{
+    const Nodes *parameters = parameters_of(definition);
+    uint64_t scalars = check_extern_type(c, function->result, definition->node->type->span);
+    for (uint32_t i = 0; i < parameters->count; i++)
+        scalars += check_extern_type(c, function->parameters.items[i]->type, parameters->items[i]->type->span);
+    if (parameters->count > MAX_EXTERN_PARAMETERS || scalars > MAX_EXTERN_SCALARS)
+        diag_error(c->diagnostics, definition->node->name_span,
+                   "an extern function has at most %d parameters, and %d scalars in them and its result",
+                   MAX_EXTERN_PARAMETERS, MAX_EXTERN_SCALARS);
+    function->is_extern = c->context.routine->is_impure = true;
+    function->export = c->program->exports.count;
+}
+
 static void check_body(Checker *c, const Definition *definition, Function *function)
 {
-    const Node *body = child(definition->node, 2);
     function->name = definition->node->name->text;
     function->result = check_type(c, definition->node->type);
     /* A parameter is not in scope in the types of the others. */
@@ -24,6 +52,11 @@ static void check_body(Checker *c, const Definition *definition, Function *funct
         parameter->is_parameter = true;
         list_push(c->arena, function->parameters, &parameter->symbol);
     }
+    if (is_extern(definition)) {
+        check_extern(c, definition, function);
+        return;
+    }
+    const Node *body = child(definition->node, 2);
     check_body_of(c, body, &function->body);
     if (!c->context.is_unreachable)
         diag_error(c->diagnostics, body->name_span, "'%s' can reach its end without a 'return'", function->name);
@@ -142,10 +175,15 @@ void define_function(Checker *c, const Node *node)
     Definition *definition = arena_new(c->arena, Definition);
     definition->node = node;
     definition->visible_bindings = c->bindings.count;
-    if (generics_of(definition)->count)
-        prepare_generic(c, definition);
+    Routine *only = generics_of(definition)->count ? NULL : arena_new(c->arena, Routine);
+    if (only)
+        instantiate(c, definition, only);
+    else if (is_extern(definition))
+        reject(c, definition, node->name_span, "an extern function cannot be generic");
     else
-        instantiate(c, definition, arena_new(c->arena, Routine));
+        prepare_generic(c, definition);
+    list_push(c->arena, c->program->exports,
+              (Export){node->name->text, node->name_span, only ? &only->function : NULL});
     bind_name(c, BOUND_FUNCTION, node)->definition = definition;
 }
 

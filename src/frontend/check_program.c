@@ -117,10 +117,14 @@ static void check_globals(Checker *c)
 {
     Program *program = c->program;
     list_each (node, c->syntax->globals) {
-        if ((*node)->kind == NODE_FUNCTION)
+        if ((*node)->kind == NODE_FUNCTION) {
             define_function(c, *node);
-        else
-            list_push(c->arena, program->globals, &check_global(c, *node)->symbol);
+            continue;
+        }
+        Symbol *global = &check_global(c, *node)->symbol;
+        list_push(c->arena, program->globals, global);
+        if (global->type->kind == TYPE_FIELD)
+            list_push(c->arena, program->exports, (Export){global->name, global->span, .field = global});
     }
     program->initialize = check_section(c, c->syntax->initialize, IN_GLOBAL_INITIALIZE);
     list_each (global, program->globals)
@@ -205,6 +209,7 @@ void check_program(Checker *c)
     program->strand.name = syntax->strand.head ? syntax->strand.head->name->text : NULL;
     check_globals(c);
     report_unknown_overrides(c);
+    program->symbol_count = c->variables.count;
     if (!syntax->strand.head)
         return;
     check_strand(c);

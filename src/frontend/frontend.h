@@ -13,3 +13,14 @@ enum { MAX_SOURCE_BYTES = 4 << 20 };
 
 /* Checks `diagnostics->source`, allocating in `diagnostics->arena`. Returns NULL after any error. Opens no file. */
 const Program *frontend_check(Diagnostics *diagnostics, const FrontendOptions *options);
+
+typedef struct {
+    const char *name;
+    const Type *type;
+} TypedName;
+
+/* Whether `text` is one name, and not a reserved one. */
+bool frontend_is_name(Arena *arena, const char *text);
+/* Checks `diagnostics->source` as one expression of dialect 2 over these variables, whose names differ. Returns NULL
+ * after any error. */
+const Type *frontend_expression_type(Diagnostics *diagnostics, const TypedName *variables, size_t count);

@@ -15,6 +15,7 @@ frontend_lib = static_library(
     'expr.c',
     'frontend.c',
     'lexer.c',
+    'lone_expression.c',
     'names.c',
     'overrides.c',
     'parse_expression.c',

@@ -36,8 +36,8 @@ static Node *parse_section_block(Parser *p)
     return block;
 }
 
-/* "function" Type ID ("<" Generic,+ ">")? "(" Param,* ")" ("=" Expr ";" | Block) */
-static Node *parse_function(Parser *p)
+/* "function" Type ID ("<" Generic,+ ">")? "(" Param,* ")" ("=" Expr ";" | Block), or after "extern" just ";" */
+static Node *parse_function(Parser *p, bool is_extern)
 {
     Node *function = parse_typed_name(p, NODE_FUNCTION);
     const NodeKind result = function->type->kind;
@@ -52,6 +52,12 @@ static Node *parse_function(Parser *p)
     Node *parameters = node_begin(p, NODE_LIST);
     parse_list(p, parameters, "(", parse_parameter, ")");
     node_add(p, function, parameters);
+    if (is_extern) {
+        if (looking_at(p, "=") || looking_at(p, "{"))
+            syntax_error(p, peek(p, 0)->span, "an extern function has no body; the host provides it");
+        expect_semicolon(p);
+        return function;
+    }
     if (!consume(p, "=")) {
         node_add(p, function, parse_section_block(p));
         return function;
@@ -98,10 +104,19 @@ static Node *parse_global_variable(Parser *p)
     return parse_initializer(p, global);
 }
 
+/* The word is not reserved. */
+static bool at_extern(const Parser *p)
+{
+    return peek(p, 0)->kind == TOKEN_NAME && name_is(peek(p, 0)->name, "extern") && token_is(peek(p, 1), "function");
+}
+
 static Node *parse_global(Parser *p)
 {
+    const bool is_extern = at_extern(p);
+    if (is_extern)
+        next_token(p);
     if (consume(p, "function"))
-        return parse_function(p);
+        return parse_function(p, is_extern);
     if (consume(p, "input"))
         return parse_input(p);
     if (consume(p, "const"))
@@ -259,7 +274,7 @@ static Node *parse_top_level(Parser *p)
         if (looking_at(p, "update") && syntax->dialect == 1)
             diag_error(p->diagnostics, peek(p, 0)->span, "in version 1, this block is written 'global { ... }'");
         parse_global_block(p, &syntax->update);
-    } else if (token_is_any(peek(p, 0), WORDS("function", "input", "const")) || at_variable(p)) {
+    } else if (token_is_any(peek(p, 0), WORDS("function", "input", "const")) || at_extern(p) || at_variable(p)) {
         if (!syntax->is_damaged)
             require_before(p, syntax->strand.head ? syntax->strand.head : syntax->initialize,
                            syntax->strand.head ? "the strand" : "the 'initialize' block");
@@ -270,7 +285,16 @@ static Node *parse_top_level(Parser *p)
     return NULL;
 }
 
-/* Global* Initialize? Strand Start? Update? Creation */
+static bool has_exports(const Syntax *syntax)
+{
+    list_each (global, syntax->globals)
+        if ((*global)->kind == NODE_FUNCTION || (*global)->type->kind == NODE_FIELD_TYPE ||
+            (*global)->type->kind == NODE_NAMED_TYPE)
+            return true;
+    return false;
+}
+
+/* Global* Initialize? (Strand Start? Update? Creation)? */
 Syntax parse_program(Diagnostics *diagnostics, Names *names, int dialect, Tokens tokens)
 {
     Parser p = {diagnostics, names, names->arena, tokens, .syntax.dialect = dialect};
@@ -280,6 +304,9 @@ Syntax parse_program(Diagnostics *diagnostics, Names *names, int dialect, Tokens
             list_push(p.arena, p.syntax.globals, global);
     }
     if (p.syntax.is_damaged)
+        return p.syntax;
+    p.syntax.is_library = !p.syntax.strand.head && !p.syntax.creation && has_exports(&p.syntax);
+    if (p.syntax.is_library)
         return p.syntax;
     if (!p.syntax.strand.head)
         expected(&p, "a strand definition");

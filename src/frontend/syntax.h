@@ -49,7 +49,7 @@ typedef enum {
     NODE_CONST,
     NODE_INPUT,          /* string is the description */
     NODE_FORMULA,        /* NODE_NAME of the position, value */
-    NODE_FUNCTION,       /* NODE_LIST of generic variables, NODE_LIST of parameters, body */
+    NODE_FUNCTION,       /* NODE_LIST of generic variables, NODE_LIST of parameters, body unless extern */
     NODE_DIM_VARIABLE,   /* no type */
     NODE_SHAPE_VARIABLE, /* no type */
     NODE_LIST,
@@ -91,6 +91,7 @@ static inline Node *child(const Node *node, uint32_t index) { return node->child
 typedef struct {
     int dialect;
     bool is_damaged; /* by a syntax error, so nothing should be reported as missing */
+    bool is_library; /* it has functions or fields for a host to call, and no strand */
     Nodes globals;
     Node *initialize, *start, *update;
     struct {

@@ -67,8 +67,18 @@ typedef struct {
     const char *name;
     Symbols parameters;
     const Type *result;
-    Block body; /* `= e;` is one STMT_RETURN */
+    Block body;      /* `= e;` is one STMT_RETURN */
+    bool is_extern;  /* the host provides it, so it has no body */
+    uint32_t export; /* of an extern: its place in `Program.exports` */
 } Function;
+
+/* What a host may ask for by name. A generic function has neither of the last two. */
+typedef struct {
+    const char *name;
+    Span span;
+    const Function *function;
+    const Symbol *field;
+} Export;
 
 typedef enum {
     EXPR_ERROR,
@@ -162,8 +172,9 @@ typedef struct {
     int dialect; /* 1 or 2 */
     uint32_t symbol_count;
     Symbols globals; /* constants, inputs and globals, in source order */
+    LIST(Export) exports;
     Stmt *initialize, *start, *update;
-    Strand strand;
+    Strand strand; /* with no name in a library */
     bool is_grid;
     LIST(CreationLoop) loops; /* outermost first */
     Exprs arguments;          /* of each initial strand */

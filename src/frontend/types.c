@@ -76,6 +76,13 @@ bool type_is_real(const Type *type) { return type->kind == TYPE_TENSOR && !type-
 
 bool type_is_sequence(const Type *type) { return type->kind == TYPE_SEQUENCE || type->kind == TYPE_DYNAMIC; }
 
+bool type_is_numeric(const Type *type)
+{
+    while (type->kind == TYPE_SEQUENCE && type->length)
+        type = type->element;
+    return type->kind == TYPE_BOOL || type->kind == TYPE_INT || type->kind == TYPE_TENSOR;
+}
+
 bool type_is_value(const Type *type) { return !type_is_structure(type) && !type_holds(type, TYPE_STRAND); }
 
 bool type_is_structure(const Type *type)

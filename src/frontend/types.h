@@ -24,6 +24,8 @@ bool type_equal(const Type *a, const Type *b);
 bool type_coerces(const Type *from, const Type *to);
 bool type_is_real(const Type *type);
 bool type_is_sequence(const Type *type);
+/* A bool, an int, a tensor, or a fixed sequence of those that is not empty. */
+bool type_is_numeric(const Type *type);
 bool type_is_value(const Type *type);
 /* An image, a kernel or a field: something that exists only while compiling. */
 bool type_is_structure(const Type *type);

@@ -12,9 +12,12 @@ endforeach
 runtime_lib = static_library(
   'runtime',
   files(
+    'batch.c',
     'bounds.c',
     'bounds_strip.c',
+    'caller.c',
     'exact_sum.c',
+    'externs.c',
     'footprint.c',
     'heap.c',
     'independent.c',
@@ -24,6 +27,7 @@ runtime_lib = static_library(
     'prints.c',
     'reduce.c',
     'reports.c',
+    'resample.c',
     'round.c',
     'sequences.c',
     'store.c',

@@ -42,6 +42,7 @@ struct World {
 
     /* What a start makes. */
     const Code *code;
+    const struct HostFunction *host_functions;
     size_t pack_bytes;
     bool is_started;
     char *globals;

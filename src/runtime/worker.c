@@ -63,6 +63,7 @@ diderot_status workers_new(World *world)
                 [SERVICE_KILL_ALL] = serve_kill_all,
                 [SERVICE_BOUND_BLOCK] = serve_bound_block,
                 [SERVICE_SET_VERDICT] = serve_set_verdict,
+                [SERVICE_EXTERN] = serve_extern,
             },
     };
     const uint32_t count = world->options.threads + 1;

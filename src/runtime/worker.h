@@ -80,4 +80,4 @@ void parallel_for(World *world, size_t count, size_t least, RangeTask *task, voi
 size_t parallel_for_until_cancelled(World *world, size_t begin, size_t count, RangeTask *task, void *data);
 
 Service serve_print, serve_footprint, serve_append_32, serve_append_64, serve_prepend_32, serve_prepend_64,
-    serve_concatenate, serve_new, serve_count, serve_reduce, serve_stabilize_all, serve_kill_all;
+    serve_concatenate, serve_new, serve_count, serve_reduce, serve_stabilize_all, serve_kill_all, serve_extern;

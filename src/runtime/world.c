@@ -104,6 +104,8 @@ static diderot_status start(World *world)
         status = inputs_store(world);
     if (status == DIDEROT_OK)
         status = run_global(world, ENTRY_GLOBALS);
+    if (!world->module->strand_name)
+        return status;
     if (status == DIDEROT_OK)
         status = tiling_init(&world->tiling, world->module, world->globals, world->code->lanes);
     if (status == DIDEROT_OK)

@@ -1,0 +1,242 @@
+/* Probing and resampling fields. Each call has a world to itself, which it leaves to the next. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/fields.h"
+#include "image/affine.h"
+#include "image/space.h"
+
+/* ---- Sessions ---- */
+
+typedef struct {
+    diderot_field *field;
+    const char *const *options;
+    Arena arena;
+    diderot_world **world; /* NULL only to check the program */
+} Opening;
+
+static void sort_option(Arena *arena, const char *option, Words *for_program, Words *for_world)
+{
+    const bool shapes_program = options_apply(arena, &(Options){0}, FOR_WORLD, (const char *[]){option, NULL});
+    Words *words = shapes_program ? for_program : for_world;
+    list_push(arena, *words, option);
+}
+
+/* Programs are shared, so they get only the options that shape them. */
+static diderot_status open_world(void *job)
+{
+    Opening *o = job;
+    Words for_program = {0}, for_world = {0};
+    list_each (option, o->field->options)
+        sort_option(&o->arena, *option, &for_program, &for_world);
+    for (const char *const *option = o->options; option && *option; option++)
+        sort_option(&o->arena, *option, &for_program, &for_world);
+    list_push(&o->arena, for_program, NULL);
+    list_push(&o->arena, for_world, NULL);
+    diderot_program *program = NULL, *callee = NULL;
+    diderot_status status = field_program(o->field->source, for_program.items, &program);
+    if (!status)
+        status = callee_program(program, o->field->callable, &callee);
+    if (!status && o->world)
+        status = diderot_world_new(program, for_world.items, o->world);
+    diderot_program_free(program);
+    return status;
+}
+
+static diderot_status new_world(diderot_field *field, const char *const *options, diderot_world **world)
+{
+    Opening opening = {field, options, .world = world};
+    const diderot_status status = with_arena(&opening.arena, open_world, &opening);
+    arena_free(&opening.arena);
+    return status;
+}
+
+diderot_status field_check(diderot_field *field) { return field_blame(field, new_world(field, NULL, NULL)); }
+
+static Session *take_idle(diderot_field *field, const char *options)
+{
+    pthread_mutex_lock(&field->lock);
+    Session **link = &field->idle;
+    while (*link && strcmp((*link)->options, options) != 0)
+        link = &(*link)->next;
+    Session *session = *link;
+    if (session)
+        *link = session->next;
+    pthread_mutex_unlock(&field->lock);
+    return session;
+}
+
+static diderot_status take_session(diderot_field *field, const char *const *options, Session **session)
+{
+    Text key = {0};
+    for (const char *const *option = options; option && *option; option++)
+        text_printf(&key, "%zu:%s", strlen(*option), *option);
+    diderot_status status = DIDEROT_OK;
+    *session = key.failed ? NULL : take_idle(field, text_string(&key));
+    if (!*session) {
+        Session *made = key.failed ? NULL : calloc(1, sizeof *made + key.length + 1);
+        status = made ? new_world(field, options, &made->world) : fail_out_of_memory();
+        if (status) {
+            free(made);
+        } else {
+            memcpy(made->options, text_string(&key), key.length);
+            *session = made;
+        }
+    }
+    text_free(&key);
+    return status;
+}
+
+/* Ends a call. `session` may be NULL. */
+static diderot_status leave_session(diderot_field *field, Session *session, diderot_status status)
+{
+    if (session) {
+        pthread_mutex_lock(&field->lock);
+        session->next = field->idle;
+        field->idle = session;
+        pthread_mutex_unlock(&field->lock);
+    }
+    return field_blame(field, status);
+}
+
+void field_end_sessions(diderot_field *field)
+{
+    for (Session *session = field->idle, *next = NULL; session; session = next) {
+        next = session->next;
+        diderot_world_free(session->world);
+        free(session);
+    }
+}
+
+/* ---- Starting ---- */
+
+/* A new reference to the samples that the kernel weighs. */
+static diderot_status coefficients_of(diderot_field *field, const Options *options, Array **array)
+{
+    if (filter_is_idle(&field->filter)) {
+        *array = array_retain(field->image);
+        return DIDEROT_OK;
+    }
+    pthread_mutex_lock(&field->filtering);
+    struct Filtered *kept = &field->filtered[options->double_real];
+    const uint64_t version = field->image->version;
+    diderot_status status = DIDEROT_OK;
+    if (!kept->array || kept->version != version) {
+        array_release(kept->array);
+        *kept = (struct Filtered){NULL, version};
+        status = filter_image(&field->filter, field->image, field->type.dim,
+                              options->double_real ? SAMPLE_F64 : SAMPLE_F32, options->threads, &kept->array);
+    }
+    *array = diderot_array_retain(kept->array);
+    pthread_mutex_unlock(&field->filtering);
+    return status;
+}
+
+static diderot_status set_leaf(diderot_world *world, uint32_t input, const Leaf *leaf)
+{
+    if (leaf->value)
+        return diderot_world_set_array(world, world->program->inputs.items[input].about.name, leaf->value);
+    Array *image = NULL;
+    diderot_status status = coefficients_of(leaf->field, &world->options, &image);
+    if (!status && image != world_input_array(world->runtime, input))
+        status = world_set_array(world->runtime, input, image);
+    array_release(image);
+    return status;
+}
+
+/* Starting costs microseconds, and takes up whatever the host has changed. */
+static diderot_status enter_session(diderot_field *field, const char *const *options, Session **session, Callee *callee)
+{
+    diderot_status status = take_session(field, options, session);
+    for (uint32_t i = 0; i < field->leaves.count && !status; i++)
+        status = set_leaf((*session)->world, i, &field->leaves.items[i]);
+    if (!status)
+        status = diderot_world_start((*session)->world);
+    return status ? status : callee_of((*session)->world, field->callable, callee);
+}
+
+/* ---- Probing ---- */
+
+/* A position in one dimension is a real, so it needs no axis of its own. */
+static diderot_status view_positions(const diderot_field *field, Array *points, Array **positions)
+{
+    const uint32_t dim = field->type.dim;
+    const int64_t last = points->rank ? points->shape[points->rank - 1] : 1;
+    if (dim > 1 && (last != dim || !points->rank))
+        return fail(
+            DIDEROT_ERR_ARGUMENT,
+            "the last axis of the points must hold the %u coordinates of the field's space, but it has %" PRId64, dim,
+            last);
+    const uint32_t rank = points->rank - (dim == 1 && points->rank > 1 && last == 1);
+    return array_wrap(points->sample, rank, points->shape, points->strides, points->data, NULL, NULL, positions);
+}
+
+diderot_status diderot_field_probe(diderot_field *field, diderot_array *points, const char *const *options,
+                                   diderot_array **values)
+{
+    REQUIRE(values);
+    *values = NULL;
+    REQUIRE(field);
+    REQUIRE(points);
+    Array *positions = NULL;
+    Session *session = NULL;
+    Callee callee = {0};
+    diderot_status status = view_positions(field, points, &positions);
+    if (!status)
+        status = enter_session(field, options, &session, &callee);
+    if (!status)
+        status = world_call(session->world->runtime, &callee, &positions, values);
+    array_release(positions);
+    return leave_session(field, session, status);
+}
+
+/* ---- Resampling ---- */
+
+static diderot_status check_grid(const diderot_field *field, const int64_t *shape, const double *affine, Affine *placed)
+{
+    const uint32_t dim = field->type.dim;
+    const Leaf *leaf = field->leaves.items;
+    while (!leaf->field)
+        leaf++;
+    const diderot_field *first = leaf->field;
+    if ((!shape || !affine) && first->type.dim != dim)
+        return fail(DIDEROT_ERR_ARGUMENT,
+                    "the field has %u dimensions but its first image has %u, so give a whole grid", dim,
+                    first->type.dim);
+    for (uint32_t axis = 0; shape && axis < dim; axis++)
+        if (shape[axis] < 0 || shape[axis] > INT32_MAX)
+            return fail(DIDEROT_ERR_ARGUMENT, "a grid has 0 to %d points along an axis, but axis %u has %" PRId64,
+                        INT32_MAX, axis, shape[axis]);
+    Array holder = {.rank = dim};
+    const diderot_status status = affine ? diderot_array_set_affine(&holder, dim, affine) : DIDEROT_OK;
+    *placed = holder.affine;
+    return status;
+}
+
+diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape, const double *affine,
+                                      const char *const *options, diderot_array **image)
+{
+    REQUIRE(image);
+    *image = NULL;
+    REQUIRE(field);
+    Affine placed;
+    Session *session = NULL;
+    Callee callee = {0};
+    diderot_status status = check_grid(field, shape, affine, &placed);
+    if (!status)
+        status = enter_session(field, options, &session, &callee);
+    if (status)
+        return leave_session(field, session, status);
+    const Array *natural = field->image;
+    const AnatomicalSpace own = array_space(natural), wanted = session->world->options.space;
+    const bool is_turned = own && wanted;
+    if (!affine && is_turned)
+        placed = affine_in_space(&natural->affine, own, wanted);
+    else if (!affine)
+        placed = natural->affine.dim ? natural->affine : affine_identity(field->type.dim);
+    status = world_resample(session->world->runtime, &callee, shape ? shape : natural->shape, &placed, image);
+    if (!status && natural->affine.dim == placed.dim)
+        (*image)->space = is_turned ? space_word(wanted, placed.dim) : natural->space;
+    return leave_session(field, session, status);
+}

@@ -1,0 +1,147 @@
+/* Probing a field at the points of a grid. A block of calls is a patch of the grid: a run along the axis that moves
+ * least in the memory of the first image, by some steps along axis 0, which moves least in that of the result. */
+#include <math.h>
+
+#include "runtime/caller.h"
+
+enum { PATCH_ACROSS = 16, PATCHES_PER_RANGE = 16 };
+
+typedef struct {
+    const Callable *field;
+    const Affine *affine;
+    int64_t sizes[MAX_DIM], steps[MAX_DIM]; /* a step counts values of the result */
+    uint32_t order[MAX_DIM];                /* of the axes, by how far they move in the image */
+    int64_t patch[MAX_DIM], patches[MAX_DIM];
+    Array *image;
+} Resampling;
+
+static double bytes_per_step(const World *world, const Resampling *r, uint32_t axis)
+{
+    const uint32_t dim = r->affine->dim;
+    if (r->sizes[axis] == 1)
+        return INFINITY;
+    if (!world->module->images.count || world->module->images.items[0].type.dim != dim)
+        return axis;
+    const Image *image = &world->images[0].current;
+    double bytes = 0;
+    for (uint32_t row = 0; row < dim; row++) {
+        double moved = 0;
+        for (uint32_t column = 0; column < dim; column++)
+            moved += image->to_index[row][column] * r->affine->rows[column][axis];
+        bytes += fabs(moved * (double)image->view.strides[row]);
+    }
+    return bytes;
+}
+
+/* Returns the number of patches. */
+static size_t choose_patches(const World *world, uint32_t capacity, Resampling *r)
+{
+    const uint32_t dim = r->affine->dim;
+    for (uint32_t axis = 0; axis < dim; axis++) {
+        uint32_t place = axis;
+        for (; place && bytes_per_step(world, r, r->order[place - 1]) > bytes_per_step(world, r, axis); place--)
+            r->order[place] = r->order[place - 1];
+        r->order[place] = axis;
+        r->patch[axis] = 1;
+    }
+    if (r->order[0] != 0)
+        r->patch[0] = MIN(r->sizes[0], PATCH_ACROSS);
+    r->patch[r->order[0]] = capacity / r->patch[0];
+    size_t count = 1;
+    for (uint32_t axis = 0; axis < dim; axis++) {
+        r->patches[axis] = (int64_t)divide_up(r->sizes[axis], r->patch[axis]);
+        count *= r->patches[axis];
+    }
+    return count;
+}
+
+/* Each coordinate is summed in one order, so that it does not depend on the patches. */
+FOR_EACH_CPU static void fill_run(Caller *caller, const Resampling *r, const int64_t *index, int32_t length,
+                                  uint32_t place)
+{
+    const uint32_t dim = r->affine->dim, along = r->order[0];
+    int64_t id = 0;
+    for (uint32_t row = 0; row < dim; row++) {
+        const double *weights = r->affine->rows[row], slope = weights[along];
+        double base = weights[MAX_DIM];
+        for (uint32_t axis = 0; axis < dim; axis++)
+            base += axis == along ? 0 : weights[axis] * (double)index[axis];
+        const int32_t first = (int32_t)index[along];
+        float *narrow = (float *)caller_column(caller, row) + place;
+        double *wide = (double *)caller_column(caller, row) + place;
+        if (caller->scalar_bytes == 4)
+            for (int32_t n = 0; n < length; n++)
+                narrow[n] = (float)(base + slope * (first + n));
+        else
+            for (int32_t n = 0; n < length; n++)
+                wide[n] = base + slope * (first + n);
+        id += index[row] * r->steps[row];
+    }
+    uint64_t *ids = caller->ids + place;
+    for (int64_t n = 0, step = r->steps[along]; n < length; n++, id += step)
+        ids[n] = (uint64_t)id;
+}
+
+/* Returns how many calls the block has now. */
+static uint32_t fill_patch(Caller *caller, const Resampling *r, size_t patch, uint32_t count)
+{
+    const uint32_t along = r->order[0];
+    int64_t index[MAX_DIM] = {0};
+    for (uint32_t level = 0; level < r->affine->dim; level++) {
+        const uint32_t axis = r->order[level];
+        index[axis] = (int64_t)patch % r->patches[axis] * r->patch[axis];
+        patch /= r->patches[axis];
+    }
+    const int32_t length = (int32_t)MIN(r->patch[along], r->sizes[along] - index[along]);
+    const int64_t runs = along ? MIN(r->patch[0], r->sizes[0] - index[0]) : 1;
+    for (int64_t run = 0; run < runs; run++, index[0]++, count += length)
+        fill_run(caller, r, index, length, count);
+    return count;
+}
+
+static void resample_patches(Caller *caller, size_t begin, size_t end, const void *data)
+{
+    const Resampling *r = data;
+    const uint32_t along = r->order[0];
+    const int64_t most = MIN(r->patch[along], r->sizes[along]) * (along ? r->patch[0] : 1);
+    for (size_t patch = begin; patch < end;) {
+        uint32_t count = 0;
+        while (patch < end && count + most <= caller->capacity)
+            count = fill_patch(caller, r, patch++, count);
+        if (!caller_run(caller, count))
+            return;
+        caller_scatter(caller, &r->field->result, count, r->image->data);
+    }
+}
+
+static diderot_status make_image(Resampling *r)
+{
+    const uint32_t dim = r->affine->dim;
+    const diderot_status status = array_new_output(&r->field->result.type, ARRAY_IMAGE, dim, r->sizes, 0, &r->image);
+    if (status != DIDEROT_OK)
+        return status;
+    const int64_t value_bytes = (int64_t)r->field->result.type.width * sample_bytes(r->image->sample);
+    for (uint32_t axis = 0; axis < dim; axis++) {
+        r->steps[axis] = axis ? r->steps[axis - 1] * r->sizes[axis - 1] : 1;
+        r->image->strides[axis] = r->steps[axis] * value_bytes;
+    }
+    r->image->affine = *r->affine;
+    return DIDEROT_OK;
+}
+
+diderot_status world_resample(World *world, const Callee *field, const int64_t *shape, const Affine *affine,
+                              Array **image)
+{
+    Resampling r = {field->callable, affine};
+    memcpy(r.sizes, shape, affine->dim * sizeof *shape);
+    diderot_status status = make_image(&r);
+    if (status == DIDEROT_OK && array_sample_count(r.image)) {
+        const size_t count = choose_patches(world, block_capacity(field), &r);
+        status = run_calls(world, field, &(CallJob){count, PATCHES_PER_RANGE, resample_patches, &r, "sample"});
+    }
+    if (status == DIDEROT_OK)
+        *image = r.image;
+    else
+        array_release(r.image);
+    return status;
+}
