@@ -15,6 +15,7 @@ static const Command commands[] = {
     {"run", run_command, "FILE [inputs]", "compile a program, run it and save its outputs"},
     {"check", check_command, "FILE...", "report errors and warnings, and run nothing"},
     {"emit", emit_command, "ein|scalar|llvm|asm FILE [inputs]", "show a program at one stage of the compiler"},
+    {"sweep", sweep_command, "FILE [inputs]", "run a program on lists, ranges or a table of inputs"},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };

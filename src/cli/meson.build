@@ -34,6 +34,7 @@ diderot_exe = executable(
     'operator.c',
     'operator_input.c',
     'program_commands.c',
+    'sweep_command.c',
   ),
   dependencies: [
     cli_dep,

@@ -29,6 +29,13 @@ static int terminal_columns(void)
 
 void progress_show(ProgressBar *bar, double fraction, uint64_t steps)
 {
+    char note[32];
+    snprintf(note, sizeof note, "step %" PRIu64, steps);
+    progress_show_note(bar, fraction, note);
+}
+
+void progress_show_note(ProgressBar *bar, double fraction, const char *note)
+{
     const double now = diderot_internal_seconds();
     if (!bar->is_enabled || bar->is_held || now - bar->began < quiet_seconds || now - bar->drawn_at < redraw_seconds)
         return;
@@ -36,8 +43,7 @@ void progress_show(ProgressBar *bar, double fraction, uint64_t steps)
     for (int i = 0; i < BAR_CELLS; i++)
         cells[i] = i + 1 <= fraction * BAR_CELLS ? '#' : '.';
     char line[128];
-    snprintf(line, sizeof line, "[%s] %3d%%  %.0f s  step %" PRIu64, cells, (int)(100 * fraction), now - bar->began,
-             steps);
+    snprintf(line, sizeof line, "[%s] %3d%%  %.0f s  %s", cells, (int)(100 * fraction), now - bar->began, note);
     /* A line that wrapped could not be erased. */
     fprintf(stderr, "\r%.*s\033[K", terminal_columns() - 1, line);
     bar->is_drawn = true;

@@ -15,5 +15,7 @@ typedef struct {
 void progress_begin(ProgressBar *bar);
 /* `fraction` is 0 when it is not known. */
 void progress_show(ProgressBar *bar, double fraction, uint64_t steps);
+/* The same, with `note` in place of the step. */
+void progress_show_note(ProgressBar *bar, double fraction, const char *note);
 /* Erases the bar, to make way for other text or for good. */
 void progress_clear(ProgressBar *bar);

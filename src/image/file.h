@@ -20,3 +20,5 @@ diderot_status array_save_with_suffix(const Array *array, const char *path, cons
 /* Fails now if array_save is sure to fail after the run: the folder is missing or read-only, or the format cannot hold
  * an output of `type` whose strands have `strand_rank` axes. */
 diderot_status array_check_save(const char *path, const ValueType *type, uint32_t strand_rank);
+/* Fails unless `extension`, with no dot, names a format that can hold such an output. */
+diderot_status array_check_extension(const char *extension, const ValueType *type, uint32_t strand_rank);

@@ -145,3 +145,11 @@ diderot_status array_check_save(const char *path, const ValueType *type, uint32_
     text_free(&full);
     return name_file(path, status);
 }
+
+diderot_status array_check_extension(const char *extension, const ValueType *type, uint32_t strand_rank)
+{
+    for (const Format *format = formats; format < formats + COUNT_OF(formats); format++)
+        if (strcasecmp(extension, format->extension + 1) == 0)
+            return check_format(format, type->dynamic, strand_rank, type->width);
+    return fail(DIDEROT_ERR_FILE, "no format has this extension");
+}

@@ -145,6 +145,32 @@ diderot_status world_set_file(World *world, uint32_t input, const char *path)
     return DIDEROT_OK;
 }
 
+static diderot_status provide(const World *world, Array *array, const ValueType *type, Span span, Array **place)
+{
+    const diderot_status status = check_array(world, array, type);
+    if (status != DIDEROT_OK)
+        return blame_source(world, span, status);
+    *place = array_retain(array);
+    return DIDEROT_OK;
+}
+
+diderot_status world_provide_file(World *world, const char *path, Array *array)
+{
+    const Module *module = world->module;
+    diderot_status status = DIDEROT_OK;
+    for (uint32_t n = 0; n < module->images.count && status == DIDEROT_OK; n++) {
+        const ImageSlot *slot = &module->images.items[n];
+        if (slot->input < 0 && !world->images[n].file && strcmp(slot->file, path) == 0)
+            status = provide(world, array, &slot->type, slot->span, &world->images[n].file);
+    }
+    for (uint32_t n = 0; n < module->sequence_files.count && status == DIDEROT_OK; n++) {
+        const SequenceFile *file = &module->sequence_files.items[n];
+        if (!world->sequence_files[n] && strcmp(file->file, path) == 0)
+            status = provide(world, array, &file->variable.type, file->span, &world->sequence_files[n]);
+    }
+    return status;
+}
+
 bool world_input_is_set(const World *world, uint32_t input) { return world->inputs[input].is_set; }
 Array *world_input_array(const World *world, uint32_t input) { return world->inputs[input].array; }
 

@@ -65,6 +65,8 @@ const char *world_string(const World *world, int32_t number);
 diderot_status world_set_array(World *world, uint32_t input, diderot_array *array);
 /* Reads the file at once, which counts as loading, and does the same. */
 diderot_status world_set_file(World *world, uint32_t input, const char *path);
+/* Takes `array` for the file that the program's text names as `path`, unless that has been read. */
+diderot_status world_provide_file(World *world, const char *path, diderot_array *array);
 
 bool world_input_is_set(const World *world, uint32_t input);
 /* The value that was set, or else the default. NULL when there is none, or only a start can compute it and none has. */
