@@ -14,7 +14,9 @@ _HOMES = {
     "CompileError": "_errors",
     "Diagnostic": "_errors",
     "Error": "_errors",
+    "Field": "_field",
     "FileError": "_errors",
+    "Function": "_functions",
     "Image": "_image",
     "InputError": "_errors",
     "OutOfMemoryError": "_errors",
@@ -29,8 +31,12 @@ _HOMES = {
     "World": "_world",
     "__version__": "_version",
     "compile": "_program",
+    "derive": "_field",
+    "field": "_field",
     "load": "_files",
     "load_ipython_extension": "_magic",
+    "probe": "_field",
+    "resample": "_field",
     "save": "_files",
 }
 
@@ -46,8 +52,14 @@ if TYPE_CHECKING:
     from ._errors import ProgramWarning as ProgramWarning
     from ._errors import RunError as RunError
     from ._errors import StateError as StateError
+    from ._field import Field as Field
+    from ._field import derive as derive
+    from ._field import field as field
+    from ._field import probe as probe
+    from ._field import resample as resample
     from ._files import load as load
     from ._files import save as save
+    from ._functions import Function as Function
     from ._image import Image as Image
     from ._magic import load_ipython_extension as load_ipython_extension
     from ._outputs import Output as Output

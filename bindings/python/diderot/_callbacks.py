@@ -27,20 +27,23 @@ class Guard:
     """
 
     def __init__(self, cancel: Callable[[], None]) -> None:
-        self._cancel = cancel
+        self._cancel, self._is_cancellable = cancel, True
         self.error: BaseException | None = None
 
     def _fail(self, error: BaseException) -> None:
         if self.error is None:
             self.error = error
-        self._cancel()
+        if self._is_cancellable:
+            self._cancel()
 
     def callback(self, function: Callable[..., Any], failed: Any = None) -> Callable[..., Any]:
         """`function` for C to call. From the first exception on it is skipped, and gives `failed`."""
 
         return functools.partial(guarded(lambda _, *arguments: function(*arguments), failed), self)
 
-    def call(self, function: Callable[..., Any], *arguments: Any) -> None:
+    def call(self, function: Callable[..., Any], *arguments: Any, is_cancellable: bool = True) -> None:
+        """A function that ignores `cancel` must say so, or the request would stop the next one."""
+        self._is_cancellable = is_cancellable
         is_main, usual_hook = threading.current_thread() is threading.main_thread(), sys.unraisablehook
 
         def hook(unraisable: Any) -> None:

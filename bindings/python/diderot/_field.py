@@ -45,10 +45,8 @@ class Field:
 
     def __call__(self, points: Any, *, options: Options | None = None) -> NDArray[Any]:
         """The values at world positions, whose last axis has the coordinates."""
-        positions, values = as_numpy(points), Array()
-        if self.dim == 1 and (positions.ndim < 2 or positions.shape[-1] != 1):
-            positions = positions[..., None]
-        _c.field_probe(self._handle, Array.wrap(positions), c_options(options), values.out)
+        values = Array()
+        _c.field_probe(self._handle, Array.wrap(points), c_options(options), values.out)
         return values.numpy()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -120,7 +118,18 @@ def probe(expression: str, points: Any, /, *, options: Options | None = None, **
 
     The last axis of `points` has the coordinates. The result has its other axes, and then the shape of a value.
     """
-    return _derive(expression, names, options)(points, options=options)
+    return _derive(expression, names, options)(points)
+
+
+def _in_common_space(like: Image, options: Options | None) -> tuple[NDArray[np.float64] | None, Options | None]:
+    """The affine of `like`, and options that turn the fields' images into the space that it maps into."""
+    affine = like._handle.affine()
+    if affine is None or not like.space:
+        return affine, options
+    space = (options or {}).get("space") or like.space.replace("LAS", "RAS")
+    for axis, (own, wanted) in enumerate(zip(like.space, str(space).upper(), strict=False)):
+        affine[axis] *= 1 if own == wanted else -1
+    return affine, {**(options or {}), "space": space}
 
 
 def resample(
@@ -134,20 +143,20 @@ def resample(
     **names: Any,
 ) -> Image:
     """Evaluates an expression on a whole grid: that of its first image, or of `like`, or this `shape` and `affine`."""
-    derived, result = _derive(expression, names, options), Array()
-    dim = derived.dim
     if like is not None:
         if shape is not None or affine is not None:
             raise ArgumentError("give either `like`, or `shape` and `affine`")
         like = as_image(like)
-        shape, affine = like.shape[:dim], like._handle.affine()
-        if affine is None:
-            affine = np.eye(dim + 1)
+        affine, options = _in_common_space(like, options)
+    derived, result = _derive(expression, names, options), Array()
+    dim = derived.dim
+    if like is not None:
+        shape, affine = like.shape[:dim], np.eye(dim + 1) if affine is None else affine
     if shape is not None and len(shape) != dim:
         raise ArgumentError(f"the field has {dim} spatial axes, but the grid has shape {tuple(shape)}")
     matrix = None if affine is None else np.ascontiguousarray(as_numpy(affine), np.float64)
     if matrix is not None and matrix.shape != (dim + 1, dim + 1):
         raise ArgumentError(f"the affine must be {dim + 1} by {dim + 1}, found shape {matrix.shape}")
     sizes = None if shape is None else (c_int64 * dim)(*shape)
-    _c.field_resample(derived._handle, sizes, None if matrix is None else matrix.ctypes, c_options(options), result.out)
+    _c.field_resample(derived._handle, sizes, None if matrix is None else matrix.ctypes, None, result.out)
     return Image._from_handle(result)

@@ -34,7 +34,7 @@ def _slider(about: Variable, value: float, low: float, high: float, step: float 
     if about.kind == "int":
         return widgets.IntSlider(value=int(value), min=int(low), max=int(high), step=int(step or 1))
     step = step or 10 ** math.floor(math.log10((high - low) / 100))
-    return widgets.FloatSlider(value=value, min=low, max=high, step=step, readout_format=".4~g")
+    return widgets.FloatSlider(value=value, min=low, max=high, step=step, readout_format=".4g")
 
 
 def _ranged(about: Variable, limits: tuple[Any, ...]) -> _Control:

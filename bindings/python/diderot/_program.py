@@ -2,19 +2,22 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from ctypes import POINTER, Structure, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 
 from ._callbacks import warn
 from ._errors import CompileError, Diagnostic, FileError
+from ._functions import CFunction, Function, read_function
 from ._image import as_image
 from ._library import STATUS, Functions, Handle, decode, encode
 from ._options import Options, c_options
 from ._outputs import Outputs
 from ._reflection import CVariable, Variable, describe, read_variable
 from ._world import Progress, World
+
+_Named = TypeVar("_Named", Variable, Function)
 
 
 class _Diagnostic(Structure):
@@ -39,6 +42,8 @@ _c = Functions(
     program_input=(POINTER(CVariable), c_void_p, c_size_t),
     program_output_count=(c_size_t, c_void_p),
     program_output=(POINTER(CVariable), c_void_p, c_size_t),
+    program_function_count=(c_size_t, c_void_p),
+    program_function=(POINTER(CFunction), c_void_p, c_size_t),
     program_grid_rank=(c_size_t, c_void_p),
     program_specialization_count=(c_uint64, c_void_p),
 )
@@ -66,14 +71,18 @@ class Program:
             error.diagnostics = _read_diagnostics(diagnostics)
             raise error.with_traceback(None) from None
         self.diagnostics = _read_diagnostics(diagnostics)
-        self.inputs = self._variables(_c.program_input_count, _c.program_input)
-        self.outputs = self._variables(_c.program_output_count, _c.program_output)
+        self.inputs = self._by_name(_c.program_input_count, _c.program_input, read_variable)
+        self.outputs = self._by_name(_c.program_output_count, _c.program_output, read_variable)
+        self.functions = self._by_name(_c.program_function_count, _c.program_function, read_function)
         self.grid_rank: int = _c.program_grid_rank(self._handle)
         self.__doc__ = describe(source, self.inputs.values(), self.outputs.values())
+        externs = [f"    {about.name}: {about.signature}" for about in self.functions.values() if about.is_extern]
+        if externs:
+            self.__doc__ += "\n\nExtern functions:\n" + "\n".join(externs)
 
-    def _variables(self, count: Any, get: Any) -> Mapping[str, Variable]:
-        variables = (read_variable(get(self._handle, index).contents) for index in range(count(self._handle)))
-        return MappingProxyType({variable.name: variable for variable in variables})
+    def _by_name(self, count: Any, get: Any, read: Callable[[Any], _Named]) -> Mapping[str, _Named]:
+        found = (read(get(self._handle, index).contents) for index in range(count(self._handle)))
+        return MappingProxyType({about.name: about for about in found})
 
     def world(self, *, options: Options | None = None, **more_options: Any) -> World:
         """Makes a world, for running step by step or many times. Options override those given to `compile`."""

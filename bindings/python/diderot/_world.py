@@ -23,7 +23,8 @@ from typing import TYPE_CHECKING, Any
 
 from ._arrays import Array
 from ._callbacks import Guard, guarded, warn
-from ._errors import ArgumentError, InputError, StateError
+from ._errors import ArgumentError, Cancelled, InputError, StateError
+from ._functions import Function, c_function, c_signature
 from ._image import Image, as_handle, as_image
 from ._library import STATUS, Functions, Handle, decode, encode
 from ._options import Options, c_options
@@ -58,6 +59,8 @@ _c = Functions(
     world_free=(None, c_void_p),
     world_set_text=(STATUS, c_void_p, c_char_p, c_char_p),
     world_set_array=(STATUS, c_void_p, c_char_p, c_void_p),
+    world_set_function=(STATUS, c_void_p, c_char_p, c_char_p, c_void_p, c_void_p),
+    world_call=(STATUS, c_void_p, c_char_p, c_size_t, c_void_p, c_void_p),
     world_start=(STATUS, c_void_p),
     world_run=(STATUS, c_void_p, c_uint64, c_void_p),
     world_output=(STATUS, c_void_p, c_char_p, c_void_p),
@@ -121,6 +124,10 @@ class World:
         self._handle = Handle(_c.world_free)
         _c.world_new(program._handle, c_options(options), self._handle.out)
         self._values: dict[str, Any] = {}
+        # The C functions that the next start will take, and all that the library may call until then.
+        self._externs: dict[str, Any] = {}
+        self._callable: list[Any] = []
+        self._is_spoilt = False
         self._exclusive = _Exclusive()
         self._listeners = _Listeners(functools.partial(_c.world_cancel, self._handle))
         _c.world_on_print(self._handle, _on_print, self._listeners)
@@ -129,8 +136,11 @@ class World:
         _c.world_on_progress(self._handle, _on_progress, self._listeners)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        """Sets an input, from the next start on. Text is read as on a command line."""
+        """Sets an input or an extern function, from the next start on. Text is read as on a command line."""
         about = self.program.inputs.get(name)
+        if about is None and name in self.program.functions:
+            self._set_function(self.program.functions[name], value)
+            return
         is_folder = about and about.kind == "image" and isinstance(value, (str, os.PathLike)) and os.path.isdir(value)
         with self._exclusive:
             if about is None:
@@ -147,6 +157,16 @@ class World:
                 _c.world_set_array(self._handle, encode(name), array)
             self._values[name] = value
 
+    def _set_function(self, about: Function, value: Any) -> None:
+        with self._exclusive:
+            try:
+                function = c_function(about, value, self._listeners)
+                _c.world_set_function(self._handle, encode(about.name), encode(c_signature(function)), function, None)
+            except ArgumentError as error:
+                raise InputError(f"function '{about.name}' ({about.signature}): {error}") from None
+            self._callable.append((function, value))
+            self._externs[about.name], self._values[about.name] = (function, value), value
+
     def __getitem__(self, name: str) -> Any:
         """What an input was set to, or else its `Variable.default`."""
         return self._values[name] if name in self._values else self.program.inputs[name].default
@@ -154,7 +174,14 @@ class World:
     def start(self) -> None:
         """Computes the globals and creates the strands, dropping any earlier ones."""
         with self._exclusive:
-            self._listeners.call(_c.world_start, self._handle)
+            self._is_spoilt = bool(self._externs)
+            self._listeners.call(_c.world_start, self._handle, is_cancellable=False)
+            self._callable, self._is_spoilt = list(self._externs.values()), False
+
+    def _require_sound(self) -> None:
+        """An extern function that fails gives the program zeros, so nothing that follows can be trusted."""
+        if self._is_spoilt:
+            raise StateError("an exception broke off the world's extern functions; start it again")
 
     def run(self, steps: int | None = None, *, progress: Progress = None) -> int:
         """Runs to the end, or for at most `steps` supersteps, and returns the number taken.
@@ -168,14 +195,31 @@ class World:
             return 0
         taken, bar = c_uint64(), ProgressBar() if progress is True else None
         with self._exclusive:
+            self._require_sound()
             self._listeners.on_progress = progress if callable(progress) else bar
             try:
                 self._listeners.call(_c.world_run, self._handle, steps or 0, byref(taken))
+            except BaseException as error:
+                self._is_spoilt = bool(self._externs) and error.__class__ is not Cancelled
+                raise
             finally:
                 self._listeners.on_progress = None
                 if bar:
                     bar.clear()
         return taken.value
+
+    def call(self, name: str, /, *arguments: Any) -> Any:
+        """Calls one of the program's functions, or probes one of its global fields, with the last start's globals.
+
+        Arguments with further axes in front make a batch, which is far quicker than as many calls.
+        """
+        arrays, result = [Array.wrap(argument) for argument in arguments], Array()
+        pointers = (c_void_p * len(arrays))(*(array._as_parameter_ for array in arrays))
+        with self._exclusive:
+            self._require_sound()
+            self._listeners.call(_c.world_call, self._handle, encode(name), len(arrays), pointers, result.out)
+        values = result.numpy()
+        return (values.view(bool) if self.program.functions[name].result.kind == "bool" else values)[()]
 
     def cancel(self) -> None:
         """Makes the run in progress, or else the next one, raise `Cancelled` soon. Any thread may call it."""
@@ -188,6 +232,7 @@ class World:
         """
         handle, outputs = Array(), self.program.outputs
         with self._exclusive:
+            self._require_sound()
             _c.world_output(self._handle, None if name is None else encode(name), handle.out)
         if like is not None:
             return Image._from_handle(handle.like(as_image(like)._handle))
