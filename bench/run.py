@@ -11,6 +11,7 @@ from pathlib import Path
 
 import costs
 import probes
+import python_costs
 import stand_ins
 import workloads
 from measure import Bench, Failure, Unavailable
@@ -20,6 +21,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "by-hand": workloads.against_hand,
     "numba": workloads.against_numba,
     "probes": probes.against_samplers,
+    "python": python_costs.package,
     "cache": costs.cache_hits,
     "restart": costs.restart,
     "memory": costs.memory,
