@@ -16,6 +16,11 @@ static const Command commands[] = {
     {"check", check_command, "FILE...", "report errors and warnings, and run nothing"},
     {"emit", emit_command, "ein|scalar|llvm|asm FILE [inputs]", "show a program at one stage of the compiler"},
     {"sweep", sweep_command, "FILE [inputs]", "run a program on lists, ranges or a table of inputs"},
+    {"glyphs", glyphs_command, "FILE", "make a mesh of arrows or ellipsoids"},
+    {"halos", halos_command, "POINTS", "find friends-of-friends halos"},
+    {"nearest", nearest_command, "POINTS", "find the nearest points, or those within a radius"},
+    {"histogram", histogram_command, "FILE", "count values in bins"},
+    {"statistics", statistics_command, "FILE", "show the range, mean and variance of values"},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };

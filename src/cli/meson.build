@@ -30,11 +30,14 @@ diderot_exe = executable(
   'diderot',
   files(
     'command.c',
+    'histogram_command.c',
     'main.c',
     'operator.c',
     'operator_input.c',
+    'point_commands.c',
     'program_commands.c',
     'sweep_command.c',
+    'table_output.c',
   ),
   dependencies: [
     cli_dep,

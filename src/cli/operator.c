@@ -145,6 +145,19 @@ ExitStatus operator_parse(CommandLine *line, const OperatorSyntax *syntax, Opera
 
 void operator_line_free(OperatorLine *given) { free(given->words); }
 
+ExitStatus operator_perform(CommandLine *line, const OperatorSyntax *syntax,
+                            ExitStatus (*perform)(const OperatorLine *given, OperatorInput *input))
+{
+    OperatorLine given;
+    OperatorInput input = {0};
+    ExitStatus status = operator_parse(line, syntax, &given);
+    if (!status && !given.showed_help)
+        status = perform(&given, &input);
+    operator_input_free(&input);
+    operator_line_free(&given);
+    return status;
+}
+
 /* ---- Asking ---- */
 
 const char *operator_nth(const OperatorLine *given, const char *name, size_t index)
@@ -193,4 +206,16 @@ ExitStatus operator_numbers(const OperatorLine *given, const char *name, size_t 
     if (least == most)
         return report_misuse("'%s' expects %zu numbers between commas, found '%s'", name, most, text);
     return report_misuse("'%s' expects %zu to %zu numbers between commas, found '%s'", name, least, most, text);
+}
+
+ExitStatus operator_count(const OperatorLine *given, const char *name, int64_t *count)
+{
+    const char *text = operator_text(given, name);
+    double number = 0;
+    if (!text)
+        return EXIT_OK;
+    if (read_numbers(text, 1, &number) != 1 || number < 1 || number > 0x1p53 || number != (double)(int64_t)number)
+        return report_misuse("'%s' expects a whole number from 1 on, found '%s'", name, text);
+    *count = (int64_t)number;
+    return EXIT_OK;
 }

@@ -55,6 +55,8 @@ const char *operator_text(const OperatorLine *given, const char *name);
  * `*count` is 0. `count` may be NULL. */
 ExitStatus operator_numbers(const OperatorLine *given, const char *name, size_t least, size_t most, double *numbers,
                             size_t *count);
+/* A whole number from 1 on. If the flag is absent, `*count` stays. */
+ExitStatus operator_count(const OperatorLine *given, const char *name, int64_t *count);
 /* Reads such numbers from any text, and stores at most `most` of them. Returns their count, or 0 if it is no list. */
 size_t read_numbers(const char *text, size_t most, double *numbers);
 
@@ -71,3 +73,7 @@ ExitStatus operator_load(const OperatorLine *given, OperatorInput *input);
 ExitStatus operator_field(const OperatorLine *given, OperatorInput *input, const char *expression,
                           diderot_field **field);
 void operator_input_free(OperatorInput *input);
+
+/* A whole command: parses its line, calls `perform` with an empty input unless help was shown, and frees both. */
+ExitStatus operator_perform(CommandLine *line, const OperatorSyntax *syntax,
+                            ExitStatus (*perform)(const OperatorLine *given, OperatorInput *input));

@@ -5,6 +5,7 @@ unit_tests = {
   'eigen': [scalar_dep],
   'host_memory': [api_dep, libm],
   'image': [image_dep],
+  'kdtree': [geometry_dep],
   'math': [scalar_dep],
   'pool': [base_dep],
   'resume': [api_dep, threads],

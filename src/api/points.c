@@ -1,0 +1,205 @@
+/* The public face of the operators on points. */
+#include <diderot/points.h>
+
+#include "api/delivery.h"
+#include "api/handles.h"
+#include "api/operators.h"
+#include "geometry/points/glyphs.h"
+#include "geometry/points/halos.h"
+#include "geometry/points/kdtree.h"
+#include "image/space.h"
+
+/* What each call starts from. */
+typedef struct {
+    OperatorOptions options;
+    Points points;
+} Call;
+
+static diderot_status call_open(Array *points, PointRules rules, const char *const *options, Call *call)
+{
+    call->points.array = NULL;
+    const diderot_status status = operator_options(options, &call->options);
+    return status ? status : points_open(points, &rules, &call->points);
+}
+
+/* ---- Searching ---- */
+
+diderot_status diderot_kdtree_new(diderot_array *points, const char *const *options, diderot_kdtree **tree)
+{
+    REQUIRE(tree);
+    *tree = NULL;
+    REQUIRE(points);
+    Call call;
+    diderot_status status = call_open(points, (PointRules){"points", 1, MAX_POINT_DIM}, options, &call);
+    if (!status)
+        status = kdtree_new(&call.points, KD_LEAF_SIZE, call.options.threads, tree);
+    points_close(&call.points);
+    return status;
+}
+
+void diderot_kdtree_free(diderot_kdtree *tree) { kdtree_free(tree); }
+
+diderot_status diderot_kdtree_nearest(const diderot_kdtree *tree, diderot_array *queries, int64_t k,
+                                      const char *const *options, diderot_array **ids, diderot_array **distances)
+{
+    if (distances)
+        *distances = NULL;
+    REQUIRE(ids);
+    *ids = NULL;
+    REQUIRE(tree);
+    REQUIRE(queries);
+    Call call;
+    Array *found = NULL, *lengths = NULL;
+    diderot_status status = call_open(queries, (PointRules){"queries", tree->dim, tree->dim}, options, &call);
+    if (!status)
+        status = kdtree_nearest(tree, &call.points, k, call.options.threads, &found, &lengths);
+    points_close(&call.points);
+    return deliver_array(deliver_array(status, found, ids), lengths, distances);
+}
+
+diderot_status diderot_kdtree_within(const diderot_kdtree *tree, diderot_array *centres, double radius,
+                                     const char *const *options, diderot_array **ids)
+{
+    REQUIRE(ids);
+    *ids = NULL;
+    REQUIRE(tree);
+    REQUIRE(centres);
+    Call call;
+    diderot_status status = call_open(centres, (PointRules){"centres", tree->dim, tree->dim}, options, &call);
+    if (!status)
+        status = kdtree_within(tree, &call.points, radius, call.options.threads, ids);
+    points_close(&call.points);
+    return status;
+}
+
+diderot_status diderot_kdtree_in_boxes(const diderot_kdtree *tree, diderot_array *lows, diderot_array *highs,
+                                       const char *const *options, diderot_array **ids)
+{
+    REQUIRE(ids);
+    *ids = NULL;
+    REQUIRE(tree);
+    REQUIRE(lows);
+    REQUIRE(highs);
+    Call call;
+    Points uppers = {0};
+    diderot_status status = call_open(lows, (PointRules){"lower corners", tree->dim, tree->dim, true}, options, &call);
+    if (!status)
+        status = points_open(highs, &(PointRules){"upper corners", tree->dim, tree->dim, true}, &uppers);
+    if (!status)
+        status = kdtree_in_boxes(tree, &call.points, &uppers, call.options.threads, ids);
+    points_close(&uppers);
+    points_close(&call.points);
+    return status;
+}
+
+/* ---- Halos ---- */
+
+diderot_status diderot_halos(diderot_array *points, double linking_length, const double *periods, int64_t min_size,
+                             const char *const *options, diderot_array **labels, diderot_mesh **halos)
+{
+    if (halos)
+        *halos = NULL;
+    REQUIRE(labels);
+    *labels = NULL;
+    REQUIRE(points);
+    Call call;
+    Array *found = NULL;
+    Mesh *list = NULL;
+    diderot_status status = call_open(points, (PointRules){"points", 2, 3}, options, &call);
+    if (!status) {
+        HaloRequest request = {&call.points, linking_length, .min_size = min_size, .threads = call.options.threads};
+        if (periods)
+            memcpy(request.periods, periods, call.points.dim * sizeof *periods);
+        status = find_halos(&request, &found, halos ? &list : NULL);
+    }
+    points_close(&call.points);
+    return deliver_mesh(deliver_array(status, found, labels), list, halos);
+}
+
+/* ---- Glyphs ---- */
+
+static diderot_status make_glyphs(Array *points, Array *values, double scale, const char *const *options, Mesh **mesh,
+                                  Array **transforms)
+{
+    Call call;
+    diderot_status status = call_open(points, (PointRules){"points", 2, 3}, options, &call);
+    if (!status) {
+        const GlyphRequest request = {&call.points, values, scale, call.options.real, call.options.threads};
+        status = mesh ? glyph_mesh(&request, mesh) : glyph_transforms(&request, transforms);
+    }
+    points_close(&call.points);
+    return status;
+}
+
+diderot_status diderot_glyphs(diderot_array *points, diderot_array *values, double scale, const char *const *options,
+                              diderot_mesh **mesh)
+{
+    REQUIRE(mesh);
+    *mesh = NULL;
+    REQUIRE(points);
+    REQUIRE(values);
+    Mesh *made = NULL;
+    const diderot_status status = make_glyphs(points, values, scale, options, &made, NULL);
+    return deliver_mesh(status, made, mesh);
+}
+
+diderot_status diderot_glyph_transforms(diderot_array *points, diderot_array *values, double scale,
+                                        const char *const *options, diderot_array **transforms)
+{
+    REQUIRE(transforms);
+    *transforms = NULL;
+    REQUIRE(points);
+    REQUIRE(values);
+    return make_glyphs(points, values, scale, options, NULL, transforms);
+}
+
+/* Without an affine, an array's last axes are a value's if they can be. */
+static uint32_t spatial_axes(const Array *image)
+{
+    if (image->affine.dim)
+        return image->affine.dim;
+    for (uint32_t order = 3; order-- > 1;) {
+        const uint32_t dim = image->rank - order;
+        if ((dim == 2 || dim == 3) && image->shape[dim] == dim && image->shape[image->rank - 1] == dim)
+            return dim;
+    }
+    return image->rank;
+}
+
+static diderot_status sample_sites(Array *image, diderot_field *field, int64_t step, const char *const *options,
+                                   Array **points, Array **values)
+{
+    OperatorOptions chosen;
+    Array *turned = NULL;
+    Lattice lattice;
+    diderot_status status = operator_options(options, &chosen);
+    if (!status)
+        status = array_in_space(image, chosen.space, &turned);
+    if (!status)
+        status =
+            lattice_plan(turned, field ? (uint32_t)diderot_field_dim(field) : spatial_axes(turned), step, &lattice);
+    if (!status)
+        status = lattice_points(&lattice, points);
+    if (!status)
+        status =
+            field ? diderot_field_probe(field, *points, options, values) : lattice_values(&lattice, turned, values);
+    if (!status)
+        drop_empty_sites(*points, *values);
+    array_release(turned);
+    return status;
+}
+
+diderot_status diderot_glyph_sites(diderot_array *image, diderot_field *field, int64_t step, const char *const *options,
+                                   diderot_array **points, diderot_array **values)
+{
+    REQUIRE(points);
+    *points = NULL;
+    REQUIRE(values);
+    *values = NULL;
+    if (!image && field)
+        image = diderot_field_image(field);
+    REQUIRE(image);
+    Array *sites = NULL, *samples = NULL;
+    const diderot_status status = sample_sites(image, field, step, options, &sites, &samples);
+    return deliver_array(deliver_array(status, sites, points), samples, values);
+}
