@@ -54,7 +54,9 @@ def overheads(bench: Bench) -> None:
     if program.run(vol=large)["value"].tolist() != [3] * 4:
         raise Failure("the large array gave wrong values")
     calls = [seconds(lambda: program.run(vol=small, gain=2), 1000) for _ in range(bench.repeat)]
-    runs = [execute([sys.executable, "-c", IMPORT, PACKAGE], bench.scratch) for _ in range(bench.repeat)]
+    # The first run leaves bytecode, as pip does.
+    python = ["env", "PYTHONDONTWRITEBYTECODE=", f"PYTHONPYCACHEPREFIX={bench.scratch}", sys.executable]
+    _, *runs = (execute([*python, "-c", IMPORT, PACKAGE], bench.scratch) for _ in range(bench.repeat + 1))
     imports, first_uses = ([float(run.stdout.split()[column]) for run in runs] for column in (0, 1))
     rows = [
         ["`import diderot` after NumPy, ms", with_spread(imports, 1e3)],
