@@ -63,7 +63,8 @@ DIDEROT_API diderot_status diderot_sweep_run(diderot_sweep *sweep, diderot_sweep
  *  whether it succeeded in `*succeeded` unless that is NULL. Any number of threads may run different cases at once. */
 DIDEROT_API diderot_status diderot_sweep_run_case(diderot_sweep *sweep, size_t number, bool *succeeded);
 
-/** Takes in what other processes have recorded, and writes the index and the contact sheet. */
+/** Takes in what other processes have recorded, writes the index and the contact sheet, and lets go of the
+ *  folder. The results can then be read, but nothing more can be run. */
 DIDEROT_API diderot_status diderot_sweep_finish(diderot_sweep *sweep);
 
 /** Makes runs in progress and all later ones return DIDEROT_CANCELLED soon. It may come from any thread, from a

@@ -245,9 +245,14 @@ diderot_status folder_take(diderot_sweep *sweep)
     describe(sweep, &description);
     const diderot_status status = description.failed ? fail_out_of_memory() : take_as(sweep, &description);
     text_free(&description);
-    if (status && sweep->folder_lock >= 0) {
-        close(sweep->folder_lock);
-        sweep->folder_lock = -1;
-    }
+    if (status)
+        folder_let_go(sweep);
     return status;
+}
+
+void folder_let_go(diderot_sweep *sweep)
+{
+    if (sweep->folder_lock >= 0)
+        close(sweep->folder_lock);
+    sweep->folder_lock = -1;
 }

@@ -320,7 +320,6 @@ diderot_status running_all(diderot_sweep *sweep, diderot_sweep_callback *progres
         pool_run(&(PoolJob){run_side_by_side, report_while_waiting, &schedule},
                  schedule.unbegun < schedule.threads ? (uint32_t)schedule.unbegun : schedule.threads);
     report(&schedule, true);
-    running_free(sweep);
     if (schedule.status)
         error_set("%s", text_string(&schedule.message));
     text_free(&schedule.message);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "image/file.h"
 
@@ -65,8 +64,7 @@ void diderot_sweep_free(diderot_sweep *sweep)
     running_free(sweep);
     files_free(sweep);
     forget_cases(sweep);
-    if (sweep->folder_lock >= 0)
-        close(sweep->folder_lock);
+    folder_let_go(sweep);
     diderot_world_free(sweep->checker);
     pthread_mutex_destroy(&sweep->lock);
     arena_free(&sweep->arena);
@@ -274,6 +272,8 @@ static diderot_status require_open(const diderot_sweep *sweep, bool may_assist)
 {
     if (!sweep->is_open)
         return fail(DIDEROT_ERR_STATE, "the sweep has no folder; open it first");
+    if (sweep->is_finished)
+        return fail(DIDEROT_ERR_STATE, "the sweep is finished; open a new one on its folder to go on");
     return sweep->is_assisting && !may_assist ? fail(DIDEROT_ERR_STATE, "a sweep that assists only runs single cases")
                                               : DIDEROT_OK;
 }
@@ -319,7 +319,14 @@ diderot_status diderot_sweep_finish(diderot_sweep *sweep)
         status = records_read(sweep, false);
     if (!status)
         status = index_write(sweep);
-    return !status && sheet_page_count(sweep) ? sheet_write(sweep) : status;
+    if (!status && sheet_page_count(sweep))
+        status = sheet_write(sweep);
+    if (!status) {
+        sweep->is_finished = true;
+        running_free(sweep);
+        folder_let_go(sweep);
+    }
+    return status;
 }
 
 void diderot_sweep_cancel(diderot_sweep *sweep)

@@ -59,7 +59,7 @@ struct diderot_sweep {
 
     const char *folder, *base;
     uint64_t limit;
-    bool is_assisting, is_open;
+    bool is_assisting, is_open, is_finished;
     const char **formats;           /* an extension for each output */
     const diderot_variable *shown;  /* on the contact sheet; NULL if there is none */
     LIST(const char *) sheet_names; /* of its pages */
@@ -129,6 +129,7 @@ diderot_status folder_write(const Path *path, const Text *contents);
 /* Returns false if the file cannot be read. */
 bool folder_read(const Path *path, Text *contents);
 diderot_status folder_take(diderot_sweep *sweep);
+void folder_let_go(diderot_sweep *sweep);
 
 /* ---- records.c ---- */
 
