@@ -1,6 +1,5 @@
 #include "image/font.h"
 
-#include <math.h>
 #include <stdbool.h>
 
 #include "base/arena.h"
@@ -67,7 +66,8 @@ static void draw_to(Glyph *glyph, PenPoint *pen, PenPoint to)
 {
     if (glyph->count < GLYPH_MAX_STROKES)
         glyph->strokes[glyph->count++] = (Stroke){*pen, to};
-    glyph->width = fmax(glyph->width, fmax(pen->x, to.x));
+    double right = pen->x > to.x ? pen->x : to.x;
+    glyph->width = right > glyph->width ? right : glyph->width;
     *pen = to;
 }
 

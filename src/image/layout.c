@@ -144,6 +144,14 @@ static void copy_run(SampleType from_type, const char *from, int64_t stride, int
         memcpy(to, from, (size_t)count * bytes);
         return;
     }
+    if (from_type == SAMPLE_F32 && to_type == SAMPLE_F64) { /* every picture of a rendering comes this way */
+        for (int64_t n = 0; n < count; n++, to += bytes) {
+            float value = 0;
+            memcpy(&value, from + n * stride, sizeof value);
+            memcpy(to, &(double){value}, sizeof(double));
+        }
+        return;
+    }
     for (int64_t n = 0; n < count; n++, to += bytes) {
         if (from_type == to_type)
             copy_scalar(to, from + n * stride, bytes);

@@ -1,5 +1,6 @@
 #include "image/picture.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -41,22 +42,29 @@ static const double *read_row(const Mapping *mapping, uint32_t row)
     return mapping->row;
 }
 
+/* Adding `0 * value` turns an infinity into NaN, which no comparison takes. */
+static Range widen(Range range, double value)
+{
+    value += 0 * value;
+    return (Range){value < range.low ? value : range.low, value > range.high ? value : range.high};
+}
+
 static void measure_ranges(Mapping *mapping)
 {
     const Picture *picture = mapping->picture;
-    mapping->colour = mapping->alpha = (Range){INFINITY, -INFINITY};
+    Range colour = {INFINITY, -INFINITY};
+    Range alpha = colour;
     for (uint32_t row = 0; row < picture->rows; row++) {
-        const double *value = read_row(mapping, row);
-        for (uint32_t column = 0; column < picture->columns; column++) {
-            for (uint32_t channel = 0; channel < picture->channels; channel++, value++) {
-                Range *range = channel < mapping->colours ? &mapping->colour : &mapping->alpha;
-                if (isfinite(*value) && *value < range->low)
-                    range->low = *value;
-                if (isfinite(*value) && *value > range->high)
-                    range->high = *value;
-            }
+        const double *pixel = read_row(mapping, row);
+        for (uint32_t column = 0; column < picture->columns; column++, pixel += picture->channels) {
+            for (uint32_t channel = 0; channel < mapping->colours; channel++)
+                colour = widen(colour, pixel[channel]);
+            if (mapping->has_alpha)
+                alpha = widen(alpha, pixel[mapping->colours]);
         }
     }
+    mapping->colour = colour;
+    mapping->alpha = alpha;
 }
 
 /* `keeps_zero` keeps black and transparent where they are, and with them the hues. */
@@ -74,6 +82,8 @@ static Range choose_range(Range found, SampleType sample, double ceiling, bool k
 /* Halved first, so that the widest range of doubles does not overflow. */
 static double fraction(Range range, double value)
 {
+    if (range.low == 0 && range.high == 1)
+        return value;
     return (value / 2 - range.low / 2) / (range.high / 2 - range.low / 2);
 }
 
@@ -88,13 +98,17 @@ static bool looks_premultiplied(const Mapping *mapping)
         const double *pixel = read_row(mapping, row);
         for (uint32_t column = 0; column < picture->columns; column++, pixel += picture->channels) {
             double alpha = fraction(mapping->alpha, pixel[mapping->colours]);
+            if (alpha >= 0.75)
+                continue;
             double brightest = 0;
-            for (uint32_t channel = 0; channel < mapping->colours; channel++)
-                brightest = fmax(brightest, fraction(mapping->colour, pixel[channel]));
+            for (uint32_t channel = 0; channel < mapping->colours; channel++) {
+                double level = fraction(mapping->colour, pixel[channel]);
+                brightest = level > brightest ? level : brightest;
+            }
             if (alpha < 0.5 && (alpha > 0 || brightest > 0)) {
                 translucent++;
                 too_bright += brightest > COLOUR_CEILING * alpha;
-            } else if (alpha >= 0.5 && alpha < 0.75) {
+            } else if (alpha >= 0.5) {
                 translucent++;
                 too_bright += brightest > GREY_CEILING * alpha;
             }
@@ -105,8 +119,8 @@ static bool looks_premultiplied(const Mapping *mapping)
 
 static void choose_mapping(Mapping *mapping, const Array *array)
 {
-    if (array->is_bool || array->sample == SAMPLE_U8 || array->sample == SAMPLE_U16) {
-        double top = array->is_bool ? 1 : array->sample == SAMPLE_U8 ? UINT8_MAX : UINT16_MAX;
+    if (array->is_bool || array->sample == SAMPLE_U16) {
+        double top = array->is_bool ? 1 : UINT16_MAX;
         mapping->colour = mapping->alpha = (Range){0, top};
         return;
     }
@@ -122,26 +136,30 @@ static void choose_mapping(Mapping *mapping, const Array *array)
 static unsigned char *put_level(unsigned char *out, double value, uint32_t bytes)
 {
     unsigned top = bytes == 2 ? UINT16_MAX : UINT8_MAX;
-    unsigned level = value >= 1 ? top : value > 0 ? (unsigned)lrint(value * top) : 0;
+    value = value > 0 ? value : 0;
+    unsigned level =
+        (unsigned)((value < 1 ? value : 1) * top + 0x1p52 - 0x1p52); /* rounds as lrint does, with no call */
     if (bytes == 2)
         *out++ = (unsigned char)(level >> 8);
     *out++ = (unsigned char)level;
     return out;
 }
 
-static void fill_pixels(const Mapping *mapping)
+/* Works on copies, which the bytes that it stores cannot alias. */
+static void fill_pixels(const Mapping *shared)
 {
-    const Picture *picture = mapping->picture;
-    unsigned char *out = picture->pixels;
-    for (uint32_t row = 0; row < picture->rows; row++) {
-        const double *pixel = read_row(mapping, row);
-        for (uint32_t column = 0; column < picture->columns; column++, pixel += picture->channels) {
-            double alpha = mapping->has_alpha ? fraction(mapping->alpha, pixel[mapping->colours]) : 1;
-            double divisor = mapping->is_premultiplied && alpha > 0 && alpha < 1 ? alpha : 1;
-            for (uint32_t channel = 0; channel < mapping->colours; channel++)
-                out = put_level(out, fraction(mapping->colour, pixel[channel]) / divisor, picture->level_bytes);
-            if (mapping->has_alpha)
-                out = put_level(out, alpha, picture->level_bytes);
+    const Mapping mapping = *shared;
+    const Picture picture = *mapping.picture;
+    unsigned char *out = picture.pixels;
+    for (uint32_t row = 0; row < picture.rows; row++) {
+        const double *pixel = read_row(shared, row);
+        for (uint32_t column = 0; column < picture.columns; column++, pixel += picture.channels) {
+            double alpha = mapping.has_alpha ? fraction(mapping.alpha, pixel[mapping.colours]) : 1;
+            double gain = mapping.is_premultiplied && alpha > DBL_MIN && alpha < 1 ? 1 / alpha : 1;
+            for (uint32_t channel = 0; channel < mapping.colours; channel++)
+                out = put_level(out, fraction(mapping.colour, pixel[channel]) * gain, picture.level_bytes);
+            if (mapping.has_alpha)
+                out = put_level(out, alpha, picture.level_bytes);
         }
     }
 }
@@ -163,7 +181,9 @@ diderot_status picture_make(const Contents *contents, Picture *picture)
     mapping.colours = picture->channels - mapping.has_alpha;
     mapping.row = calloc((size_t)picture->columns * picture->channels, sizeof(double));
     picture->pixels = calloc(picture->rows, picture_row_bytes(picture));
-    if (mapping.row && picture->pixels) {
+    if (picture->pixels && layout->sample == SAMPLE_U8 && !contents->array->is_bool) {
+        layout_copy(layout, 0, layout_count(layout), SAMPLE_U8, picture->pixels);
+    } else if (mapping.row && picture->pixels) {
         choose_mapping(&mapping, contents->array);
         fill_pixels(&mapping);
     } else {

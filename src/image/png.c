@@ -1,6 +1,7 @@
 /* PNG, through libpng. Levels are read as they are stored, with no gamma correction. */
 #include <png.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "image/encodings.h"
 #include "image/header.h"
@@ -89,8 +90,10 @@ static diderot_status try_encode(png_structp png, png_infop info, const Picture 
         return ferror(file) ? writer_flush(file) : fail(DIDEROT_ERR_FILE, "cannot make a PNG: %s", error_message());
     png_init_io(png, file);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    /* At zlib's default level, compressing a picture can take longer than rendering it. */
-    png_set_compression_level(png, 3);
+    /* With the defaults, compressing a picture can take longer than rendering it. Searching for matches and trying
+     * every filter gain little on a rendering. */
+    png_set_compression_strategy(png, Z_RLE);
+    png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
     png_set_IHDR(png, info, picture->columns, picture->rows, 8 * (int)picture->level_bytes,
                  types[picture->channels - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);

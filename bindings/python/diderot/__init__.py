@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 _HOMES = {
     "ArgumentError": "_errors",
     "Cancelled": "_errors",
+    "Case": "_sweep",
     "CompileError": "_errors",
     "Diagnostic": "_errors",
     "Error": "_errors",
@@ -27,6 +28,7 @@ _HOMES = {
     "RunError": "_errors",
     "Sequences": "_outputs",
     "StateError": "_errors",
+    "Sweep": "_sweep",
     "Variable": "_reflection",
     "World": "_world",
     "__version__": "_version",
@@ -38,6 +40,7 @@ _HOMES = {
     "probe": "_field",
     "resample": "_field",
     "save": "_files",
+    "sweep": "_sweep",
 }
 
 if TYPE_CHECKING:
@@ -68,6 +71,9 @@ if TYPE_CHECKING:
     from ._program import Program as Program
     from ._program import compile as compile
     from ._reflection import Variable as Variable
+    from ._sweep import Case as Case
+    from ._sweep import Sweep as Sweep
+    from ._sweep import sweep as sweep
     from ._version import __version__ as __version__
     from ._world import World as World
 else:

@@ -87,7 +87,9 @@ class Plan:
         elif isinstance(values, Iterable):
             self.add_rows({name: value} for value in values)
         else:
-            raise InputError(f"input '{name}': expected a list of values or a range such as '0:1:0.1', found {values!r}")
+            raise InputError(
+                f"input '{name}': expected a list of values or a range such as '0:1:0.1', found {values!r}"
+            )
 
     def add_rows(self, rows: Any) -> None:
         if hasattr(rows, "to_dict"):  # a data frame, whose empty cells are NaN

@@ -14,12 +14,17 @@ static const Colour PAPER = {32, 34, 38, 255}, EMPTY = {44, 46, 52, 255}, ALARM 
 static const Colour INK = {236, 238, 242, 255}, FAINT_INK = {150, 156, 168, 255};
 
 typedef struct {
+    const Column *column;
+    size_t shared_folder; /* the length of the one that holds all its files */
+} Label;
+
+typedef struct {
     const diderot_sweep *sweep;
     Canvas canvas;
     int64_t width, height; /* of the room for a picture */
     int64_t line;          /* the height of a line of text */
     double size;           /* of text */
-    const Column *labels[MOST_LABELS];
+    Label labels[MOST_LABELS];
     int64_t label_count;
     Text storage;
 } Page;
@@ -100,21 +105,51 @@ static void draw_fitted(const Page *page, double x, double y, double room, const
     canvas_text(page->canvas, x, y, marked, (TextStyle){smallest, colour});
 }
 
-static void draw_labels(const Page *page, int64_t left, int64_t top, size_t number)
+/* With no brackets or spaces, and reals to six digits. */
+static void append_numbers(Text *out, const diderot_variable *input, const char *cell)
 {
-    char text[LABEL_BYTES];
-    snprintf(text, sizeof text, "%0*zu", page->sweep->digits, number);
-    const double right = (double)(left + page->width);
-    double y = (double)(top + page->height + page->line);
-    canvas_text(page->canvas, right, y, text, (TextStyle){page->size, FAINT_INK, 1});
-    double room = (double)page->width - canvas_text_width(text, page->size) - 3;
-    for (int64_t i = 0; i < page->label_count; i++, y += (double)page->line, room = (double)page->width) {
-        const Column *column = page->labels[i];
-        const char *cell = column_cell(column, number);
-        /* A file or a label speaks for itself. */
-        const bool is_bare = !column->input || (cell && column->files);
-        snprintf(text, sizeof text, "%s=%s", column->name, cell ? cell : "default");
-        draw_fitted(page, (double)left, y, room, !is_bare ? text : cell ? cell : "", is_bare && column->files, INK);
+    for (cell += *cell == '['; *cell && *cell != ']'; cell += strspn(cell, ", ")) {
+        const size_t length = strcspn(cell, ",]");
+        if (input->kind == DIDEROT_KIND_REAL && length > 8)
+            text_printf(out, "%g", text_to_real(cell, &(const char *){0}));
+        else
+            text_append(out, cell, length);
+        cell += length;
+        text_append(out, cell, *cell == ',');
+    }
+}
+
+/* A file or a label speaks for itself. */
+static void append_label(Text *out, const Label *label, size_t number)
+{
+    const Column *column = label->column;
+    const char *cell = column_cell(column, number);
+    if (!column->input || (cell && column->files)) {
+        text_printf(out, "%s", cell ? cell + label->shared_folder : "");
+        return;
+    }
+    text_printf(out, "%s=", column->name);
+    if (cell && takes_numbers(column->input))
+        append_numbers(out, column->input, cell);
+    else
+        text_printf(out, "%s", cell ? cell : "default");
+}
+
+/* The number shares the last line. */
+static void draw_labels(Page *page, int64_t left, int64_t top, size_t number)
+{
+    char digits[32];
+    snprintf(digits, sizeof digits, "%zu", number);
+    const int64_t lines = page->label_count ? page->label_count : 1;
+    top += page->height;
+    canvas_text(page->canvas, (double)(left + page->width), (double)(top + (lines * page->line)), digits,
+                (TextStyle){page->size, FAINT_INK, 1});
+    for (int64_t i = 0; i < page->label_count; i++) {
+        const double room = (double)page->width - (i + 1 == lines ? canvas_text_width(digits, page->size) + 3 : 0);
+        page->storage.length = 0;
+        append_label(&page->storage, &page->labels[i], number);
+        draw_fitted(page, (double)left, (double)(top + ((i + 1) * page->line)), room, text_string(&page->storage),
+                    page->labels[i].column->files, INK);
     }
 }
 
@@ -178,6 +213,29 @@ static void draw_case(Page *page, int64_t left, int64_t top, size_t number)
 
 /* ---- Pages ---- */
 
+static size_t shared_folder(const Column *column)
+{
+    const char *first = NULL;
+    size_t length = 0;
+    for (size_t row = 0; row < column->rows; row++) {
+        const char *name = column->cells[row];
+        if (name && !first)
+            length = strlen(first = name);
+        while (name && length && (first[length - 1] != '/' || strncmp(first, name, length) != 0))
+            length--;
+    }
+    return length;
+}
+
+/* The sheet is opaque, and a quarter quicker to compress without its alpha. */
+static void drop_alpha(Array *picture)
+{
+    for (int64_t n = 0; n < picture->shape[0] * picture->shape[1]; n++)
+        memmove(picture->data + (3 * n), picture->data + (4 * n), 4);
+    picture->shape[2] = picture->strides[1] = 3;
+    picture->strides[0] = 3 * picture->shape[1];
+}
+
 static void lay_out(Page *page, size_t first, size_t end)
 {
     const diderot_sweep *sweep = page->sweep;
@@ -196,7 +254,7 @@ static void lay_out(Page *page, size_t first, size_t end)
             varies = column->cells[row] && column->cells[0] ? strcmp(column->cells[row], column->cells[0]) != 0
                                                             : column->cells[row] != column->cells[0];
         if (varies && page->label_count < MOST_LABELS)
-            page->labels[page->label_count++] = column;
+            page->labels[page->label_count++] = (Label){column, column->files ? shared_folder(column) : 0};
     }
 }
 
@@ -213,8 +271,10 @@ static diderot_status write_page(const diderot_sweep *sweep, size_t first, size_
     for (int64_t n = 0; !status && n < count; n++)
         draw_case(&page, GAP + (n % columns * across), GAP + (n / columns * down), first + (size_t)n);
     const Path path = folder_path(sweep, "%s", name);
-    if (!status)
+    if (!status) {
+        drop_alpha(picture);
         status = page.storage.failed ? fail_out_of_memory() : array_save(picture, path.text);
+    }
     array_release(picture);
     text_free(&page.storage);
     return status;
