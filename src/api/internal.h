@@ -29,6 +29,10 @@ DIDEROT_API diderot_status diderot_internal_check_save(const diderot_program *pr
 DIDEROT_API diderot_status diderot_internal_check_mesh_save(diderot_cell_kind kind, const char *path);
 /* diderot_array_save, with `suffix` put before the extension. */
 DIDEROT_API diderot_status diderot_internal_save(const diderot_array *array, const char *path, const char *suffix);
+/* After a start: fails if diderot_array_like will for the world's outputs. */
+DIDEROT_API diderot_status diderot_internal_check_like(const diderot_world *world, const diderot_array *image);
+/* Lines that describe an array, to free with free(). */
+DIDEROT_API diderot_status diderot_internal_summarize(const diderot_array *array, char **summary);
 /* Writes the file that the `stats` option names now, and not when the world is freed. */
 DIDEROT_API diderot_status diderot_internal_save_stats(diderot_world *world);
 

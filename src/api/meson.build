@@ -14,6 +14,7 @@ api_lib = shared_library(
     'field_programs.c',
     'field_sampler.c',
     'field_source.c',
+    'files.c',
     'inputs.c',
     'library.c',
     'listing.c',

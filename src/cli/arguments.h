@@ -9,8 +9,9 @@ typedef struct {
     const char *command; /* how the usage line starts */
     /* Real defaults keep six digits, help goes to standard error, and a prefix never picks a format. */
     bool imitates_reference;
-    uint64_t snapshot_period; /* when -s is not given */
-    bool is_step_major;       /* prints come out by step, even from independent strands */
+    uint64_t snapshot_period;  /* when -s is not given */
+    bool is_step_major;        /* prints come out by step, even from independent strands */
+    const diderot_array *like; /* the image that saved outputs overlay, or NULL */
 } Launcher;
 
 typedef struct {

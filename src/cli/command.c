@@ -30,6 +30,10 @@ ExitStatus command_next_operand(CommandLine *line, const char **operand)
             break;
         if (is_help_flag(word))
             line->wants_help = true;
+        else if (line->like && strncmp(word, "--like=", strlen("--like=")) == 0)
+            *line->like = word + strlen("--like=");
+        else if (line->like && strcmp(word, "--like") == 0)
+            status = report_misuse("option 'like' needs a value: --like=FILE");
         else
             status = command_add_option(line, word);
     }

@@ -12,6 +12,7 @@ typedef struct {
     char **options;           /* for the engine, as the C interface spells them; ends with NULL */
     size_t option_count;
     bool wants_help;
+    const char **like;    /* gets the value of --like; NULL for a command that has no such option */
     char usage[PATH_MAX]; /* how a program's usage line starts */
 } CommandLine;
 
@@ -25,5 +26,5 @@ ExitStatus command_compile(CommandLine *line, const char *command, Launcher *lau
 
 /* A command that returns with `wants_help` set gets the general help. One with help of its own leaves it unset. */
 typedef ExitStatus CommandFunction(CommandLine *line);
-CommandFunction run_command, check_command, emit_command, sweep_command;
+CommandFunction run_command, check_command, emit_command, info_command, sweep_command;
 CommandFunction glyphs_command, halos_command, nearest_command, histogram_command, statistics_command;

@@ -15,6 +15,7 @@ static const Command commands[] = {
     {"run", run_command, "FILE [inputs]", "compile a program, run it and save its outputs"},
     {"check", check_command, "FILE...", "report errors and warnings, and run nothing"},
     {"emit", emit_command, "ein|scalar|llvm|asm FILE [inputs]", "show a program at one stage of the compiler"},
+    {"info", info_command, "FILE...", "show what the engine sees in an image or a table"},
     {"sweep", sweep_command, "FILE [inputs]", "run a program on lists, ranges or a table of inputs"},
     {"glyphs", glyphs_command, "FILE", "make a mesh of arrows or ellipsoids"},
     {"halos", halos_command, "POINTS", "find friends-of-friends halos"},
@@ -35,7 +36,9 @@ static ExitStatus show_help(FILE *out)
     fputs("       diderot --help | --version\n\nCommands:\n", out);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].help);
-    fprintf(out, "\nOptions:\n%s\n'diderot run FILE --help' lists a program's inputs, and options such as -o.\n",
+    fprintf(out,
+            "\nOptions:\n%s  --like=FILE           for run: save outputs with the axes and the orientation of this "
+            "image\n\n'diderot run FILE --help' lists a program's inputs, and options such as -o.\n",
             options);
     free(options);
     return EXIT_OK;

@@ -31,6 +31,7 @@ diderot_exe = executable(
   files(
     'command.c',
     'histogram_command.c',
+    'info.c',
     'main.c',
     'operator.c',
     'operator_input.c',

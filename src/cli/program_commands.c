@@ -10,9 +10,17 @@
 ExitStatus run_command(CommandLine *line)
 {
     Launcher launcher = {.is_step_major = true};
+    const char *like_path = NULL;
+    diderot_array *like = NULL;
+    line->like = &like_path;
     ExitStatus status = command_compile(line, "run", &launcher);
-    if (launcher.program)
+    line->like = NULL;
+    if (launcher.program && like_path)
+        status = report_status(diderot_array_load_with_options(like_path, (const char *const *)line->options, &like));
+    launcher.like = like;
+    if (launcher.program && !status)
         status = run_program(&launcher, line->words);
+    diderot_array_free(like);
     diderot_program_free(launcher.program);
     return status;
 }

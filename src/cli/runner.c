@@ -80,7 +80,9 @@ static ExitStatus start(Run *run)
     diderot_world_on_progress(run->world, on_progress, run);
     if (run->arguments->launcher->is_step_major)
         diderot_internal_print_by_step(run->world);
-    const ExitStatus status = report_status(diderot_world_start(run->world));
+    ExitStatus status = report_status(diderot_world_start(run->world));
+    if (!status && run->arguments->launcher->like)
+        status = report_status(diderot_internal_check_like(run->world, run->arguments->launcher->like));
     if (!status && run->arguments->verbose) {
         const diderot_stats *stats = diderot_world_stats(run->world);
         report_news("compiled in %.3f s, read files in %.3f s", stats->compile_seconds, stats->load_seconds);

@@ -95,6 +95,11 @@ static ExitStatus save(const Arguments *arguments, diderot_world *world, size_t 
     diderot_array *array = NULL;
     diderot_status status = role == FINAL_FILE ? diderot_internal_final_output(world, output->name, &array)
                                                : diderot_world_output(world, output->name, &array);
+    if (!status && arguments->launcher->like && !output->is_dynamic) {
+        diderot_array *grid = array;
+        status = diderot_array_like(grid, arguments->launcher->like, &array);
+        diderot_array_free(grid);
+    }
     if (!status)
         status = diderot_internal_save(array, path, suffix);
     if (!status && role == FINAL_FILE && output->is_dynamic && diderot_array_shape(array)[0] == 0)

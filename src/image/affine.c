@@ -22,6 +22,13 @@ Affine affine_resized(const Affine *affine, uint32_t dim)
             resized.rows[row][column] = affine->rows[row][column];
         resized.rows[row][MAX_DIM] = affine->rows[row][MAX_DIM];
     }
+    bool is_tilted = false;
+    for (uint32_t row = kept; row < affine->dim; row++)
+        for (uint32_t column = 0; column < kept; column++)
+            is_tilted |= fabs(affine->rows[row][column]) > 1e-6 * affine_axis_length(affine, column);
+    for (uint32_t row = 0; is_tilted && row < kept; row++)
+        for (uint32_t column = 0; column < kept; column++)
+            resized.rows[row][column] = row == column ? affine_axis_length(affine, column) : 0;
     return resized;
 }
 
@@ -34,7 +41,7 @@ static bool is_finite(const Affine *affine)
     return true;
 }
 
-static double axis_length(const Affine *affine, uint32_t axis)
+double affine_axis_length(const Affine *affine, uint32_t axis)
 {
     double length = 0;
     for (uint32_t row = 0; row < affine->dim; row++)
@@ -86,7 +93,7 @@ diderot_status affine_invert(const Affine *affine, Affine *inverse)
     *inverse = affine_identity(affine->dim);
     double volume = 1;
     for (uint32_t axis = 0; axis < affine->dim; axis++) {
-        double length = axis_length(affine, axis);
+        double length = affine_axis_length(affine, axis);
         if (length == 0)
             return fail(DIDEROT_ERR_INPUT, "the orientation is singular: spatial axis %u has length 0", axis);
         volume *= fabs(eliminate(&left, inverse, axis)) / length;

@@ -130,11 +130,14 @@ static diderot_status copy_description(const Array *source, Array *array)
     array->format = source->format;
     array->has_frame = source->has_frame;
     array->frame = source->frame;
+    array->has_loose_axes = source->has_loose_axes;
     array->has_space = source->has_space;
     array->tensor_axis_is_guess = source->tensor_axis_is_guess;
     array->name = source->name ? strdup(source->name) : NULL;
     array->not_an_image = source->not_an_image ? strdup(source->not_an_image) : NULL;
-    bool is_whole = !array->name == !source->name && !array->not_an_image == !source->not_an_image;
+    array->warning = source->warning ? strdup(source->warning) : NULL;
+    bool is_whole = !array->name == !source->name && !array->warning == !source->warning &&
+                    !array->not_an_image == !source->not_an_image;
     return is_whole ? DIDEROT_OK : fail_out_of_memory();
 }
 
@@ -253,6 +256,7 @@ void array_release(Array *array)
         array->release(array->owner);
     free(array->ragged.offsets);
     free(array->name);
+    free(array->warning);
     free(array->not_an_image);
     free(array);
 }

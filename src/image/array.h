@@ -66,6 +66,8 @@ struct diderot_array {
     Frame frame;               /* from the basis in which components were measured to the space */
     bool has_space;            /* the file names a space or gives its dimension */
     bool tensor_axis_is_guess; /* colours or columns, which a program may also take for the first spatial axis */
+    bool has_loose_axes;       /* a program may take the last spatial axes for components, or drop those of size 1 */
+    char *warning;             /* to tell the user, after the name, when this is used as an image; or NULL */
     char *not_an_image;        /* why this cannot be an image of any type, or NULL */
 };
 

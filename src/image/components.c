@@ -127,11 +127,15 @@ static void convert_samples(const Array *from, Convert *convert, const Conversio
     }
 }
 
+static SampleType real_for(SampleType sample)
+{
+    return sample_bytes(sample) <= 2 || sample == SAMPLE_F32 ? SAMPLE_F32 : SAMPLE_F64;
+}
+
 diderot_status array_turn_components(const Array *array, const Frame *turn, Array **turned)
 {
     Conversion how = {tensor_of(array), turn};
-    SampleType sample = sample_bytes(array->sample) <= 2 || array->sample == SAMPLE_F32 ? SAMPLE_F32 : SAMPLE_F64;
-    diderot_status status = array_new_alike(array, sample, array->shape, spatial_rank(array), turned);
+    diderot_status status = array_new_alike(array, real_for(array->sample), array->shape, spatial_rank(array), turned);
     if (status == DIDEROT_OK)
         convert_samples(array, how.tensor.order == 1 ? turn_vector : turn_matrix, &how, *turned);
     return status;
@@ -148,5 +152,65 @@ diderot_status array_unpack_matrices(const Array *array, Array **unpacked)
         return status;
     (*unpacked)->component_kind = how.tensor.side == 2 ? "2D-matrix" : "3D-matrix";
     convert_samples(array, unpack_matrix, &how, *unpacked);
+    return DIDEROT_OK;
+}
+
+diderot_status array_gather_components(Array **array, const uint32_t *order)
+{
+    enum { STEP = 4096 }; /* samples, which stay in the cache from one component to the next */
+    Array *old = *array;
+    uint32_t outer = spatial_rank(old);
+    diderot_status status = array_new_alike(old, old->sample, old->shape, outer, array);
+    if (status != DIDEROT_OK)
+        return status;
+    Layout layout = layout_of(old);
+    layout_reverse(&layout, outer);
+    int64_t width = array_count_from(old, outer), count = layout_count(&layout) / width,
+            size = sample_bytes(old->sample);
+    for (int64_t first = 0; first < count; first += STEP) {
+        for (int64_t n = 0; n < width; n++) {
+            Layout plane = layout_component(&layout, outer, order ? order[n] : n);
+            layout_scatter(&plane, first, count - first < STEP ? count - first : STEP, old->sample,
+                           (*array)->data + (first * width + n) * size, width * size);
+        }
+    }
+    array_release(old);
+    return DIDEROT_OK;
+}
+
+#define RESCALE_FROM(T)                                                                                                \
+    for (int64_t n = 0; n < count; n++) {                                                                              \
+        T sample;                                                                                                      \
+        memcpy(&sample, from + n * sizeof sample, sizeof sample);                                                      \
+        to[n] = (float)(slope * sample + shift);                                                                       \
+    }                                                                                                                  \
+    break
+
+static void rescale_to_floats(SampleType type, const char *from, int64_t count, double slope, double shift, float *to)
+{
+    switch (type) {
+    case SAMPLE_I8: RESCALE_FROM(int8_t);
+    case SAMPLE_U8: RESCALE_FROM(uint8_t);
+    case SAMPLE_I16: RESCALE_FROM(int16_t);
+    case SAMPLE_U16: RESCALE_FROM(uint16_t);
+    default: RESCALE_FROM(float);
+    }
+}
+
+diderot_status array_rescale(Array **array, double slope, double shift)
+{
+    Array *old = *array;
+    diderot_status status = array_new_alike(old, real_for(old->sample), old->shape, spatial_rank(old), array);
+    if (status != DIDEROT_OK)
+        return status;
+    Array *made = *array;
+    int64_t count = array_sample_count(old), size = sample_bytes(old->sample);
+    for (uint32_t axis = 0; axis < old->rank; axis++)
+        made->strides[axis] = old->strides[axis] / size * sample_bytes(made->sample);
+    if (made->sample == SAMPLE_F32)
+        rescale_to_floats(old->sample, old->data, count, slope, shift, (float *)made->data);
+    for (int64_t n = 0; made->sample == SAMPLE_F64 && n < count; n++)
+        ((double *)made->data)[n] = slope * sample_load(old->sample, old->data + n * size) + shift;
+    array_release(old);
     return DIDEROT_OK;
 }

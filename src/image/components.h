@@ -12,3 +12,10 @@ diderot_status array_turn_components(const Array *array, const Frame *turn, Arra
 uint32_t components_packed_side(const Array *array);
 /* For such an image: a copy with whole matrices, which are 0 where the mask is below a half. */
 diderot_status array_unpack_matrices(const Array *array, Array **unpacked);
+
+/* These replace a file's image, which has axis 0 fastest after any components, with a copy; on failure it stays. */
+
+/* Makes the components adjacent. The new one at place n is the old one at `order[n]`, or at n if `order` is NULL. */
+diderot_status array_gather_components(Array **array, const uint32_t *order);
+/* Makes the samples the reals `slope · sample + shift`. */
+diderot_status array_rescale(Array **array, double slope, double shift);

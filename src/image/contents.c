@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-static uint32_t find_outer_rank(const Array *array, bool is_picture)
+static uint32_t find_outer_rank(const Array *array, uint32_t most_outer)
 {
     if (array->ragged.offsets)
         return 1;
@@ -10,19 +10,29 @@ static uint32_t find_outer_rank(const Array *array, bool is_picture)
         return array->rank - (uint32_t)array->tensor_rank;
     if (array->affine.dim != 0 && array->affine.dim <= array->rank)
         return array->affine.dim;
-    return is_picture && array->rank == 3 ? 2 : array->rank;
+    return array->rank < most_outer ? array->rank : most_outer;
 }
 
-Contents contents_of(const Array *array, bool is_picture)
+Contents contents_of(const Array *array, uint32_t most_outer)
 {
     Contents contents = {.array = array,
                          .layout = layout_of(array),
                          .role = array->ragged.offsets ? ARRAY_COLLECTION : array->role,
-                         .outer_rank = find_outer_rank(array, is_picture)};
+                         .outer_rank = find_outer_rank(array, most_outer)};
     contents.width = array_count_from(array, contents.outer_rank);
     if (contents.role == ARRAY_IMAGE)
         layout_reverse(&contents.layout, contents.outer_rank);
     return contents;
+}
+
+Affine contents_affine(const Contents *contents)
+{
+    const Affine *given = &contents->array->affine;
+    Affine affine = given->dim == contents->outer_rank ? *given : (Affine){0};
+    for (uint32_t row = 0; contents->role == ARRAY_GRID && row < affine.dim; row++)
+        for (uint32_t axis = 0; axis < affine.dim; axis++)
+            affine.rows[row][axis] = given->rows[row][affine.dim - 1 - axis];
+    return affine;
 }
 
 const char *contents_kind(const Contents *contents)

@@ -12,8 +12,10 @@ typedef struct {
     int64_t width;       /* scalars in a tensor */
 } Contents;
 
-/* If the array does not say which axes are the tensor's, `is_picture` makes a third one the colour. */
-Contents contents_of(const Array *array, bool is_picture);
+/* If the array does not say which axes are the tensor's, they are those after the first `most_outer`. */
+Contents contents_of(const Array *array, uint32_t most_outer);
+/* With axis 0 as the file's fastest. Its `dim` is 0 if the array has none for these axes. */
+Affine contents_affine(const Contents *contents);
 /* NRRD's word for the tensor axis, or NULL if the file has no such axis. */
 const char *contents_kind(const Contents *contents);
 

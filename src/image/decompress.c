@@ -124,3 +124,17 @@ diderot_status decompress(Encoding encoding, Reader *reader, int64_t skip, char 
     free(self);
     return status;
 }
+
+diderot_status decompress_start(Reader *reader, char *out, int64_t bytes, int64_t *total)
+{
+    Decompressor *self = calloc(1, sizeof *self);
+    if (!self)
+        return fail_out_of_memory();
+    self->reader = reader;
+    self->is_gzip = true;
+    *total = 0;
+    diderot_status status = produce(self, out, bytes, false, total);
+    end_stream(self);
+    free(self);
+    return status;
+}

@@ -74,8 +74,12 @@ static diderot_status read_text(const Encoded *encoded, Reader *reader, char *ou
         int next = getc_unlocked(reader->file);
         while (is_separator(next))
             next = getc_unlocked(reader->file);
-        for (; next != EOF && !is_separator(next) && length < sizeof word - 1; next = getc_unlocked(reader->file))
+        /* In XML, a tag ends the values. */
+        for (; next != EOF && next != '<' && !is_separator(next) && length < sizeof word - 1;
+             next = getc_unlocked(reader->file))
             word[length++] = (char)(next ? next : '?');
+        if (next == '<')
+            (void)ungetc(next, reader->file);
         word[length] = '\0';
         if (length == 0)
             return fail_truncated(encoded->count, n, "values");
@@ -178,6 +182,12 @@ static void swap_bytes(void *samples, int64_t count, uint32_t bytes)
         *at = __builtin_bswap64(*at);
 }
 
+void encoded_to_host_order(const Encoded *encoded, char *samples)
+{
+    if (encoded->is_big_endian != HOST_IS_BIG_ENDIAN)
+        swap_bytes(samples, encoded->count, sample_bytes(encoded->sample));
+}
+
 diderot_status encoded_read(const Encoded *encoded, Reader *reader, char *out)
 {
     diderot_status status =
@@ -185,8 +195,8 @@ diderot_status encoded_read(const Encoded *encoded, Reader *reader, char *out)
     /* A failing disk looks like the end of the file to the loops above. */
     if (status != DIDEROT_OK)
         return ferror(reader->file) ? reader_status(reader) : status;
-    if (encoded->encoding != ENCODING_TEXT && encoded->is_big_endian != HOST_IS_BIG_ENDIAN)
-        swap_bytes(out, encoded->count, sample_bytes(encoded->sample));
+    if (encoded->encoding != ENCODING_TEXT)
+        encoded_to_host_order(encoded, out);
     return DIDEROT_OK;
 }
 
@@ -225,9 +235,12 @@ static bool map_samples(const Encoded *encoded, const Reader *reader, Array *arr
 
 diderot_status encoded_fill(const Encoded *encoded, Reader *reader, Array *array)
 {
+    diderot_status status = encoded_check_size(encoded, reader);
+    if (status != DIDEROT_OK)
+        return status;
     bool is_native = encoded->is_big_endian == HOST_IS_BIG_ENDIAN || sample_bytes(encoded->sample) == 1;
     if (reader->maps && encoded->encoding == ENCODING_RAW && is_native && map_samples(encoded, reader, array))
         return DIDEROT_OK;
-    diderot_status status = array_allocate(array);
+    status = array_allocate(array);
     return status == DIDEROT_OK ? encoded_read(encoded, reader, array->data) : status;
 }

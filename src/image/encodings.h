@@ -23,10 +23,14 @@ typedef struct {
 diderot_status encoded_check_size(const Encoded *encoded, const Reader *reader);
 /* After that check. Stores the samples in the host's byte order. */
 diderot_status encoded_read(const Encoded *encoded, Reader *reader, char *out);
-/* The same for all samples of an array that has none yet. They are mapped if the reader asks for it and they are raw
+/* Both, for all samples of an array that has none yet. They are mapped if the reader asks for it and they are raw
  * and in the host's byte order. */
 diderot_status encoded_fill(const Encoded *encoded, Reader *reader, Array *array);
+/* For binary samples that were read in some other way. */
+void encoded_to_host_order(const Encoded *encoded, char *samples);
 
 /* Decompresses gzip, zlib or bzip2 data: drops `skip` bytes, and then stores `bytes`, or fewer if the data ends.
  * `*total` counts both. */
 diderot_status decompress(Encoding encoding, Reader *reader, int64_t skip, char *out, int64_t bytes, int64_t *total);
+/* Only the first `bytes` of gzip data, with no check of the rest. */
+diderot_status decompress_start(Reader *reader, char *out, int64_t bytes, int64_t *total);

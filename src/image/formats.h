@@ -8,11 +8,19 @@
 
 /* Starts at the beginning of the file. The caller releases `*array` even after a failure. */
 typedef diderot_status Load(Reader *reader, Array **array);
-Load nrrd_load, png_load, pnm_load, table_load;
+Load metaimage_load, nifti_load, npy_load, nrrd_load, png_load, pnm_load, table_load, tiff_load, vti_load,
+    vtk_legacy_load;
+
+/* For formats that start with no fixed text. `head` has the file's first bytes, and then zeros. */
+bool metaimage_is_next(const char *head);
+bool nifti_is_next(const char *head);
+/* Whether `path` is an .img file with a header beside it. Free `header_path` in any case. */
+bool nifti_find_header(const char *path, Text *header_path);
 
 /* Opens its files in `writer`, and leaves it to the caller to commit them. */
 typedef diderot_status Save(const Contents *contents, const char *path, Writer *writer);
-Save nrrd_save, nrrd_save_detached, png_save, pnm_save, table_save;
+Save csv_save, nifti_save, nifti_save_compressed, npy_save, nrrd_save, nrrd_save_detached, png_save, pnm_save,
+    table_save, vti_save, vtp_save;
 
 /* Prints the fewest digits that read back as the same float or double. */
 void print_real(FILE *file, SampleType sample, double value);

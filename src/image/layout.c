@@ -105,6 +105,16 @@ int64_t layout_count(const Layout *layout)
     return count;
 }
 
+Layout layout_component(const Layout *layout, uint32_t outer_rank, int64_t component)
+{
+    Layout plane = *layout;
+    for (; plane.rank > outer_rank; component /= plane.shape[plane.rank]) {
+        plane.rank--;
+        plane.data += component % plane.shape[plane.rank] * plane.strides[plane.rank];
+    }
+    return plane;
+}
+
 bool layout_is_packed_from(const Layout *layout, uint32_t axis)
 {
     int64_t packed = sample_bytes(layout->sample);
@@ -136,33 +146,51 @@ static Layout merge_axes(const Layout *layout)
     return merged;
 }
 
-static void copy_run(SampleType from_type, const char *from, int64_t stride, int64_t count, SampleType to_type,
-                     char *to)
+typedef struct {
+    SampleType sample;
+    char *data;
+    int64_t stride;
+} Run;
+
+static inline void copy_same(Run from, int64_t count, Run to, size_t bytes)
 {
-    uint32_t bytes = sample_bytes(to_type);
-    if (from_type == to_type && stride == bytes) {
-        memcpy(to, from, (size_t)count * bytes);
-        return;
-    }
-    if (from_type == SAMPLE_F32 && to_type == SAMPLE_F64) { /* every picture of a rendering comes this way */
-        for (int64_t n = 0; n < count; n++, to += bytes) {
-            float value = 0;
-            memcpy(&value, from + n * stride, sizeof value);
-            memcpy(to, &(double){value}, sizeof(double));
+    for (int64_t n = 0; n < count; n++)
+        memcpy(to.data + n * to.stride, from.data + n * from.stride, bytes);
+}
+
+static void copy_run(Run from, int64_t count, Run to)
+{
+    uint32_t bytes = sample_bytes(to.sample);
+    if (from.sample == to.sample && from.stride == bytes && to.stride == bytes) {
+        memcpy(to.data, from.data, (size_t)count * bytes);
+    } else if (from.sample == to.sample) {
+        switch (bytes) {
+        case 1: copy_same(from, count, to, 1); break;
+        case 2: copy_same(from, count, to, 2); break;
+        case 4: copy_same(from, count, to, 4); break;
+        default: copy_same(from, count, to, 8); break;
         }
-        return;
-    }
-    for (int64_t n = 0; n < count; n++, to += bytes) {
-        if (from_type == to_type)
-            copy_scalar(to, from + n * stride, bytes);
-        else if (sample_is_real(from_type) || sample_is_real(to_type))
-            sample_store(to_type, sample_load(from_type, from + n * stride), to);
-        else
-            sample_store_int(to_type, load_int(from_type, from + n * stride), to);
+    } else if (from.sample == SAMPLE_F32 && to.sample == SAMPLE_F64) { /* every picture of a rendering comes this way */
+        for (int64_t n = 0; n < count; n++) {
+            float value = 0;
+            memcpy(&value, from.data + n * from.stride, sizeof value);
+            memcpy(to.data + n * to.stride, &(double){value}, sizeof(double));
+        }
+    } else if (sample_is_real(from.sample) || sample_is_real(to.sample)) {
+        for (int64_t n = 0; n < count; n++)
+            sample_store(to.sample, sample_load(from.sample, from.data + n * from.stride), to.data + n * to.stride);
+    } else {
+        for (int64_t n = 0; n < count; n++)
+            sample_store_int(to.sample, load_int(from.sample, from.data + n * from.stride), to.data + n * to.stride);
     }
 }
 
 void layout_copy(const Layout *layout, int64_t first, int64_t count, SampleType sample, void *out)
+{
+    layout_scatter(layout, first, count, sample, out, sample_bytes(sample));
+}
+
+void layout_scatter(const Layout *layout, int64_t first, int64_t count, SampleType sample, void *out, int64_t stride)
 {
     if (count == 0)
         return;
@@ -178,8 +206,9 @@ void layout_copy(const Layout *layout, int64_t first, int64_t count, SampleType 
             offset += index[axis] * merged.strides[axis];
         int64_t run = merged.shape[last] - index[last];
         run = run < count ? run : count;
-        copy_run(merged.sample, merged.data + offset, merged.strides[last], run, sample, to);
-        to += run * sample_bytes(sample);
+        copy_run((Run){merged.sample, (char *)merged.data + offset, merged.strides[last]}, run,
+                 (Run){sample, to, stride});
+        to += run * stride;
         count -= run;
         index[last] += run;
         for (uint32_t axis = last; axis > 0 && index[axis] == merged.shape[axis]; axis--) {

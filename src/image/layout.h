@@ -17,11 +17,15 @@ Layout layout_of(const Array *array);
 /* Reverses the order of the first `count` axes. */
 void layout_reverse(Layout *layout, uint32_t count);
 int64_t layout_count(const Layout *layout);
+/* Only the first `outer_rank` axes, at that component, counted in C order, of the others. */
+Layout layout_component(const Layout *layout, uint32_t outer_rank, int64_t component);
 /* Whether the axes from `axis` on lie in memory in order and without gaps. */
 bool layout_is_packed_from(const Layout *layout, uint32_t axis);
 
 /* Stores samples `first` to `first + count` side by side, converted as by array_copy_as. */
 void layout_copy(const Layout *layout, int64_t first, int64_t count, SampleType sample, void *out);
+/* The same, with `stride` bytes from each to the next. */
+void layout_scatter(const Layout *layout, int64_t first, int64_t count, SampleType sample, void *out, int64_t stride);
 
 /* These need no alignment. */
 double sample_load(SampleType sample, const void *from);

@@ -1,6 +1,13 @@
-# Teem and bzip2 have no pkg-config files.
+# Teem, bzip2 and libnifti2 have no pkg-config files.
 teem = cc.find_library('teem', has_headers: ['teem/nrrd.h'])
 image_needs = [base_dep, teem, cc.find_library('bz2', has_headers: ['bzlib.h']), dependency('zlib'), dependency('libpng')]
+nifti = declare_dependency(
+  dependencies: cc.find_library('nifti2', has_headers: ['nifti/nifti2.h']),
+  compile_args: ['-idirafter', '/usr/include/nifti'],
+)
+# libtiff is loaded at its first use.
+tiff_headers = dependency('libtiff-4', version: '>=4.5').partial_dependency(compile_args: true, includes: true)
+image_needs += [nifti, tiff_headers, dependency('expat'), dependency('dl')]
 image_lib = static_library(
   'image',
   files(
@@ -9,16 +16,23 @@ image_lib = static_library(
     'canvas.c',
     'components.c',
     'contents.c',
+    'data_files.c',
     'decompress.c',
+    'describe.c',
     'encodings.c',
-    'font.c',
     'filter.c',
+    'font.c',
+    'gzip.c',
     'header.c',
     'header_axes.c',
     'layout.c',
     'like.c',
     'lines.c',
     'load.c',
+    'metaimage.c',
+    'nifti_load.c',
+    'nifti_save.c',
+    'npy.c',
     'nrrd_load.c',
     'nrrd_save.c',
     'nrrd_struct.c',
@@ -27,9 +41,19 @@ image_lib = static_library(
     'pnm.c',
     'reader.c',
     'save.c',
+    'series.c',
     'space.c',
+    'summary.c',
     'table.c',
+    'table_save.c',
+    'tiff.c',
+    'tiff_library.c',
     'view.c',
+    'vti_data.c',
+    'vti_load.c',
+    'vtk_grid.c',
+    'vtk_legacy.c',
+    'vtk_save.c',
     'vtk_xml.c',
     'writer.c',
   ),

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "image/affine.h"
 #include "image/formats.h"
 #include "image/space.h"
 
@@ -14,9 +15,8 @@ static void print_column(FILE *file, const Affine *affine, uint32_t column)
     writer_printf(file, ")");
 }
 
-static void print_orientation(FILE *file, const Contents *contents, bool has_component_axis)
+static void print_orientation(FILE *file, const Contents *contents, const Affine *affine, bool has_component_axis)
 {
-    const Affine *affine = &contents->array->affine;
     AnatomicalSpace space = array_space(contents->array);
     if (contents->array->space && affine->dim >= 3)
         writer_printf(file, "space: %s\n", space ? space_word(space, affine->dim) : contents->array->space);
@@ -24,9 +24,17 @@ static void print_orientation(FILE *file, const Contents *contents, bool has_com
         writer_printf(file, "space dimension: %u\n", affine->dim);
     writer_printf(file, "space directions:%s", has_component_axis ? " none" : "");
     for (uint32_t axis = 0; axis < affine->dim; axis++)
-        print_column(file, affine, contents->role == ARRAY_GRID ? affine->dim - 1 - axis : axis);
+        print_column(file, affine, axis);
     writer_printf(file, "\nspace origin:");
     print_column(file, affine, MAX_DIM);
+    if (contents->array->has_frame) {
+        Affine frame = affine_identity(affine->dim);
+        for (uint32_t row = 0; row < 3; row++)
+            memcpy(frame.rows[row], contents->array->frame.rows[row], sizeof(double[3]));
+        writer_printf(file, "\nmeasurement frame:");
+        for (uint32_t axis = 0; axis < frame.dim; axis++)
+            print_column(file, &frame, axis);
+    }
     writer_printf(file, "\n");
 }
 
@@ -51,8 +59,9 @@ static void print_header(FILE *file, const Contents *contents)
     for (uint32_t axis = 0; axis < contents->outer_rank; axis++)
         writer_printf(file, contents->role == ARRAY_COLLECTION ? " list" : " space");
     writer_printf(file, "\n");
-    if (contents->array->affine.dim != 0 && contents->array->affine.dim == contents->outer_rank)
-        print_orientation(file, contents, kind != NULL);
+    Affine affine = contents_affine(contents);
+    if (affine.dim != 0)
+        print_orientation(file, contents, &affine, kind != NULL);
     if (sample_bytes(layout->sample) > 1)
         writer_printf(file, "endian: %s\n", HOST_IS_BIG_ENDIAN ? "big" : "little");
     writer_printf(file, "encoding: raw\n");

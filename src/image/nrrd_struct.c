@@ -17,7 +17,7 @@ diderot_status array_from_nrrd(const Nrrd *nrrd, Array **array)
 
 static diderot_status fill_nrrd(const Array *array, Nrrd *nrrd)
 {
-    Contents contents = contents_of(array, false);
+    Contents contents = contents_of(array, ARRAY_MAX_AXES);
     const char *kind = contents_kind(&contents);
     size_t sizes[ARRAY_MAX_AXES] = {0};
     int kinds[ARRAY_MAX_AXES] = {0};

@@ -11,8 +11,9 @@ typedef struct {
     const char *path;
     FILE *file;
     int64_t size;
-    Text piped; /* all that a pipe held, which `file` then reads */
-    bool maps;  /* the user asked for raw samples to be mapped into memory */
+    Text piped;       /* all that a pipe held, which `file` then reads */
+    bool maps;        /* the user asked for raw samples to be mapped into memory */
+    const char *part; /* the name of the array that the user asked for, or NULL */
 
     Text line; /* the last one read, without its ending */
     int64_t line_number;

@@ -1,8 +1,6 @@
 /* Plain text: a row of numbers on each line. */
 #include <ctype.h>
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "image/formats.h"
@@ -153,51 +151,4 @@ diderot_status table_load(Reader *reader, Array **array)
     header_close(&table.header);
     text_free(&table.values);
     return status;
-}
-
-void print_real(FILE *file, SampleType sample, double value)
-{
-    bool is_single = sample == SAMPLE_F32;
-    char text[32] = "nan";
-    for (int digits = is_single ? FLT_DIG : DBL_DIG; !isnan(value) && digits <= DBL_DECIMAL_DIG; digits++) {
-        (void)snprintf(text, sizeof text, "%.*g", digits, value);
-        if ((is_single ? strtof(text, NULL) : strtod(text, NULL)) == value)
-            break;
-    }
-    writer_write(file, text, strlen(text));
-}
-
-static void print_sample(FILE *file, const Layout *layout, int64_t index)
-{
-    if (sample_is_real(layout->sample)) {
-        double value = 0;
-        layout_copy(layout, index, 1, SAMPLE_F64, &value);
-        print_real(file, layout->sample, value);
-    } else if (layout->sample == SAMPLE_U64) {
-        uint64_t value = 0;
-        layout_copy(layout, index, 1, SAMPLE_U64, &value);
-        writer_printf(file, "%" PRIu64, value);
-    } else {
-        int64_t value = 0;
-        layout_copy(layout, index, 1, SAMPLE_I64, &value);
-        writer_printf(file, "%" PRId64, value);
-    }
-}
-
-/* A line holds the file's fastest axis, unless that is the only one. */
-diderot_status table_save(const Contents *contents, const char *path, Writer *writer)
-{
-    FILE *file = NULL;
-    diderot_status status = writer_open(writer, path, &file);
-    if (status != DIDEROT_OK)
-        return status;
-    const Layout *layout = &contents->layout;
-    bool is_scalar_grid = !contents_kind(contents) && contents->outer_rank > 1;
-    int64_t columns = is_scalar_grid ? layout->shape[contents->outer_rank - 1] : contents->width;
-    int64_t count = layout_count(layout);
-    for (int64_t index = 0; index < count && !ferror(file); index++) {
-        print_sample(file, layout, index);
-        writer_write(file, (index + 1) % columns ? " " : "\n", 1);
-    }
-    return writer_flush(file);
 }

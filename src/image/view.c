@@ -49,7 +49,8 @@ static diderot_status fail_image_shape(const Array *array, const ValueType *type
     text_printf(&message, "expected %s, with %u spatial ax%cs and %u component%s", type->text, type->dim,
                 type->dim == 1 ? 'i' : 'e', type->width, plural(type->width));
     diderot_status status = fail_shape(array, &message);
-    if (array->name && array->tensor_rank == 0 && array->rank == type->dim + 1 && array->shape[0] == type->width)
+    if (array->format && strcmp(array->format, "NRRD") == 0 && array->tensor_rank == 0 &&
+        array->rank == type->dim + 1 && array->shape[0] == type->width)
         error_set("%s; if axis 0 holds the components, say so in the `kinds` field", error_message());
     return status;
 }
@@ -58,6 +59,19 @@ static bool needs_unpacking(const Array *array, const ValueType *type)
 {
     uint32_t side = components_packed_side(array);
     return side && type->shape.rank == 2 && type->shape.sizes[0] == side && type->shape.sizes[1] == side;
+}
+
+static bool has_axes_for(const Array *array, const ValueType *type)
+{
+    if (array->rank < type->dim || array->tensor_rank == TENSOR_RANK_UNKNOWN)
+        return array->rank >= type->dim && array_count_from(array, type->dim) == type->width;
+    uint32_t outer = array->rank - (uint32_t)array->tensor_rank;
+    int64_t stored = needs_unpacking(array, type) ? array_count_from(array, outer) : type->width;
+    if (outer < type->dim || array_count_from(array, type->dim) != stored)
+        return false;
+    /* Many programs put the components of a vector on NIfTI's axis of time. */
+    bool takes_time = outer == 4 && array->tensor_rank == 0 && array->shape[3] == stored;
+    return outer == type->dim || (array->has_loose_axes && (takes_time || array_count_from(array, outer) == stored));
 }
 
 /* Gives the array's samples with the spatial axes first. */
@@ -71,9 +85,7 @@ static diderot_status find_axes(const Array *array, const ValueType *type, Layou
     if (array->tensor_axis_is_guess && array->affine.dim == 0 && array->rank == type->dim && type->width == 1) {
         layout_reverse(layout, array->rank - 1);
         layout_reverse(layout, array->rank);
-    } else if (array->rank < type->dim ||
-               (array_count_from(array, type->dim) != type->width && !needs_unpacking(array, type)) ||
-               (array->tensor_rank != TENSOR_RANK_UNKNOWN && array->rank != type->dim + (uint32_t)array->tensor_rank)) {
+    } else if (!has_axes_for(array, type)) {
         return fail_image_shape(array, type);
     }
     for (uint32_t axis = 0; axis < type->dim; axis++)
@@ -85,11 +97,11 @@ static diderot_status find_axes(const Array *array, const ValueType *type, Layou
 
 static diderot_status find_transform(const Array *array, uint32_t dim, uint32_t real_bytes, Image *image)
 {
-    if (array->affine.dim != 0 && array->affine.dim != dim)
+    if (array->affine.dim != 0 && array->affine.dim != dim && !(array->has_loose_axes && array->affine.dim > dim))
         return fail(DIDEROT_ERR_INPUT, "expected an affine for %u dimensions, but found one for %u", dim,
                     array->affine.dim);
-    Affine inverse = affine_identity(dim);
-    diderot_status status = array->affine.dim ? affine_invert(&array->affine, &inverse) : DIDEROT_OK;
+    Affine affine = affine_resized(&array->affine, dim), inverse = affine;
+    diderot_status status = array->affine.dim ? affine_invert(&affine, &inverse) : DIDEROT_OK;
     if (status != DIDEROT_OK)
         return status;
     memcpy(image->to_index, inverse.rows, sizeof image->to_index);
@@ -214,7 +226,8 @@ static diderot_status check_elements(const Array *array, const ValueType *type, 
     int64_t width = 1;
     for (uint32_t axis = 1; axis < layout->rank; axis++)
         width *= layout->shape[axis];
-    if (layout->rank == 0 || width != type->width || (array->name && layout->rank > 2)) {
+    if (layout->rank == 0 || width != type->width ||
+        (array->name && array->tensor_rank != TENSOR_RANK_UNKNOWN && layout->rank > 2)) {
         Text message = {0};
         text_printf(&message, "expected %s, with 1 axis of elements and %u component%s", type->text, type->width,
                     plural(type->width));

@@ -224,6 +224,8 @@ static void warn_about_space(World *world, uint32_t index)
     const Array *array = world->images[index].next.array;
     const Span span = world->module->images.items[index].span;
     const AnatomicalSpace space = array_space(array);
+    if (array->warning)
+        warn(world, span, "%s: %s", image_name(world, index), array->warning);
     if (array->has_frame)
         warn(world, span, "%s: its measurement frame is ignored%s", image_name(world, index),
              space ? "; space=RAS or space=LPS applies it" : "");

@@ -195,3 +195,5 @@ diderot_status gather_output(World *world, uint32_t index, StrandSet set, Array 
     column_free(&selected);
     return status;
 }
+
+const int64_t *world_grid_sizes(const World *world) { return world->tiling.sizes; }

@@ -95,6 +95,9 @@ WorldStats world_stats(const World *world);
 
 /* ---- Outputs, by their index in `Module.state` ---- */
 
+/* Of the iterators of a grid that has started, in source order. */
+const int64_t *world_grid_sizes(const World *world);
+
 /* A new reference to an array whose contents never change. It holds all strands of a grid, with the iterators' axes
  * in source order; or the strands of a collection that are in `set`, SET_ALL or SET_STABLE, in order of id. */
 diderot_status world_output(World *world, uint32_t variable, StrandSet set, diderot_array **array);

@@ -1,0 +1,23 @@
+/* What the commands ask about files and the arrays in them. */
+#include "api/handles.h"
+#include "api/internal.h"
+#include "image/like.h"
+#include "image/summary.h"
+
+diderot_status diderot_internal_summarize(const diderot_array *array, char **summary)
+{
+    Text text = {0};
+    const diderot_status status = array_summarize(array, &text);
+    if (status)
+        text_free(&text);
+    *summary = text.bytes;
+    return status;
+}
+
+diderot_status diderot_internal_check_like(const diderot_world *world, const diderot_array *image)
+{
+    const size_t rank = diderot_program_grid_rank(world->program);
+    if (rank == 0)
+        return fail(DIDEROT_ERR_INPUT, "--like needs a grid of strands, but the program makes a collection");
+    return array_check_like((uint32_t)rank, world_grid_sizes(world->runtime), image);
+}
