@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "image/layout.h"
-#include "runtime/caller.h"
+#include "runtime/bins.h"
 
 enum { BLOCKS_PER_RANGE = 8 };
 
@@ -137,33 +137,6 @@ static diderot_status make_operand(const Batch *batch, const Variable *parameter
     return DIDEROT_OK;
 }
 
-#define GATHER(From, To)                                                                                               \
-    for (uint32_t n = 0; n < count; n++) {                                                                             \
-        From value;                                                                                                    \
-        memcpy(&value, from + (int64_t)n * stride, sizeof value);                                                      \
-        ((To *)column)[n] = (To)value;                                                                                 \
-    }
-
-static void fill_columns(const Caller *caller, const Operand *operand, size_t first, uint32_t count)
-{
-    const int64_t stride = operand->stride;
-    const bool is_wide = caller->scalar_bytes == 8;
-    for (uint32_t s = 0; s < operand->parameter->type.width; s++) {
-        const char *from = operand->data + (int64_t)first * stride + operand->offsets[s];
-        void *column = caller_column(caller, operand->parameter->offset + s);
-        if (operand->sample == SAMPLE_F32 && is_wide)
-            GATHER(float, double)
-        else if (operand->sample == SAMPLE_F32)
-            GATHER(float, float)
-        else if (is_wide)
-            GATHER(uint64_t, uint64_t)
-        else if (operand->sample == SAMPLE_F64)
-            GATHER(double, float)
-        else
-            GATHER(int64_t, int32_t)
-    }
-}
-
 /* ---- Running ---- */
 
 static void call_in_order(Caller *caller, size_t begin, size_t end, const void *data)
@@ -174,11 +147,24 @@ static void call_in_order(Caller *caller, size_t begin, size_t end, const void *
         for (uint32_t n = 0; n < count; n++)
             caller->ids[n] = first + n;
         for (uint32_t i = 0; i < batch->callable->parameters.count; i++)
-            fill_columns(caller, &batch->operands[i], first, count);
+            caller_gather(caller, &batch->operands[i], first, count);
         if (!caller_run(caller, count))
             return;
         caller_scatter(caller, &batch->callable->result, count, batch->result->data);
     }
+}
+
+static diderot_status run_job(World *world, const Callee *callee, const Batch *batch)
+{
+    const Callable *callable = callee->callable;
+    const size_t count = (size_t)array_sample_count(batch->result) / callable->result.type.width;
+    const char *noun = callable->is_field ? "point" : "call";
+    CallJob job = {count, (size_t)BLOCKS_PER_RANGE * block_capacity(callee), call_in_order, batch,
+                   batch->rank ? noun : NULL};
+    Binning binning;
+    if (callable->is_field)
+        bin_if_scattered(world, callee, batch->operands, batch->result, &binning, &job);
+    return run_calls(world, callee, &job);
 }
 
 static diderot_status run_batch(World *world, const Callee *callee, Array *const *arguments, Batch *batch)
@@ -194,13 +180,7 @@ static diderot_status run_batch(World *world, const Callee *callee, Array *const
         return status;
     for (uint32_t i = 0; i < callable->parameters.count && status == DIDEROT_OK; i++)
         status = make_operand(batch, &callable->parameters.items[i], arguments[i], &batch->operands[i]);
-    if (status != DIDEROT_OK)
-        return status;
-    const size_t count = (size_t)array_sample_count(batch->result) / callable->result.type.width;
-    const char *noun = callable->is_field ? "point" : "call";
-    const CallJob job = {count, (size_t)BLOCKS_PER_RANGE * block_capacity(callee), call_in_order, batch,
-                         batch->rank ? noun : NULL};
-    return run_calls(world, callee, &job);
+    return status == DIDEROT_OK ? run_job(world, callee, batch) : status;
 }
 
 diderot_status world_call(World *world, const Callee *callee, Array *const *arguments, Array **result)

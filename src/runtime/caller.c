@@ -6,19 +6,33 @@
 
 bool caller_run(Caller *caller, uint32_t count)
 {
-    Worker *worker = caller->worker;
-    World *world = worker->world;
-    const uint32_t lanes = world->code->lanes;
-    Entry *entry = world->code->entries[ENTRY_CALL];
-    worker->entry = ENTRY_CALL;
-    for (uint32_t first = 0; first < count; first += lanes) {
-        worker->ids = caller->ids + first;
-        entry(&worker->context, caller->columns + (size_t)first * caller->scalar_bytes,
-              low_bits(MIN(count - first, lanes)));
-        if (worker->failed)
-            worker_report(worker, 0);
+    for (uint32_t first = 0; first < count; first += caller->lanes)
+        caller_run_pack(caller, first, count);
+    return !is_cancelled(caller->worker->world);
+}
+
+#define GATHER(From, To)                                                                                               \
+    _Pragma("GCC unroll 4") for (uint32_t n = 0; n < count; n++)                                                       \
+    {                                                                                                                  \
+        From value;                                                                                                    \
+        memcpy(&value, from + n * stride, sizeof value);                                                               \
+        ((To *)column)[n] = (To)value;                                                                                 \
     }
-    return !is_cancelled(world);
+
+void operand_gather(const Operand *operand, uint32_t scalar, size_t first, uint32_t count, uint32_t bytes, void *column)
+{
+    const int64_t stride = operand->stride;
+    const char *from = operand->data + (int64_t)first * stride + operand->offsets[scalar];
+    if (operand->sample == SAMPLE_F32 && bytes == 8)
+        GATHER(float, double)
+    else if (operand->sample == SAMPLE_F32)
+        GATHER(float, float)
+    else if (bytes == 8)
+        GATHER(uint64_t, uint64_t)
+    else if (operand->sample == SAMPLE_F64)
+        GATHER(double, float)
+    else
+        GATHER(int64_t, int32_t)
 }
 
 #define SCATTER(From, To)                                                                                              \
@@ -63,6 +77,9 @@ static void work_on_calls(void *data, uint32_t seat)
     const CallJob *job = round->job;
     Caller caller;
     caller.worker = &world->workers[seat];
+    caller.worker->entry = ENTRY_CALL;
+    caller.entry = world->code->entries[ENTRY_CALL];
+    caller.lanes = world->code->lanes;
     caller.capacity = block_capacity(round->callee);
     caller.scalar_bytes = call_scalar_bytes(world->module);
     caller.scratch = NULL;

@@ -9,7 +9,8 @@ enum { MAX_BLOCK_CALLS = CALL_PACKS * MAX_LANES };
 /* One thread's means to make calls. */
 typedef struct {
     Worker *worker;
-    uint32_t capacity; /* calls in a block */
+    Entry *entry;
+    uint32_t lanes, capacity; /* the calls in a pack, and in a block */
     uint32_t scalar_bytes;
     char *columns;
     void *scratch; /* a task's own, which is freed at the end */
@@ -21,6 +22,17 @@ static inline uint32_t block_capacity(const Callee *callee) { return CALL_PACKS 
 static inline void *caller_column(const Caller *caller, uint32_t column)
 {
     return caller->columns + (size_t)column * caller->capacity * caller->scalar_bytes;
+}
+
+/* Makes one pack's calls, from `first` on, in a block of `count`. */
+static inline void caller_run_pack(Caller *caller, uint32_t first, uint32_t count)
+{
+    Worker *worker = caller->worker;
+    worker->ids = caller->ids + first;
+    caller->entry(&worker->context, caller->columns + (size_t)first * caller->scalar_bytes,
+                  low_bits(MIN(count - first, caller->lanes)));
+    if (worker->failed)
+        worker_report(worker, 0);
 }
 
 /* Makes the first `count` calls of the block, whose `ids` order prints and failures. Returns false to stop the task. */
@@ -46,6 +58,17 @@ typedef struct {
     int64_t *offsets;
     Array *copy; /* which holds the data, if the host's array did not suit */
 } Operand;
+
+/* Converts one scalar of `count` calls, from `first` on, to numbers of `bytes` each. */
+void operand_gather(const Operand *operand, uint32_t scalar, size_t first, uint32_t count, uint32_t bytes,
+                    void *column);
+
+static inline void caller_gather(const Caller *caller, const Operand *operand, size_t first, uint32_t count)
+{
+    const Variable *parameter = operand->parameter;
+    for (uint32_t s = 0; s < parameter->type.width; s++)
+        operand_gather(operand, s, first, count, caller->scalar_bytes, caller_column(caller, parameter->offset + s));
+}
 
 /* Stores each result of the block at its id, in an array from array_new_output(). */
 void caller_scatter(const Caller *caller, const Variable *result, uint32_t count, char *values);

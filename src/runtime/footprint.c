@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     int taps;
     size_t sample_bytes;
+    int rows;            /* of a plane: 1 in one dimension */
     Taps along[MAX_DIM]; /* in the order of `ImageFormat.axes` */
 } Footprint;
 
@@ -87,50 +88,77 @@ static void note_clamping(Worker *worker, uint32_t site, uint32_t lane, uint32_t
 }
 
 /* Rows are short, and a call of memcpy would cost more than the copy. */
-static inline void copy_few(char *to, const char *from, size_t bytes)
+static inline void copy_few(char *restrict to, const char *restrict from, size_t bytes)
 {
-    if (bytes > 16) {
+    if (bytes > 32) {
         memcpy(to, from, bytes);
+    } else if (bytes >= 16) {
+        memcpy(to, from, 16);
+        memcpy(to + bytes - 16, from + bytes - 16, 16);
     } else if (bytes >= 8) {
         memcpy(to, from, 8);
         memcpy(to + bytes - 8, from + bytes - 8, 8);
     } else if (bytes >= 4) {
         memcpy(to, from, 4);
         memcpy(to + bytes - 4, from + bytes - 4, 4);
+    } else if (bytes >= 2) {
+        memcpy(to, from, 2);
+        memcpy(to + bytes - 2, from + bytes - 2, 2);
     } else if (bytes) {
         to[0] = from[0];
-        to[bytes / 2] = from[bytes / 2];
-        to[bytes - 1] = from[bytes - 1];
     }
 }
 
-/* `from` is the row's sample 0, or NULL for zeros. Returns the end of what it wrote. */
-static inline char *copy_row(const Footprint *footprint, const char *from, char *to)
+/* So that a copy has a constant size where it has a common one. */
+#define INLINED static inline __attribute__((always_inline))
+
+/* Copies `count` pieces of each row in the first two levels. `from` is their sample (0, 0), or NULL for zeros. Returns
+ * the end of what it wrote. */
+INLINED char *copy_pieces(const Footprint *footprint, const char *from, int count, size_t bytes, char *to)
 {
-    const Taps *taps = &footprint->along[0];
-    const int64_t stride = taps->stride;
-    const size_t bytes = footprint->sample_bytes;
-    if (from && taps->is_inside && stride == (int64_t)bytes) {
-        copy_few(to, from + taps->indices[0] * stride, bytes * footprint->taps);
-        return to + bytes * footprint->taps;
-    }
-    for (int tap = 0; tap < footprint->taps; tap++, to += bytes) {
-        if (from && taps->indices[tap] != ZERO_SAMPLE)
-            copy_few(to, from + taps->indices[tap] * stride, bytes);
-        else
-            memset(to, 0, bytes);
+    const Taps *along = &footprint->along[0], *across = &footprint->along[1];
+    for (int row = 0, rows = footprint->rows; row < rows; row++) {
+        const bool has_row = from && across->indices[row] != ZERO_SAMPLE;
+        const int64_t offset = across->indices[row] * across->stride;
+        for (int tap = 0; tap < count; tap++, to += bytes) {
+            if (has_row && along->indices[tap] != ZERO_SAMPLE)
+                copy_few(to, from + (offset + along->indices[tap] * along->stride), bytes);
+            else
+                memset(to, 0, bytes);
+        }
     }
     return to;
 }
 
-/* The same for all axes up to `level`, which is at least 1. */
+static char *copy_plane(const Footprint *footprint, const char *from, char *to)
+{
+    const size_t bytes = footprint->sample_bytes;
+    const int taps = footprint->taps;
+    if (footprint->along[0].is_inside && footprint->along[0].stride == (int64_t)bytes) {
+        switch (bytes * taps) {
+        case 4: return copy_pieces(footprint, from, 1, 4, to);
+        case 8: return copy_pieces(footprint, from, 1, 8, to);
+        case 16: return copy_pieces(footprint, from, 1, 16, to);
+        default: return copy_pieces(footprint, from, 1, bytes * taps, to);
+        }
+    }
+    switch (bytes) {
+    case 1: return copy_pieces(footprint, from, taps, 1, to);
+    case 2: return copy_pieces(footprint, from, taps, 2, to);
+    case 4: return copy_pieces(footprint, from, taps, 4, to);
+    default: return copy_pieces(footprint, from, taps, bytes, to);
+    }
+}
+
+/* The same for all axes up to `level`. */
 static char *copy_block(const Footprint *footprint, uint32_t level, const char *from, char *to)
 {
+    if (level <= 1)
+        return copy_plane(footprint, from, to);
     const Taps *taps = &footprint->along[level];
     for (int tap = 0; tap < footprint->taps; tap++) {
         const int64_t index = taps->indices[tap];
-        const char *part = from && index != ZERO_SAMPLE ? from + index * taps->stride : NULL;
-        to = level == 1 ? copy_row(footprint, part, to) : copy_block(footprint, level - 1, part, to);
+        to = copy_block(footprint, level - 1, from && index != ZERO_SAMPLE ? from + index * taps->stride : NULL, to);
     }
     return to;
 }
@@ -156,16 +184,33 @@ static inline const char *corner_if_whole(const Context *context, const ImageVie
     return corner;
 }
 
-static char *copy_whole(const Footprint *footprint, uint32_t level, const char *from, char *to)
+INLINED char *copy_rows(const Footprint *footprint, int planes, const char *from, size_t bytes, char *to)
 {
-    const size_t row_bytes = footprint->sample_bytes * (size_t)footprint->taps;
-    const int64_t stride = footprint->along[level].stride;
-    for (int tap = 0; tap < footprint->taps; tap++) {
-        if (level == 1)
-            copy_few(to, from + tap * stride, row_bytes);
-        to = level == 1 ? to + row_bytes : copy_whole(footprint, level - 1, from + tap * stride, to);
+    const int64_t stride = footprint->along[1].stride, plane_stride = footprint->along[2].stride;
+    for (int plane = 0, taps = footprint->taps; plane < planes; plane++) {
+        for (int row = 0; row < taps; row += 2, to += 2 * bytes) {
+            copy_few(to, from + plane * plane_stride + row * stride, bytes);
+            copy_few(to + bytes, from + plane * plane_stride + (row + 1) * stride, bytes);
+        }
     }
     return to;
+}
+
+static char *copy_whole(const Footprint *footprint, uint32_t level, const char *from, char *to)
+{
+    if (level > 2) {
+        for (int tap = 0; tap < footprint->taps; tap++)
+            to = copy_whole(footprint, level - 1, from + tap * footprint->along[level].stride, to);
+        return to;
+    }
+    const int planes = level == 2 ? footprint->taps : 1;
+    const size_t bytes = footprint->sample_bytes * (size_t)footprint->taps;
+    switch (bytes) {
+    case 4: return copy_rows(footprint, planes, from, 4, to);
+    case 8: return copy_rows(footprint, planes, from, 8, to);
+    case 16: return copy_rows(footprint, planes, from, 16, to);
+    default: return copy_rows(footprint, planes, from, bytes, to);
+    }
 }
 
 void serve_footprint(Context *context, uint32_t site, uint32_t mask)
@@ -176,6 +221,7 @@ void serve_footprint(Context *context, uint32_t site, uint32_t mask)
     const ValueType *type = &module->images.items[probe->image].type;
     const Image *image = &worker->world->images[probe->image].current;
     Footprint footprint = {2 * probe->kernel->support, (size_t)type->width * sample_bytes(image->format.sample)};
+    footprint.rows = type->dim > 1 ? footprint.taps : 1;
     size_t block_bytes = footprint.sample_bytes;
     for (uint32_t level = 0; level < type->dim; level++) {
         footprint.along[level].stride = image->view.strides[image->format.axes[level]];
@@ -198,9 +244,6 @@ void serve_footprint(Context *context, uint32_t site, uint32_t mask)
             if (probe->border == BORDER_NONE && !footprint.along[level].is_inside)
                 note_clamping(worker, site, lane, axis, x, image->view.sizes[axis]);
         }
-        if (type->dim <= 1)
-            copy_row(&footprint, image->view.data, block);
-        else
-            copy_block(&footprint, type->dim - 1, image->view.data, block);
+        copy_block(&footprint, type->dim - 1, image->view.data, block);
     }
 }

@@ -13,6 +13,7 @@ runtime_lib = static_library(
   'runtime',
   files(
     'batch.c',
+    'bins.c',
     'bounds.c',
     'bounds_strip.c',
     'caller.c',

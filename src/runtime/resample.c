@@ -6,6 +6,9 @@
 
 enum { PATCH_ACROSS = 16, PATCHES_PER_RANGE = 16 };
 
+typedef double FourDoubles __attribute__((vector_size(32), aligned(8), may_alias));
+typedef float FourFloats __attribute__((vector_size(16), aligned(4), may_alias));
+
 typedef struct {
     const Callable *field;
     const Affine *affine;
@@ -59,27 +62,36 @@ static size_t choose_patches(const World *world, uint32_t capacity, Resampling *
 FOR_EACH_CPU static void fill_run(Caller *caller, const Resampling *r, const int64_t *index, int32_t length,
                                   uint32_t place)
 {
-    const uint32_t dim = r->affine->dim, along = r->order[0];
+    const uint32_t dim = r->affine->dim, along = r->order[0], bytes = caller->scalar_bytes;
     int64_t id = 0;
     for (uint32_t row = 0; row < dim; row++) {
         const double *weights = r->affine->rows[row], slope = weights[along];
         double base = weights[MAX_DIM];
         for (uint32_t axis = 0; axis < dim; axis++)
             base += axis == along ? 0 : weights[axis] * (double)index[axis];
-        const int32_t first = (int32_t)index[along];
-        float *narrow = (float *)caller_column(caller, row) + place;
-        double *wide = (double *)caller_column(caller, row) + place;
-        if (caller->scalar_bytes == 4)
-            for (int32_t n = 0; n < length; n++)
-                narrow[n] = (float)(base + slope * (first + n));
-        else
-            for (int32_t n = 0; n < length; n++)
-                wide[n] = base + slope * (first + n);
+        char *to = (char *)caller_column(caller, row) + (size_t)place * bytes;
+        FourDoubles steps = (FourDoubles){0, 1, 2, 3} + (double)index[along];
+        int32_t n = 0;
+        for (; n + 4 <= length; n += 4, steps += 4) {
+            if (bytes == 4)
+                *(FourFloats *)((float *)to + n) = __builtin_convertvector(base + slope * steps, FourFloats);
+            else
+                *(FourDoubles *)((double *)to + n) = base + slope * steps;
+        }
+        for (; n < length; n++) {
+            const double x = base + slope * (double)(index[along] + n);
+            if (bytes == 4)
+                ((float *)to)[n] = (float)x;
+            else
+                ((double *)to)[n] = x;
+        }
         id += index[row] * r->steps[row];
     }
     uint64_t *ids = caller->ids + place;
-    for (int64_t n = 0, step = r->steps[along]; n < length; n++, id += step)
-        ids[n] = (uint64_t)id;
+    const int64_t step = r->steps[along];
+#pragma GCC unroll 4
+    for (int64_t n = 0; n < length; n++)
+        ids[n] = (uint64_t)(id + n * step);
 }
 
 /* Returns how many calls the block has now. */
