@@ -39,6 +39,22 @@ DIDEROT_API diderot_status diderot_internal_save_stats(diderot_world *world);
 /* Before the world starts: orders the prints of independent strands by step first, like those of any others. */
 DIDEROT_API void diderot_internal_print_by_step(diderot_world *world);
 
+/* ---- Extremum graphs ---- */
+
+/* These three fail now if a file, a graph or diderot_graph_simplify is sure to fail later. */
+DIDEROT_API diderot_status diderot_internal_check_writable(const char *path);
+DIDEROT_API diderot_status diderot_internal_check_graph_save(const char *path);
+DIDEROT_API diderot_status diderot_internal_check_thresholds(const char *const *settings);
+/* Whether diderot_extremum_graph_to_file writes that format. */
+DIDEROT_API bool diderot_internal_can_stream_graph(const char *path);
+/* Whether the file starts as an .extrema file does. */
+DIDEROT_API bool diderot_internal_is_graph_file(const char *path);
+DIDEROT_API bool diderot_internal_is_mapped(const diderot_array *array);
+/* Only the first stage of diderot_extremum_graph: stores how many parts each point's higher neighbours fall into, with
+ * axis 0 fastest. */
+DIDEROT_API diderot_status diderot_internal_classify(diderot_array *image, const char *const *settings,
+                                                     const char *const *options, uint8_t *parts);
+
 /* ---- For diderotc ---- */
 
 /* The size of the program's `real` or `int`. */

@@ -15,6 +15,7 @@ api_lib = shared_library(
     'field_sampler.c',
     'field_source.c',
     'files.c',
+    'graph_mesh.c',
     'inputs.c',
     'library.c',
     'listing.c',
@@ -37,10 +38,11 @@ api_lib = shared_library(
     'sweep/sheet.c',
     'sweep/sweep.c',
     'sweep/thumbnail.c',
+    'topology.c',
     'world.c',
   ),
   c_args: '-DDIDEROT_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [dependency('libffi'), base_dep, frontend_dep, scalar_dep, ein_dep, backend_dep, image_dep, runtime_dep, geometry_dep],
+  dependencies: [dependency('libffi'), base_dep, frontend_dep, scalar_dep, ein_dep, backend_dep, image_dep, runtime_dep, geometry_dep, topology_dep],
   # LLVM stays hidden from a host that has its own. The pool's threads outlive dlclose, so the code must too.
   link_args: [
     '-Wl,--exclude-libs,ALL,--gc-sections,--as-needed,--build-id=sha1,-z,nodelete',

@@ -22,6 +22,7 @@ static const Command commands[] = {
     {"nearest", nearest_command, "POINTS", "find the nearest points, or those within a radius"},
     {"histogram", histogram_command, "FILE", "count values in bins"},
     {"statistics", statistics_command, "FILE", "show the range, mean and variance of values"},
+    {"extrema", extrema_command, "FILE", "find maxima or minima, and the saddles and arcs between them"},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };

@@ -30,6 +30,7 @@ diderot_exe = executable(
   'diderot',
   files(
     'command.c',
+    'extrema.c',
     'histogram_command.c',
     'info.c',
     'main.c',

@@ -143,6 +143,11 @@ static diderot_status copy_description(const Array *source, Array *array)
 
 static void release_source(void *source) { array_release(source); }
 
+const Array *array_origin(const Array *array)
+{
+    return array->release == release_source ? array_origin(array->owner) : array;
+}
+
 diderot_status array_share(Array *source, Array **array)
 {
     Array *made = NULL;

@@ -89,6 +89,8 @@ diderot_status array_allocate(Array *array);
 /* A second array over the samples of `source`, which it keeps alive, and with the same description. Not for dynamic
  * sequences. */
 diderot_status array_share(Array *source, Array **array);
+/* The array that owns the samples of such an array, or else `array` itself. */
+const Array *array_origin(const Array *array);
 /* An image with the description and the rank of `source`, but with room for new samples of this type and shape. They
  * are in file order: the tensor's axes are fastest, and then come axis 0 to `spatial_rank - 1`. */
 diderot_status array_new_alike(const Array *source, SampleType sample, const int64_t *shape, uint32_t spatial_rank,

@@ -233,6 +233,15 @@ static bool map_samples(const Encoded *encoded, const Reader *reader, Array *arr
     return true;
 }
 
+bool array_is_mapped(const Array *array) { return array_origin(array)->release == unmap; }
+
+void array_drop_pages(const Array *array)
+{
+    const Mapping *mapping = array_origin(array)->owner;
+    if (array_is_mapped(array))
+        (void)madvise(mapping->address, mapping->bytes, MADV_DONTNEED);
+}
+
 diderot_status encoded_fill(const Encoded *encoded, Reader *reader, Array *array)
 {
     diderot_status status = encoded_check_size(encoded, reader);

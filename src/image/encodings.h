@@ -29,6 +29,10 @@ diderot_status encoded_fill(const Encoded *encoded, Reader *reader, Array *array
 /* For binary samples that were read in some other way. */
 void encoded_to_host_order(const Encoded *encoded, char *samples);
 
+bool array_is_mapped(const Array *array);
+/* Gives back the pages of a mapped array, with any edits to them. They are read again when they are next used. */
+void array_drop_pages(const Array *array);
+
 /* Decompresses gzip, zlib or bzip2 data: drops `skip` bytes, and then stores `bytes`, or fewer if the data ends.
  * `*total` counts both. */
 diderot_status decompress(Encoding encoding, Reader *reader, int64_t skip, char *out, int64_t bytes, int64_t *total);

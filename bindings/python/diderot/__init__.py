@@ -15,6 +15,7 @@ _HOMES = {
     "CompileError": "_errors",
     "Diagnostic": "_errors",
     "Error": "_errors",
+    "ExtremumGraph": "_topology",
     "Field": "_field",
     "FileError": "_errors",
     "Function": "_functions",
@@ -34,12 +35,15 @@ _HOMES = {
     "__version__": "_version",
     "compile": "_program",
     "derive": "_field",
+    "extremum_graph": "_topology",
     "field": "_field",
     "load": "_files",
+    "load_graph": "_topology",
     "load_ipython_extension": "_magic",
     "probe": "_field",
     "resample": "_field",
     "save": "_files",
+    "stream_extremum_graph": "_topology",
     "sweep": "_sweep",
 }
 
@@ -74,6 +78,10 @@ if TYPE_CHECKING:
     from ._sweep import Case as Case
     from ._sweep import Sweep as Sweep
     from ._sweep import sweep as sweep
+    from ._topology import ExtremumGraph as ExtremumGraph
+    from ._topology import extremum_graph as extremum_graph
+    from ._topology import load_graph as load_graph
+    from ._topology import stream_extremum_graph as stream_extremum_graph
     from ._version import __version__ as __version__
     from ._world import World as World
 else:

@@ -1,0 +1,198 @@
+"""Extremum graphs."""
+
+import os
+from ctypes import POINTER, Structure, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import Array
+from ._errors import ArgumentError, StateError
+from ._field import Field
+from ._files import load
+from ._image import Image, as_handle
+from ._library import STATUS, Functions, Handle, encode
+from ._options import Options, c_options
+from ._outputs import Sequences
+
+Threshold = float | str | None
+Path = str | os.PathLike[str]
+
+
+class _Info(Structure):
+    _fields_ = (
+        ("of_minima", c_bool),
+        ("has_paths", c_bool),
+        ("dim", c_size_t),
+        ("shape", POINTER(c_int64)),
+        ("extrema", c_int64),
+        ("saddles", c_int64),
+        ("arcs", c_int64),
+        ("range", c_double),
+    )
+
+
+_c = Functions(
+    extremum_graph=(STATUS, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p),
+    extremum_graph_to_file=(STATUS, c_void_p, c_void_p, c_void_p, c_void_p, c_char_p, c_void_p),
+    graph_simplify=(STATUS, c_void_p, c_void_p, c_void_p, c_void_p),
+    graph_array=(STATUS, c_void_p, c_int, c_void_p, c_void_p),
+    graph_describe=(POINTER(_Info), c_void_p),
+    graph_mesh=(STATUS, c_void_p, c_bool, c_void_p, c_void_p),
+    graph_save=(STATUS, c_void_p, c_char_p, c_void_p),
+    graph_load=(STATUS, c_char_p, c_void_p),
+    graph_free=(None, c_void_p),
+)
+
+# Of diderot_graph_table.
+_PATHS, _SEGMENTATION = 13, 14
+
+
+def _table(number: int, description: str) -> "cached_property[NDArray[Any]]":
+    def fetch(graph: "ExtremumGraph") -> NDArray[Any]:
+        return graph._array(number).numpy()
+
+    fetch.__doc__ = description
+    return cached_property(fetch)
+
+
+class ExtremumGraph:
+    """Maxima or minima, the saddles between them, and the arcs that climb from each saddle to its extrema.
+
+    Extrema and saddles are numbered in the order of their indices, with axis 0 fastest. Each array is made when it is
+    first used. `kind` is "max" or "min", `shape` is that of the grid, and `range` its greatest value less its least.
+    """
+
+    def __init__(self, handle: Handle, options: Options | None) -> None:
+        self._handle, self._options = handle, c_options(options)
+        self._given_options = options
+        self._info = _c.graph_describe(handle).contents
+        self.kind = "min" if self._info.of_minima else "max"
+        self.shape: tuple[int, ...] = tuple(self._info.shape[: self._info.dim])
+        self.range: float = self._info.range
+
+    def _array(self, table: int) -> Array:
+        if table >= _PATHS and not self._info.has_paths:
+            raise StateError("the graph has no paths or segmentation; find it with paths=True")
+        array = Array()
+        _c.graph_array(self._handle, table, self._options, array.out)
+        return array
+
+    extrema = _table(0, "(n, ndim) indices.")
+    extremum_positions = _table(1, "(n, ndim) positions in world space.")
+    extremum_values = _table(2, "The samples at the extrema.")
+    saddles = _table(3, "(n, ndim) indices.")
+    saddle_positions = _table(4, "(n, ndim) positions in world space.")
+    saddle_values = _table(5, "The samples at the saddles.")
+    arcs = _table(6, "(n, 2): the numbers of a saddle and of an extremum.")
+    persistence = _table(7, "For each extremum, how far it stands out; infinite for the highest.")
+    pairs = _table(8, "(n, 2): an extremum and the saddle where it merges with a higher one, least persistent first.")
+    curve = _table(9, "(n, 2): a threshold, from 0 up, and how many extrema persist beyond it.")
+    edges = _table(10, "(n, 3): a saddle, and two extrema that no higher saddle joins.")
+    edge_persistence = _table(11, "For each edge, the threshold that cancels it.")
+    edge_saturated_persistence = _table(12, "For each edge, the threshold up to which a ridge runs through it.")
+
+    @cached_property
+    def paths(self) -> Sequences:
+        """`paths[n]` has the indices along arc n, from its saddle to its extremum."""
+        array = self._array(_PATHS)
+        offsets = array.offsets()
+        assert offsets is not None
+        paths = Sequences(array.numpy(), *offsets)
+        paths._handle = array
+        return paths
+
+    @cached_property
+    def segmentation(self) -> Image:
+        """For each point of the grid, the number of the extremum that it climbs to."""
+        return Image._from_handle(self._array(_SEGMENTATION))
+
+    def simplify(self, persistence: Threshold = None, *, saturated: Threshold = None) -> "ExtremumGraph":
+        """Merges extrema that stand out by `persistence` or less, and keeps one saddle between each two that are left.
+
+        A threshold is a difference of values, or a share of the range such as "5%". With `saturated`, ridges through
+        the lesser extrema stay, and links whose persistence is above `saturated` (which may be infinite) are cut.
+        It always starts from the graph as it was found.
+        """
+        handle, settings = Handle(_c.graph_free), {"persistence": persistence, "saturated": saturated}
+        _c.graph_simplify(self._handle, c_options(settings), self._options, handle.out)
+        return ExtremumGraph(handle, self._given_options)
+
+    def save(self, path: Path) -> None:
+        """Writes .extrema, which `load_graph` reads, .csv, or the mesh as .vtp, .ply or .obj."""
+        _c.graph_save(self._handle, encode(path), self._options)
+
+    def __repr__(self) -> str:
+        info = self._info
+        extrema = f"{info.extrema} {self.kind}im{'um' if info.extrema == 1 else 'a'}"
+        return f"<diderot.ExtremumGraph on {self.shape}: {extrema}, {info.saddles} saddles, {info.arcs} arcs>"
+
+
+def _source(image: Any, like: Any, kind: str, memory: int | str | None) -> tuple[Any, Any, dict[str, Any]]:
+    """The image, the field and the settings for a C function."""
+    settings: dict[str, Any] = {"kind": kind, "memory": memory}
+    if isinstance(image, Field):
+        return None if like is None else as_handle(like), image._handle, settings
+    if like is not None:
+        raise ArgumentError("`like` gives the grid for a field, but an image has its own")
+    if memory is not None and isinstance(image, (str, os.PathLike)):
+        image, settings["release-pages"] = load(image, mmap=True), True
+    return as_handle(image), None, settings
+
+
+def extremum_graph(
+    image: Any,
+    kind: str = "max",
+    persistence: Threshold = None,
+    *,
+    saturated: Threshold = None,
+    bundle: bool = False,
+    paths: bool = False,
+    like: Any = None,
+    memory: int | str | None = None,
+    options: Options | None = None,
+) -> ExtremumGraph:
+    """The graph of the maxima, or with `kind="min"` the minima, of an array, image or file with up to 6 axes.
+
+    `image` may also be a field, which is sampled a slab at a time on the grid of its first image or of `like`.
+    `persistence`, `saturated` or `bundle` simplify the graph, as `ExtremumGraph.simplify` does. `paths` keeps a byte
+    for each point, which `graph.paths` and `graph.segmentation` need. `memory`, such as "500M", is a budget for slabs.
+    """
+    array, field, settings = _source(image, like, kind, memory)
+    handle = Handle(_c.graph_free)
+    _c.extremum_graph(array, field, c_options({**settings, "paths": bool(paths)}), c_options(options), handle.out)
+    graph = ExtremumGraph(handle, options)
+    if bundle or persistence is not None or saturated is not None:
+        return graph.simplify(persistence, saturated=saturated)
+    return graph
+
+
+class GraphCounts(NamedTuple):
+    extrema: int
+    saddles: int
+    arcs: int
+
+
+def stream_extremum_graph(
+    image: Any,
+    path: Path,
+    kind: str = "max",
+    *,
+    like: Any = None,
+    memory: int | str = "500M",
+    options: Options | None = None,
+) -> GraphCounts:
+    """Writes the graph to an .extrema or .csv file without holding it. A raw file is read slab by slab."""
+    array, field, settings = _source(image, like, kind, memory)
+    counts = np.zeros(3, np.int64)
+    _c.extremum_graph_to_file(array, field, c_options(settings), c_options(options), encode(path), counts.ctypes)
+    return GraphCounts(*counts.tolist())
+
+
+def load_graph(path: Path, *, options: Options | None = None) -> ExtremumGraph:
+    """Reads an .extrema file."""
+    handle = Handle(_c.graph_free)
+    _c.graph_load(encode(path), handle.out)
+    return ExtremumGraph(handle, options)

@@ -1,0 +1,302 @@
+/* The public face of extremum graphs. */
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "api/handles.h"
+#include "api/internal.h"
+#include "api/operators.h"
+#include "base/spelling.h"
+#include "image/encodings.h"
+#include "image/space.h"
+#include "image/writer.h"
+#include "topology/files.h"
+
+/* ---- Settings ---- */
+
+/* Stores the text of each of the NULL-terminated `names` that is given: what follows its `=`, or "on". */
+static diderot_status read_settings(const char *const *settings, const char *const *names, const char **texts)
+{
+    for (; settings && *settings; settings++) {
+        char name[64];
+        const size_t length = strcspn(*settings, "=");
+        snprintf(name, sizeof name, "%.*s", (int)length, *settings);
+        NearMiss search = {.wanted = name};
+        size_t n = 0;
+        for (; names[n] && strcmp(names[n], name) != 0; n++)
+            near_miss_offer(&search, names[n]);
+        if (!names[n] && search.best)
+            return fail(DIDEROT_ERR_ARGUMENT, "unknown setting '%s'; did you mean '%s'?", name, search.best);
+        if (!names[n])
+            return fail(DIDEROT_ERR_ARGUMENT, "unknown setting '%s'", name);
+        texts[n] = (*settings)[length] ? *settings + length + 1 : "on";
+    }
+    return DIDEROT_OK;
+}
+
+static diderot_status fail_setting(const char *name, const char *expected, const char *text)
+{
+    return fail(DIDEROT_ERR_ARGUMENT, "'%s' expects %s, found '%s'", name, expected, text);
+}
+
+static bool read_bytes(const char *text, int64_t *bytes)
+{
+    static const char units[] = "KMGT";
+    const char *end = NULL;
+    double size = text_to_real(text, &end);
+    const char *unit = *end ? strchr(units, *end & ~0x20) : NULL;
+    if (unit && *unit) {
+        size = ldexp(size, 10 * (int)(unit - units + 1));
+        end += end[1] == 'B' ? 2 : 1;
+    }
+    if (*end || !(size >= 1 && size < 0x1p62))
+        return false;
+    *bytes = (int64_t)size;
+    return true;
+}
+
+static diderot_status read_threshold(const char *name, const char *text, double range, double *threshold)
+{
+    const char *end = NULL;
+    *threshold = text_to_real(text, &end);
+    const bool is_share = *end == '%';
+    if (end == text || end[is_share] || !(*threshold >= 0))
+        return fail_setting(name, "a number from 0 up, or a share of the range such as 5%", text);
+    if (is_share && isinf(range))
+        return fail(DIDEROT_ERR_INPUT, "'%s' cannot be a share of the range, which is infinite", name);
+    if (is_share && isfinite(*threshold))
+        *threshold = *threshold / 100 * range;
+    return DIDEROT_OK;
+}
+
+/* ---- Finding graphs ---- */
+
+typedef struct {
+    OperatorOptions options;
+    FieldSampler sampler;
+    GridSource source;
+    SweepPlan plan;
+    bool keeps_paths;
+} Request;
+
+static diderot_status find_source(Array *image, diderot_field *field, bool of_minima, const char *const *options,
+                                  Request *request)
+{
+    if (!image && !field)
+        return fail(DIDEROT_ERR_ARGUMENT, "an extremum graph needs an image or a field, but both are NULL");
+    diderot_status status = field ? field_sampler(field, image, options, &request->sampler) : DIDEROT_OK;
+    if (!status)
+        status = field ? source_of_sampler(&request->sampler.sampler, of_minima, &request->source)
+                       : source_of_array(image, of_minima, &request->source);
+    if (status)
+        return status;
+    const Array *placed = image ? image : diderot_field_image(field);
+    const AnatomicalSpace own = array_space(placed), wanted = request->options.space;
+    Grid *grid = &request->source.grid;
+    if (own && grid->affine.dim >= 3) {
+        grid->affine = affine_in_space(&grid->affine, own, wanted);
+        grid->space = space_word(wanted ? wanted : own, grid->affine.dim);
+    }
+    return DIDEROT_OK;
+}
+
+static diderot_status read_request(Array *image, diderot_field *field, const char *const *settings,
+                                   const char *const *options, Request *request)
+{
+    enum { KIND, PATHS, MEMORY, RELEASE_PAGES };
+    static const char *const names[] = {"kind", "paths", "memory", "release-pages", NULL};
+    const char *texts[] = {"max", "off", NULL, "off"};
+    *request = (Request){0};
+    diderot_status status = read_settings(settings, names, texts);
+    if (status || (status = operator_options(options, &request->options)))
+        return status;
+    request->plan = (SweepPlan){.threads = request->options.threads};
+    for (const char *const *option = options; option && *option; option++)
+        if (strncmp(*option, "cpu=", strlen("cpu=")) == 0)
+            request->plan.cpu = *option + strlen("cpu=");
+    bool releases_pages = false;
+    if (strcmp(texts[KIND], "max") != 0 && strcmp(texts[KIND], "min") != 0)
+        return fail_setting(names[KIND], "max or min", texts[KIND]);
+    if (!text_to_bool(texts[PATHS], &request->keeps_paths))
+        return fail_setting(names[PATHS], "on or off", texts[PATHS]);
+    if (!text_to_bool(texts[RELEASE_PAGES], &releases_pages))
+        return fail_setting(names[RELEASE_PAGES], "on or off", texts[RELEASE_PAGES]);
+    if (texts[MEMORY] && !read_bytes(texts[MEMORY], &request->plan.memory))
+        return fail_setting(names[MEMORY], "a size such as 500M or 2G", texts[MEMORY]);
+    status = find_source(image, field, strcmp(texts[KIND], "min") == 0, options, request);
+    if (!status && releases_pages && request->plan.memory)
+        request->source.released = field ? diderot_field_image(field) : image;
+    return status;
+}
+
+static diderot_status hand_over(diderot_status status, Graph **graph)
+{
+    if (status) {
+        graph_release(*graph);
+        *graph = NULL;
+    }
+    return status;
+}
+
+diderot_status diderot_extremum_graph(diderot_array *image, diderot_field *field, const char *const *settings,
+                                      const char *const *options, diderot_graph **graph)
+{
+    REQUIRE(graph);
+    *graph = NULL;
+    Request request;
+    const diderot_status status = read_request(image, field, settings, options, &request);
+    return status ? status : hand_over(graph_find(&request.source, &request.plan, request.keeps_paths, graph), graph);
+}
+
+/* Beside the file, since the usual folder for scratch is often in memory. */
+static void find_scratch_folder(const char *path, Text *folder)
+{
+    struct stat about;
+    const char *slash = strrchr(path, '/'), *usual = getenv("TMPDIR");
+    if (strcmp(path, "-") == 0 || (stat(path, &about) == 0 && !S_ISREG(about.st_mode)))
+        text_printf(folder, "%s", usual && *usual ? usual : "/var/tmp");
+    else
+        text_printf(folder, "%.*s", slash ? (int)(slash + 1 - path) : 1, slash ? path : ".");
+}
+
+diderot_status diderot_extremum_graph_to_file(diderot_array *image, diderot_field *field, const char *const *settings,
+                                              const char *const *options, const char *path, int64_t counts[3])
+{
+    REQUIRE(path);
+    Request request;
+    diderot_status status = read_request(image, field, settings, options, &request);
+    if (status)
+        return status;
+    if (!tables_can_save(path))
+        return fail(DIDEROT_ERR_FILE, "%s: a graph is streamed as .extrema or .csv", path);
+    if (request.keeps_paths)
+        return fail(DIDEROT_ERR_ARGUMENT, "a graph that is streamed to a file has no paths");
+    if ((status = diderot_internal_check_graph_save(path)))
+        return status;
+    Text folder = {0};
+    find_scratch_folder(path, &folder);
+    request.plan.folder = text_string(&folder);
+    Tables tables = {0};
+    status = folder.failed ? fail_out_of_memory() : sweep_graph(&request.source, &request.plan, &tables, NULL);
+    if (!status)
+        status = tables_save(&tables, path);
+    if (!status && counts)
+        memcpy(counts, (int64_t[]){extremum_count(&tables), saddle_count(&tables), arc_count(&tables)},
+               3 * sizeof *counts);
+    tables_free(&tables);
+    text_free(&folder);
+    return status;
+}
+
+diderot_status diderot_internal_classify(diderot_array *image, const char *const *settings, const char *const *options,
+                                         uint8_t *parts)
+{
+    Request request;
+    const diderot_status status = read_request(image, NULL, settings, options, &request);
+    return status ? status : sweep_classify(&request.source, &request.plan, parts);
+}
+
+/* ---- Using them ---- */
+
+static diderot_status read_thresholds(const char *const *settings, double range, Thresholds *thresholds)
+{
+    static const char *const names[] = {"persistence", "saturated", NULL};
+    const char *texts[] = {NULL, NULL};
+    diderot_status status = read_settings(settings, names, texts);
+    *thresholds = (Thresholds){.persistence = -1, .is_saturated = texts[1] != NULL};
+    if (!status && texts[0])
+        status = read_threshold(names[0], texts[0], range, &thresholds->persistence);
+    return !status && texts[1] ? read_threshold(names[1], texts[1], range, &thresholds->deepest) : status;
+}
+
+diderot_status diderot_internal_check_thresholds(const char *const *settings)
+{
+    return read_thresholds(settings, 1, &(Thresholds){0});
+}
+
+diderot_status diderot_graph_simplify(diderot_graph *graph, const char *const *settings, const char *const *options,
+                                      diderot_graph **simplified)
+{
+    REQUIRE(simplified);
+    *simplified = NULL;
+    REQUIRE(graph);
+    OperatorOptions chosen;
+    Thresholds thresholds;
+    diderot_status status = operator_options(options, &chosen);
+    if (status || (status = read_thresholds(settings, graph->info.range, &thresholds)))
+        return status;
+    return hand_over(graph_simplify(graph, &thresholds, chosen.threads, simplified), simplified);
+}
+
+diderot_status diderot_graph_array(diderot_graph *graph, diderot_graph_table table, const char *const *options,
+                                   diderot_array **array)
+{
+    REQUIRE(array);
+    *array = NULL;
+    REQUIRE(graph);
+    OperatorOptions chosen;
+    diderot_status status = operator_options(options, &chosen);
+    if (!status && (status = graph_array(graph, table, chosen.threads, array))) {
+        array_release(*array);
+        *array = NULL;
+    }
+    return status;
+}
+
+const diderot_graph_info *diderot_graph_describe(const diderot_graph *graph) { return graph ? &graph->info : NULL; }
+
+diderot_status diderot_internal_check_writable(const char *path)
+{
+    const diderot_status status = writer_check(path);
+    return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
+}
+
+diderot_status diderot_internal_check_graph_save(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    const bool is_mesh = extension && (strcasecmp(extension, ".vtp") == 0 || strcasecmp(extension, ".ply") == 0 ||
+                                       strcasecmp(extension, ".obj") == 0);
+    if (!is_mesh && !tables_can_save(path))
+        return fail(DIDEROT_ERR_FILE, "%s: a graph is saved as .extrema, .csv, .vtp, .ply or .obj", path);
+    return diderot_internal_check_writable(path);
+}
+
+bool diderot_internal_can_stream_graph(const char *path) { return tables_can_save(path); }
+
+bool diderot_internal_is_mapped(const diderot_array *array) { return array_is_mapped(array); }
+
+diderot_status diderot_graph_save(diderot_graph *graph, const char *path, const char *const *options)
+{
+    REQUIRE(graph);
+    REQUIRE(path);
+    diderot_status status = diderot_internal_check_options(options);
+    if (status || (status = diderot_internal_check_graph_save(path)))
+        return status;
+    if (tables_can_save(path))
+        return tables_save(&graph->tables, path);
+    diderot_mesh *mesh = NULL;
+    status = diderot_graph_mesh(graph, graph->info.has_paths, options, &mesh);
+    if (!status)
+        status = diderot_mesh_save(mesh, path);
+    diderot_mesh_free(mesh);
+    return status;
+}
+
+bool diderot_internal_is_graph_file(const char *path) { return graph_is_in_file(path); }
+
+diderot_status diderot_graph_load(const char *path, diderot_graph **graph)
+{
+    REQUIRE(graph);
+    *graph = NULL;
+    REQUIRE(path);
+    return hand_over(graph_load(path, graph), graph);
+}
+
+diderot_graph *diderot_graph_retain(diderot_graph *graph)
+{
+    if (graph)
+        atomic_fetch_add(&graph->references, 1);
+    return graph;
+}
+
+void diderot_graph_free(diderot_graph *graph) { graph_release(graph); }

@@ -1,0 +1,284 @@
+/* Paths cross a cut in both directions, any number of times. Going forwards, each slab settles those that dip into the
+ * slabs before it, so that a path is left waiting only at the first layer of the next. Going backwards, that layer's
+ * ends are known and settle the slab before. Memory never holds more than a slab and a few layers. */
+#include "topology/sweep.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "topology/trace.h"
+
+enum {
+    GRAIN = 1 << 15,
+    POINTS_PER_THREAD = 1 << 20, /* in a slab, unless that is too thin */
+    FEWEST_LAYERS = 16,
+    MOST_POINTS = 1 << 30, /* labels have 32 bits */
+    BUFFER_SHARE = 16,     /* of a budget, for a batch of the tables, and again for a window on a mapped file */
+};
+
+typedef struct {
+    const GridSource *source;
+    const SweepPlan *plan;
+    Link link;
+    KeyCode code;
+    const Loops *loops;
+    int64_t depth, slab_count; /* layers in a slab; the last may have fewer */
+
+    char *key_memory;
+    Slab slab;
+    KeyRange *ranges; /* for each seat */
+    char *encoding;   /* the samples that are being turned into keys */
+} Sweep;
+
+static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+static int64_t layer_count(const Sweep *sweep) { return sweep->link.shape[sweep->link.dim - 1]; }
+static int64_t key_margin(const Sweep *sweep) { return (2 * sweep->link.layer) + WIDEST_VECTOR; }
+
+static diderot_status choose_depth(Sweep *sweep)
+{
+    const int64_t layer = sweep->link.layer, budget = sweep->plan->memory;
+    const int64_t fewest = source_has_layers(sweep->source) ? 1 : layer_count(sweep);
+    if (layer * fewest > MOST_POINTS)
+        return fail(DIDEROT_ERR_INPUT, "a layer of the last axis has %" PRId64 " points, but at most %d fit in a slab",
+                    layer * fewest, MOST_POINTS);
+    int64_t depth = (int64_t)POINTS_PER_THREAD * sweep->plan->threads / layer;
+    depth = smaller(depth > FEWEST_LAYERS ? depth : FEWEST_LAYERS, MOST_POINTS / layer);
+
+    /* Beside a slab's own layers: four of keys, two of labels and three of Targets. */
+    const int64_t each = layer * (sweep->code.bytes + 6), beside = layer * ((4 * sweep->code.bytes) + 8 + 24);
+    if (budget) {
+        const int64_t least = beside + (fewest * each), usable = budget - (budget / BUFFER_SHARE * 2);
+        if (usable < least)
+            return fail(DIDEROT_ERR_MEMORY, "the thinnest slab needs a budget of %" PRId64 " bytes, but it is %" PRId64,
+                        least + (least / ((BUFFER_SHARE / 2) - 1)) + 2, budget);
+        depth = smaller(depth, (usable - beside) / each);
+    }
+    sweep->depth = smaller(depth > fewest ? depth : fewest, layer_count(sweep));
+    sweep->slab_count = ((layer_count(sweep) - 1) / sweep->depth) + 1;
+    return memory_check((double)(beside + (sweep->depth * each)), "a slab");
+}
+
+static diderot_status sweep_open(Sweep *sweep, const GridSource *source, const SweepPlan *plan)
+{
+    *sweep = (Sweep){.source = source, .plan = plan, .code = key_code(&source->grid)};
+    link_init(&sweep->link, &source->grid);
+    sweep->loops = loops_for(sweep->code.bytes, plan->cpu);
+    const diderot_status status = choose_depth(sweep);
+    if (status)
+        return status;
+    const int64_t points = sweep->depth * sweep->link.layer, margin = key_margin(sweep) * sweep->code.bytes;
+    Slab *slab = &sweep->slab;
+    *slab = (Slab){.link = &sweep->link, .key_bytes = sweep->code.bytes};
+    if (!(sweep->key_memory = memory_new(points + (2 * key_margin(sweep)), sweep->code.bytes, "a slab")) ||
+        !(slab->up = memory_new(points, 2, "a slab")) ||
+        !(sweep->ranges = memory_new(plan->threads, sizeof(KeyRange), "a slab")))
+        return DIDEROT_ERR_MEMORY;
+    slab->parts = slab->up + points;
+    slab->keys = sweep->key_memory + margin;
+    memset(sweep->key_memory, 0, (size_t)margin);
+    memset(sweep->key_memory + margin + (points * sweep->code.bytes), 0, (size_t)margin);
+    for (uint32_t seat = 0; seat < plan->threads; seat++)
+        sweep->ranges[seat] = (KeyRange){INT64_MAX, INT64_MIN};
+    return DIDEROT_OK;
+}
+
+static void sweep_close(Sweep *sweep)
+{
+    free(sweep->key_memory);
+    free(sweep->slab.up);
+    free(sweep->ranges);
+}
+
+/* ---- Keys and classes ---- */
+
+static void encode_range(void *data, int64_t begin, int64_t end, uint32_t seat)
+{
+    const Sweep *sweep = data;
+    sweep->loops->encode(&sweep->code, sweep->encoding + (begin * sweep->code.bytes), end - begin,
+                         &sweep->ranges[seat]);
+}
+
+static KeyRange range_so_far(const Sweep *sweep)
+{
+    KeyRange all = sweep->ranges[0];
+    for (const KeyRange *range = sweep->ranges; range < sweep->ranges + sweep->plan->threads; range++)
+        all = (KeyRange){smaller(all.least, range->least), all.most > range->most ? all.most : range->most};
+    return all;
+}
+
+/* The keys of NaNs lie beyond those of the infinities. */
+static diderot_status refuse_nan(const Sweep *sweep, int64_t first_point)
+{
+    const KeyCode *code = &sweep->code;
+    const KeyRange range = range_so_far(sweep);
+    if (!code->is_real || (!isnan(real_of_key(code, range.least)) && !isnan(real_of_key(code, range.most))))
+        return DIDEROT_OK;
+    int64_t point = 0, indices[GRID_MAX_DIM];
+    while (!isnan(real_of_key(code, load_signed(sweep->encoding, point, code->bytes))))
+        point++;
+    grid_indices(&sweep->source->grid, first_point + point, indices);
+    Text place = {0};
+    for (uint32_t axis = 0; axis < sweep->source->grid.dim; axis++)
+        text_printf(&place, "%s%" PRId64, axis ? ", " : "", indices[axis]);
+    error_set("the %s at index (%s) is NaN, which is neither above nor below its neighbours",
+              sweep->source->array ? "sample" : "field", text_string(&place));
+    text_free(&place);
+    return DIDEROT_ERR_INPUT;
+}
+
+/* Slabs must come in order, since each takes two layers of keys from the one before. */
+static diderot_status classify_slab(Sweep *sweep, int64_t number)
+{
+    Slab *slab = &sweep->slab;
+    const SweepPlan *plan = sweep->plan;
+    const int64_t layer = sweep->link.layer, layer_bytes = layer * sweep->code.bytes, first = number * sweep->depth;
+    slab->first_layer = first;
+    slab->point_count = smaller(sweep->depth, layer_count(sweep) - first) * layer;
+
+    char *keys = sweep->key_memory + (key_margin(sweep) * sweep->code.bytes);
+    if (number)
+        memmove(keys - layer_bytes, keys + ((sweep->depth - 1) * layer_bytes), (size_t)(2 * layer_bytes));
+    const int64_t from = number ? first + 1 : 0, count = smaller(first + sweep->depth + 1, layer_count(sweep)) - from;
+    sweep->encoding = keys + ((from - first) * layer_bytes);
+    diderot_status status = DIDEROT_OK;
+    if (count)
+        status = source_read(sweep->source, &sweep->link, from, count, plan->memory / BUFFER_SHARE, plan->threads,
+                             sweep->encoding);
+    if (status)
+        return status;
+    parallel_for(count * layer, GRAIN, plan->threads, encode_range, sweep);
+    status = refuse_nan(sweep, from * layer);
+    const Classifier stage = plan->classifier.classify ? plan->classifier : cpu_classifier(sweep->loops);
+    return status ? status : stage.classify(stage.context, slab, plan->threads);
+}
+
+diderot_status sweep_classify(const GridSource *source, const SweepPlan *plan, uint8_t *parts)
+{
+    Sweep sweep;
+    diderot_status status = sweep_open(&sweep, source, plan);
+    for (int64_t number = 0; !status && number < sweep.slab_count; number++) {
+        sweep.slab.parts = parts + (number * sweep.depth * sweep.link.layer);
+        status = classify_slab(&sweep, number);
+    }
+    sweep_close(&sweep);
+    return status;
+}
+
+/* ---- Joining the slabs ---- */
+
+typedef struct {
+    Tracing tracing;
+    Column first_layers; /* Targets, of every slab but the first */
+    Target *layers[2];
+    int64_t *first_arcs; /* of each slab, and one more */
+} Cuts;
+
+static diderot_status cuts_open(Cuts *cuts, const Sweep *sweep, Tables *tables)
+{
+    const SweepPlan *plan = sweep->plan;
+    const int64_t layer = sweep->link.layer, points = sweep->depth * layer;
+    Tracing *tracing = &cuts->tracing;
+    *tracing = (Tracing){.slab = &sweep->slab, .tables = tables, .threads = plan->threads};
+    tracing->batch_bytes = plan->memory ? plan->memory / BUFFER_SHARE : 1 << 26;
+    if (!(tracing->labels = memory_new(points + (2 * layer), sizeof(uint32_t), "a slab")) ||
+        !(tracing->counts = memory_new((points / TRACE_PIECE) + 2, sizeof(Counts), "a slab")) ||
+        !(cuts->layers[0] = memory_new(2 * layer, sizeof(Target), "a slab")) ||
+        !(cuts->first_arcs = memory_new(sweep->slab_count + 1, sizeof(int64_t), "the list of slabs")))
+        return DIDEROT_ERR_MEMORY;
+    cuts->layers[1] = cuts->layers[0] + layer;
+    cuts->first_arcs[0] = 0;
+    diderot_status status = plan->folder ? column_use_disk(&cuts->first_layers, plan->folder) : DIDEROT_OK;
+    for (int name = 0; plan->folder && !status && name < COLUMN_COUNT; name++)
+        status = column_use_disk(&tables->columns[name], plan->folder);
+    return status;
+}
+
+static void cuts_close(Cuts *cuts)
+{
+    free(cuts->tracing.labels);
+    free(cuts->tracing.counts);
+    free(cuts->layers[0]);
+    free(cuts->first_arcs);
+    column_close(&cuts->first_layers);
+}
+
+static diderot_status go_forwards(Sweep *sweep, Cuts *cuts, int64_t number, Ascent *ascent)
+{
+    const int64_t layer = sweep->link.layer;
+    Tracing *tracing = &cuts->tracing;
+    tracing->behind = tracing->last_layer;
+    tracing->last_layer = number + 1 < sweep->slab_count ? cuts->layers[number % 2] : NULL;
+    diderot_status status = classify_slab(sweep, number);
+    if (!status && number)
+        status = column_room(&cuts->first_layers, (number - 1) * layer, layer, (void **)&tracing->first_layer);
+    if (!status)
+        status = trace_slab(tracing);
+    if (!status && number)
+        status = column_keep(&cuts->first_layers, (number - 1) * layer, layer);
+    if (!status && ascent)
+        memcpy(ascent->up + (sweep->slab.first_layer * layer), sweep->slab.up, (size_t)sweep->slab.point_count);
+    cuts->first_arcs[number + 1] = arc_count(tracing->tables);
+    return status;
+}
+
+typedef struct {
+    const Target *from, *ahead;
+    Target *to;
+} Settling;
+
+static void settle(void *data, int64_t begin, int64_t end, uint32_t seat)
+{
+    (void)seat;
+    const Settling *job = data;
+    for (int64_t n = begin; n < end; n++)
+        job->to[n] = job->from[n] < 0 ? job->ahead[~job->from[n]] : job->from[n];
+}
+
+/* Settles the first layer of the slab after, and with that the arcs of this one. */
+static diderot_status go_backwards(const Sweep *sweep, Cuts *cuts, int64_t number)
+{
+    const int64_t layer = sweep->link.layer, batch = (cuts->tracing.batch_bytes / 8) + TRACE_PIECE;
+    const uint32_t threads = sweep->plan->threads;
+    Target *targets = NULL, *ahead = cuts->layers[number % 2];
+    diderot_status status = column_read(&cuts->first_layers, number * layer, layer, (void **)&targets);
+    if (!status)
+        parallel_for(layer, GRAIN, threads, settle, &(Settling){targets, cuts->layers[(number + 1) % 2], ahead});
+
+    Column *ends = &cuts->tracing.tables->columns[ARC_ENDS];
+    for (int64_t arc = cuts->first_arcs[number]; !status && arc < cuts->first_arcs[number + 1]; arc += batch) {
+        const int64_t count = smaller(batch, cuts->first_arcs[number + 1] - arc);
+        if ((status = column_read(ends, arc, count, (void **)&targets)))
+            break;
+        parallel_for(count, GRAIN, threads, settle, &(Settling){targets, ahead, targets});
+        status = column_keep(ends, arc, count);
+    }
+    return status;
+}
+
+diderot_status sweep_graph(const GridSource *source, const SweepPlan *plan, Tables *tables, Ascent *ascent)
+{
+    tables_init(tables, &source->grid);
+    Sweep state;
+    Cuts cuts = {.first_layers.item_bytes = sizeof(Target)};
+    diderot_status status = sweep_open(&state, source, plan);
+    if (!status)
+        status = cuts_open(&cuts, &state, tables);
+    if (!status && ascent) {
+        ascent->starts.item_bytes = 1;
+        cuts.tracing.starts = &ascent->starts;
+        if (!(ascent->up = memory_new(grid_point_count(&source->grid), 1, "keeping paths")))
+            status = DIDEROT_ERR_MEMORY;
+    }
+    for (int64_t number = 0; !status && number < state.slab_count; number++)
+        status = go_forwards(&state, &cuts, number, ascent);
+    for (int64_t number = state.slab_count - 1; !status && number-- > 0;)
+        status = go_backwards(&state, &cuts, number);
+    if (!status)
+        tables->range = range_so_far(&state);
+    cuts_close(&cuts);
+    sweep_close(&state);
+    return status;
+}
