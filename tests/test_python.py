@@ -210,6 +210,17 @@ def test_outputs_are_saved_with_their_first_axis_downward(ramp, tmp_path):
     assert np.asarray(Image.open(tmp_path / "value.png")).tolist() == value.tolist()
 
 
+def test_bools_are_black_and_white(ramp, tmp_path):
+    outputs = ramp.run()
+    for mask in (outputs["odd"], outputs["value"] % 10 == 2, np.asarray(outputs["odd"]).T):
+        diderot.save(mask, tmp_path / "mask.png")
+        assert np.asarray(Image.open(tmp_path / "mask.png").convert("L")).tolist() == [[0, 255, 0]] * 2
+
+
+def test_an_empty_list_is_an_empty_sequence():
+    assert one_strand("input vec3[] points;", "output int n = length(points);").run(points=[])["n"] == 0
+
+
 def test_prints_follow_sys_stdout(capsys):
     program = one_strand("input string name;", "output int y = 0;", 'print(name, " ", 7, "\\n"); stabilize;')
     program.run(name="a b")

@@ -40,6 +40,7 @@ def test_sigma_is_in_world_units():
 
 def test_expressions(ramp):
     F = diderot.field(ramp)
+    assert diderot.probe("2*F", POINTS, F=diderot.field(ramp, options={"double": True})).dtype == np.float64
     gradient = diderot.derive("∇F", F=F)
     assert (gradient.dim, gradient.shape) == (3, (3,))
     assert gradient(POINTS[0, 0]) == pytest.approx(SLOPE, abs=1e-4)

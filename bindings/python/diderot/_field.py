@@ -70,17 +70,19 @@ def field(
     sigma: float | None = None,
     border: str = "clamp",
     dim: int | None = None,
+    options: Options | None = None,
 ) -> Field:
     """The continuous field that a kernel reconstructs from an image, an array or a file.
 
     B-splines blur; with `prefilter` they pass through the samples. `sigma` first smooths with a Gaussian of that
     standard deviation, in world units. `border` is "clamp", "wrap", "mirror" or "zero". The first `dim` axes are
-    spatial: by default those of the affine, or all axes of a bare array.
+    spatial: by default those of the affine, or all axes of a bare array. `options` are the defaults of its probes.
     """
     if dim is not None and dim < 1:
         raise ArgumentError(f"dim must be 1 or more, found {dim}")
     settings = {"prefilter": bool(prefilter) or None, "sigma": sigma, "border": border}
-    return _reconstruct(as_image(image), dim or 0, kernel, settings)
+    made = _reconstruct(as_image(image), dim or 0, kernel, settings)
+    return _derive("F", {"F": made}, options) if options else made
 
 
 def _bound(name: str, value: Any) -> Field | NDArray[Any]:
@@ -135,8 +137,8 @@ def _in_common_space(like: Image, options: Options | None) -> tuple[NDArray[np.f
 def resample(
     expression: str,
     /,
-    *,
     like: Any = None,
+    *,
     shape: Sequence[int] | None = None,
     affine: Any = None,
     options: Options | None = None,

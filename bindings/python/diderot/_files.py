@@ -31,6 +31,13 @@ def _placed(value: Any, handle: Array, like: Image) -> Array:
     return Image(samples, like.affine, like.space)._handle
 
 
+def _with_visible_bools(value: Any) -> Any:
+    """The engine takes bools for bytes, of which 1 is all but black. A signed 1 is white."""
+    if isinstance(value, Image) and value.array.dtype == bool:
+        return Image(value.array.view("i1"), value._handle.affine())
+    return value.view("i1") if isinstance(value, Output) and value.dtype == bool else value
+
+
 def save(value: Any, path: str | os.PathLike[str], *, like: Any = None) -> None:
     """Writes an image, an output or an array, in the format that the extension of `path` names.
 
@@ -40,7 +47,11 @@ def save(value: Any, path: str | os.PathLike[str], *, like: Any = None) -> None:
         if len(value) != 1:
             raise ArgumentError(f"a file holds one output; choose among {list(value)}")
         (value,) = value.values()
-    handle = value._for_saving() if isinstance(value, (Output, Sequences)) else as_image(value)._handle
+    if not isinstance(value, (Output, Sequences)):
+        value = as_image(value)
+    if os.fspath(path).lower().endswith((".png", ".pgm", ".ppm")):
+        value = _with_visible_bools(value)
+    handle = value._handle if isinstance(value, Image) else value._for_saving()
     if like is not None:
         handle = _placed(value, handle, as_image(like))
     _c.array_save(handle, encode(path))

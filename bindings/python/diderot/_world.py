@@ -21,6 +21,8 @@ from ctypes import (
 )
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ._arrays import Array
 from ._callbacks import Guard, guarded, warn
 from ._errors import ArgumentError, Cancelled, InputError, StateError
@@ -30,6 +32,7 @@ from ._library import STATUS, Functions, Handle, decode, encode
 from ._options import Options, c_options
 from ._outputs import Outputs, output_value
 from ._progress import ProgressBar
+from ._reflection import Variable
 
 if TYPE_CHECKING:
     from ._program import Program
@@ -99,6 +102,12 @@ _on_warning = CFUNCTYPE(None, py_object, c_void_p, c_size_t)(guarded(_Listeners.
 _on_progress = CFUNCTYPE(None, py_object, POINTER(c_double))(guarded(_Listeners.progress))
 
 
+def _as_input(about: Variable, value: Any) -> Array:
+    if about.is_dynamic and isinstance(value, (list, tuple)) and not value:
+        return Array.wrap(np.empty((0, *about.shape)))
+    return as_handle(value) if about.kind == "image" or about.is_dynamic else Array.wrap(value)
+
+
 class _Exclusive:
     """Refuses a second use of a world, which the library leaves to its host."""
 
@@ -151,7 +160,7 @@ class World:
                 _c.world_set_text(self._handle, encode(name), repr(value).encode())
             else:
                 try:
-                    array = as_handle(value) if about.kind == "image" or about.is_dynamic else Array.wrap(value)
+                    array = _as_input(about, value)
                 except ArgumentError as error:
                     raise InputError(f"input '{name}' ({about.type}): {error}") from None
                 _c.world_set_array(self._handle, encode(name), array)
