@@ -2,6 +2,8 @@
 #pragma once
 
 #include <diderot/diderot.h>
+
+#include "api/repl.h"
 #include <diderot/mesh.h>
 
 /* Seconds since some fixed moment. */

@@ -25,6 +25,8 @@ api_lib = shared_library(
     'points.c',
     'program.c',
     'reflection.c',
+    'repl.c',
+    'repl_outline.c',
     'specialization.c',
     'statistics.c',
     'stats.c',

@@ -12,9 +12,11 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
-    {"run", run_command, "FILE [inputs]", "compile a program, run it and save its outputs"},
+    {"run", run_command, "[--watch] FILE [inputs]",
+     "run a program and save its outputs; with --watch, after each edit"},
     {"check", check_command, "FILE...", "report errors and warnings, and run nothing"},
     {"emit", emit_command, "ein|scalar|llvm|asm FILE [inputs]", "show a program at one stage of the compiler"},
+    {"repl", repl_command, "[FILE...]", "explore scans, expressions and programs interactively"},
     {"info", info_command, "FILE...", "show what the engine sees in an image or a table"},
     {"sweep", sweep_command, "FILE [inputs]", "run a program on lists, ranges or a table of inputs"},
     {"glyphs", glyphs_command, "FILE", "make a mesh of arrows or ellipsoids"},

@@ -26,6 +26,8 @@ cli_lib = static_library(
 )
 cli_dep = declare_dependency(link_with: cli_lib, include_directories: includes, dependencies: api_dep)
 
+subdir('repl')
+
 diderot_exe = executable(
   'diderot',
   files(
@@ -38,11 +40,13 @@ diderot_exe = executable(
     'operator_input.c',
     'point_commands.c',
     'program_commands.c',
+    'watch.c',
     'sweep_command.c',
     'table_output.c',
   ),
   dependencies: [
     cli_dep,
+    repl_dep,
   ],
   install: true,
   install_rpath: cli_rpath,

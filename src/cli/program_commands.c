@@ -6,9 +6,12 @@
 #include "cli/command.h"
 #include "cli/runner.h"
 #include "cli/source.h"
+#include "cli/watch.h"
 
 ExitStatus run_command(CommandLine *line)
 {
+    if (watch_is_wanted(line))
+        return watch_and_run(line, run_command);
     Launcher launcher = {.is_step_major = true};
     const char *like_path = NULL;
     diderot_array *like = NULL;

@@ -78,7 +78,7 @@ static const char *find_label(diderot_severity severity, const char *text, size_
     return at && at - text >= 3 && at[-1] == ' ' && at[-2] == ':' && at[-3] >= '0' && at[-3] <= '9' ? at : NULL;
 }
 
-static void show_from_library(diderot_severity severity, const char *text, size_t length)
+void report_located(diderot_severity severity, const char *text, size_t length)
 {
     const char *label = find_label(severity, text, length);
     if (label)
@@ -94,20 +94,20 @@ ExitStatus report_status(diderot_status status)
 {
     if (!status)
         return EXIT_OK;
-    show_from_library(DIDEROT_SEVERITY_ERROR, diderot_error_message(), strlen(diderot_error_message()));
+    report_located(DIDEROT_SEVERITY_ERROR, diderot_error_message(), strlen(diderot_error_message()));
     return status == DIDEROT_ERR_ARGUMENT ? EXIT_USAGE : EXIT_ERROR;
 }
 
 void report_library_warning(const char *text, size_t length)
 {
-    show_from_library(DIDEROT_SEVERITY_WARNING, text, length);
+    report_located(DIDEROT_SEVERITY_WARNING, text, length);
 }
 
 void report_diagnostics(const diderot_diagnostics *diagnostics)
 {
     for (size_t i = 0; i < diderot_diagnostics_count(diagnostics); i++) {
         const diderot_diagnostic *diagnostic = diderot_diagnostics_get(diagnostics, i);
-        show_from_library(diagnostic->severity, diagnostic->text, strlen(diagnostic->text) - 1);
+        report_located(diagnostic->severity, diagnostic->text, strlen(diagnostic->text) - 1);
     }
 }
 

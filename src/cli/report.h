@@ -26,6 +26,8 @@ void report_news(const char *format, ...) REPORT_FORMAT;
 ExitStatus report_status(diderot_status status);
 /* Shows a warning from the library, which may already start with a place in the source. */
 void report_library_warning(const char *text, size_t length);
+/* Text in the form of a diagnostic's, with no final newline. */
+void report_located(diderot_severity severity, const char *text, size_t length);
 void report_diagnostics(const diderot_diagnostics *diagnostics);
 
 /* Fails, with a message, if not all that was written to standard output has arrived. */

@@ -23,6 +23,7 @@ runtime_lib = static_library(
     'heap.c',
     'independent.c',
     'inputs.c',
+    'inspect.c',
     'neighbours.c',
     'outputs.c',
     'prints.c',

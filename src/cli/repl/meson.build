@@ -1,0 +1,28 @@
+repl_lib = static_library(
+  'repl',
+  files(
+    'commands.c',
+    'completion.c',
+    'compose.c',
+    'definitions.c',
+    'editor.c',
+    'entries.c',
+    'evaluate.c',
+    'files.c',
+    'help.c',
+    'interruption.c',
+    'listings.c',
+    'loading.c',
+    'messages.c',
+    'plots.c',
+    'repl.c',
+    'results.c',
+    'running.c',
+    'screen.c',
+    'show.c',
+    'symbols.c',
+    'values.c',
+  ),
+  dependencies: [cli_dep, base_dep, libm, dependency('libedit')],
+)
+repl_dep = declare_dependency(link_with: repl_lib)
