@@ -85,6 +85,11 @@ def test_repaired_wheel(tmp_path):
     run(tmp_path, sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", "dist", ROOT)
     run(tmp_path, sys.executable, "-m", "auditwheel", "repair", *tmp_path.glob("dist/*.whl"))
     libraries = install_and_try(tmp_path, *tmp_path.glob("wheelhouse/*manylinux*.whl"))
+    Image.new("L", (3, 2), 7).save(tmp_path / "seven.tif")
+    script = "import diderot; print(diderot.load('seven.tif').array.sum(), open('/proc/self/maps').read())"
+    total, *mapped = run(tmp_path, "venv/bin/python", "-c", script).split()
+    assert total == "42"
+    libraries += [word for word in mapped if "libtiff" in word or "LLVM" in word]
     borrowed = {os.path.basename(path).split(".so")[0] for path in libraries if not path.startswith(str(tmp_path))}
     # Those that manylinux promises.
     assert borrowed <= {"libc", "libm", "libdl", "libpthread", "libgcc_s", "libstdc++", "libz", "libexpat"}

@@ -161,6 +161,27 @@ def test_nibabel_components():
     assert diderot.Image(nibabel.Nifti1Image(colours, AFFINE)).array[1, 2, 3].tolist() == [7, 8, 9]
 
 
+def test_nibabel_series_has_a_time_axis():
+    nibabel = pytest.importorskip("nibabel")
+    series = nibabel.Nifti1Image(np.stack([SAMPLES, -SAMPLES], axis=-1), AFFINE)
+    series.header["pixdim"][4], series.header["toffset"] = 2.5, 7
+    assert diderot.field(series, "nearest")(np.insert(POINTS, 3, 9.5, axis=1)).tolist() == (-EXPECTED).tolist()
+    assert sampler(3, "2").run(vol=series, points=POINTS)["value"][:, 0].tolist() == EXPECTED.tolist()
+
+
+def test_a_pickled_image_keeps_what_its_file_said(tmp_path):
+    header = {
+        "kinds": ["3D-symmetric-matrix", "space", "space", "space"],
+        "space": "right-anterior-superior",
+        "space directions": np.vstack([[np.nan] * 3, np.eye(3)]),
+        "measurement frame": np.array([[0, 1, 0], [1, 0, 0], [0, 0, 1]]),
+    }
+    nrrd.write(str(tmp_path / "dti.nrrd"), np.arange(6.0).reshape(6, 1, 1, 1) * np.ones((2, 2, 2)), header)
+    image = pickle.loads(pickle.dumps(diderot.load(tmp_path / "dti.nrrd")))
+    found = sampler(3, "3,3").run(vol=image, points=[[0, 0, 0]], options={"space": "RAS"})["value"]
+    assert found[0].tolist() == [[3, 1, 4], [1, 0, 2], [4, 2, 5]]
+
+
 def test_like(tmp_path):
     program = diderot.compile("""#version 2.0
         strand S(int k, int j, int i) { output vec3 index = [i, j, k]; update { stabilize; } }

@@ -8,6 +8,10 @@ nifti = declare_dependency(
 # libtiff is loaded at its first use.
 tiff_headers = dependency('libtiff-4', version: '>=4.5').partial_dependency(compile_args: true, includes: true)
 image_needs += [nifti, tiff_headers, dependency('expat'), dependency('dl')]
+# A wheel carries only what is linked.
+if get_option('python')
+  image_needs += declare_dependency(link_args: '-Wl,--push-state,--no-as-needed,-ltiff,--pop-state')
+endif
 image_lib = static_library(
   'image',
   files(

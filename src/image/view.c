@@ -97,7 +97,9 @@ static diderot_status find_axes(const Array *array, const ValueType *type, Layou
 
 static diderot_status find_transform(const Array *array, uint32_t dim, uint32_t real_bytes, Image *image)
 {
-    if (array->affine.dim != 0 && array->affine.dim != dim && !(array->has_loose_axes && array->affine.dim > dim))
+    /* A host's series in time may hold vectors, as a NIfTI file's may. */
+    bool is_loose = array->has_loose_axes || (array->tensor_rank == TENSOR_RANK_UNKNOWN && dim == 3);
+    if (array->affine.dim != 0 && array->affine.dim != dim && !(is_loose && array->affine.dim > dim))
         return fail(DIDEROT_ERR_INPUT, "expected an affine for %u dimensions, but found one for %u", dim,
                     array->affine.dim);
     Affine affine = affine_resized(&array->affine, dim), inverse = affine;

@@ -55,3 +55,22 @@ def save(value: Any, path: str | os.PathLike[str], *, like: Any = None) -> None:
     if like is not None:
         handle = _placed(value, handle, as_image(like))
     _c.array_save(handle, encode(path))
+
+
+def file_bytes(value: Any, extension: str) -> bytes:
+    """What `save` would write."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        save(value, f"{folder}/value{extension}")
+        with open(f"{folder}/value{extension}", "rb") as file:
+            return file.read()
+
+
+def load_bytes(content: bytes) -> Image:
+    import tempfile
+
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(content)
+        file.flush()
+        return load(file.name)

@@ -31,18 +31,28 @@ def _from_nibabel(image: Any) -> Placed:
     samples = np.asarray(image.dataobj)
     is_nifti = hasattr(image, "get_sform")
     affine = image.header.get_best_affine() if image.affine is None else image.affine
+    has_time = is_nifti and samples.ndim > 3 and samples.shape[3] > 1
     while samples.ndim > 3 and samples.shape[-1] == 1:
         samples = samples[..., 0]
     if samples.ndim > 4 and samples.shape[3] == 1:  # NIfTI has time before the components
         samples = samples[:, :, :, 0]
-    if is_nifti and samples.shape[3:] == (6,) and image.header["intent_code"] == _NIFTI_SYMMETRIC_MATRIX:
+    if (
+        is_nifti
+        and not has_time
+        and samples.shape[3:] == (6,)
+        and image.header["intent_code"] == _NIFTI_SYMMETRIC_MATRIX
+    ):
         samples = samples[..., [[0, 1, 3], [1, 2, 4], [3, 4, 5]]]  # the lower triangle, by rows
     dim = min(samples.ndim, 3)
     if samples.dtype.names and all(samples.dtype[name] == np.uint8 for name in samples.dtype.names):
         samples = samples[..., None].view(np.uint8)  # RGB or RGBA
     kept = [*range(dim), 3]
     is_anatomical = dim == 3 and (not is_nifti or image.header["sform_code"] > 0 or image.header["qform_code"] > 0)
-    return Placed(samples, np.asarray(affine, np.float64)[np.ix_(kept, kept)], "RAS" if is_anatomical else None)
+    affine = np.asarray(affine, np.float64)[np.ix_(kept, kept)]
+    if has_time:
+        affine = np.insert(np.insert(affine, 3, 0, axis=0), 3, 0, axis=1)
+        affine[3, 3:] = abs(image.header["pixdim"][4]) or 1, image.header["toffset"]
+    return Placed(samples, affine, "RAS" if is_anatomical else None)
 
 
 def _from_simpleitk(image: Any) -> Placed:

@@ -21,6 +21,7 @@ class Image:
     """
 
     _handle: Array
+    _is_from_engine = False
 
     def __init__(self, array: Any, affine: Any = None, space: str | None = None) -> None:
         placed = (array.array, array._handle.affine(), array.space) if isinstance(array, Image) else None
@@ -38,6 +39,7 @@ class Image:
         """Keeps all that the library knows of the array, such as what a file said about its axes."""
         image = cls.__new__(cls)
         image._array, image._handle = handle.numpy(), handle
+        image._is_from_engine = True
         return image
 
     @property
@@ -71,7 +73,13 @@ class Image:
         return np.array(self._array, dtype) if copy else np.asarray(self._array, dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Image, (self._array, self._handle.affine(), self.space)
+        affine = self._handle.affine()
+        if self._is_from_engine and affine is not None and self._array.ndim >= len(affine):
+            # Only a file can say that these components are colours, half a matrix, or in a frame of their own.
+            from ._files import file_bytes, load_bytes
+
+            return load_bytes, (file_bytes(self, ".nrrd"),)
+        return Image, (self._array, affine, self.space)
 
     def __repr__(self) -> str:
         spacing = " × ".join(f"{step:.4g}" for step in np.linalg.norm(self.affine[:-1, :-1], axis=0))

@@ -3,15 +3,13 @@
 import base64
 import html
 import itertools
-import os
-import tempfile
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._files import save
+from ._files import file_bytes
 from ._image import Image
 from ._outputs import Output
 
@@ -20,11 +18,7 @@ _SLICE_PIXELS, _GAP_PIXELS = 256, 4
 
 
 def _png(value: Output | Image) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        path = os.path.join(folder, "picture.png")
-        save(value, path)
-        with open(path, "rb") as file:
-            return file.read()
+    return file_bytes(value, ".png")
 
 
 def _has_pixels(shape: tuple[int, ...], dim: int) -> bool:
