@@ -23,12 +23,20 @@ typedef struct {
     Cubes *cubes;
 } Sorting;
 
+ALWAYS_INLINE bool is_periodic(const HaloRequest *request)
+{
+    return request->periods[0] + request->periods[1] + request->periods[2] > 0;
+}
+
 ALWAYS_INLINE void load_wrapped(const HaloRequest *request, int64_t id, double *position)
 {
-    const Points *points = request->points;
-    position[0] = wrapped(real_at(points->array, id * points->dim), request->periods[0]);
-    position[1] = wrapped(real_at(points->array, (id * points->dim) + 1), request->periods[1]);
-    position[2] = points->dim == 3 ? wrapped(real_at(points->array, (id * 3) + 2), request->periods[2]) : 0;
+    position[2] = 0;
+    if (request->points->dim == 3)
+        load_point(request->points, id, 3, position);
+    else
+        load_point(request->points, id, 2, position);
+    for (uint32_t axis = 0; is_periodic(request) && axis < 3; axis++)
+        position[axis] = wrapped(position[axis], request->periods[axis]);
 }
 
 /* ---- Ghosts ---- */
@@ -118,6 +126,7 @@ static diderot_status plan_keys(Sorting *job, bool *is_wide)
 ALWAYS_INLINE Key key_of(const Sorting *job, const double *position)
 {
     uint64_t cube[3];
+#pragma GCC unroll 3
     for (uint32_t axis = 0; axis < 3; axis++)
         cube[axis] = (uint64_t)(int64_t)((position[axis] - job->origin[axis]) * job->cubes_per_unit) + 2;
     return ((cube[2] / 2) * job->cubes->layer_step) + ((cube[1] / 2) * job->cubes->row_step) +
@@ -198,7 +207,7 @@ diderot_status cubes_sort(const HaloRequest *request, Cubes *cubes)
     Sorting job = {*request, .cubes = cubes};
     bool is_wide = false;
     diderot_status status = plan_keys(&job, &is_wide);
-    if (!status && request->periods[0] + request->periods[1] + request->periods[2] > 0)
+    if (!status && is_periodic(request))
         status = parallel_expand(cubes->count, GRAIN, request->threads,
                                  &(Expansion){count_ghosts, allocate_ghosts, emit_ghosts, &job});
     if (!status)

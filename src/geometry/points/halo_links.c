@@ -5,7 +5,8 @@
 #include "base/parallel.h"
 #include "geometry/points/halos.h"
 
-enum { GRAIN = 1 << 13, CELL_KEYS = 1 << CUBE_BITS, ROWS_AHEAD = 4, FEW_PAIRS = 32 };
+enum { GRAIN = 1 << 13, CELL_KEYS = 1 << CUBE_BITS, ROWS_AHEAD = 4, LOOK_AHEAD = 32, FILL = 4 };
+enum { FEW_PAIRS = 32, FEW_MEMBERS = 6, FEW_NEIGHBOURS = 64 };
 
 /* ---- The forest ---- */
 
@@ -149,21 +150,66 @@ ALWAYS_INLINE int32_t advance(const Cubes *cubes, int32_t member, Key key, bool 
     return member;
 }
 
-ALWAYS_INLINE Cell link_inside_cell(const Linking *job, int32_t first, Key next_cell, bool is_wide)
+/* Members from `begin` to `end`, which make whole cubes. */
+typedef struct {
+    int32_t begin, end;
+} Run;
+
+static Cell link_inside_crowded(const Linking *job, Run run)
 {
-    Cell cell = {first, job->ends[first], false};
-    for (; is_before(&job->cubes, cell.end, next_cell, is_wide); cell.end = job->ends[cell.end])
+    Cell cell = {run.begin, job->ends[run.begin], false};
+    for (; cell.end < run.end; cell.end = job->ends[cell.end])
         link_to_cell(job, cell, cell.end);
     cell.is_united = true;
-    for (int32_t cube = job->ends[first]; cube < cell.end; cube = job->ends[cube])
-        cell.is_united &= find_root(job->parents, cube) == find_root(job->parents, first);
+    for (int32_t cube = job->ends[run.begin]; cube < run.end; cube = job->ends[cube])
+        cell.is_united &= find_root(job->parents, cube) == find_root(job->parents, run.begin);
     return cell;
 }
 
-static void link_to_run(const Linking *job, Cell cell, int32_t first, Key end)
+/* The first run starts with the cell itself. */
+static void link_crowded(const Linking *job, int32_t end, const Run *runs, uint32_t count)
 {
-    for (int32_t b = first; is_before(&job->cubes, b, end, job->cubes.high_words); b = job->ends[b])
-        link_to_cell(job, cell, b);
+    const Cell cell = link_inside_crowded(job, (Run){runs->begin, end});
+    for (uint32_t r = 0; r < count; r++)
+        for (int32_t b = r ? runs[r].begin : end; b < runs[r].end; b = job->ends[b])
+            link_to_cell(job, cell, b);
+}
+
+/* With few members, it is quicker to measure all pairs than to branch on which of them matter. */
+static void link_sparse(const Linking *job, int32_t end, const Run *runs, uint32_t count)
+{
+    int32_t others[FEW_NEIGHBOURS + FILL], total = 0;
+    for (uint32_t r = 0; r < count; r++) {
+        const int32_t size = runs[r].end - runs[r].begin;
+        for (int32_t i = 0; i < size; i += FILL)
+            for (int32_t j = i; j < i + FILL; j++)
+                others[total + j] = runs[r].begin + j;
+        total += size;
+    }
+    const double *positions = job->cubes.positions[0], squared_length = job->squared_length;
+    for (int32_t place = 0; others[place] < end && place + 1 < total; place++) {
+        const double *own = positions + (3 * (int64_t)others[place]);
+        uint64_t friends = 0;
+        for (int32_t i = total - 1; i > place; i--)
+            friends =
+                (2 * friends) + (squared_distance(own, positions + (3 * (int64_t)others[i]), 3) <= squared_length);
+        for (; friends; friends &= friends - 1)
+            forest_unite(job->parents, others[place], others[place + 1 + __builtin_ctzll(friends)]);
+    }
+}
+
+ALWAYS_INLINE void link_cell(const Linking *job, int32_t begin, Key key, const int32_t *cursors, const Key *steps,
+                             uint32_t rows, int32_t end, bool is_wide)
+{
+    Run runs[1 + ROWS_AHEAD] = {{begin, advance(&job->cubes, end, key + (2 * CELL_KEYS), is_wide)}};
+    int64_t total = runs->end - begin;
+    uint32_t count = 1;
+    for (; rows; rows &= rows - 1, count++) {
+        const int32_t r = __builtin_ctz(rows);
+        runs[count] = (Run){cursors[r], advance(&job->cubes, cursors[r], key + steps[r] + (3 * CELL_KEYS), is_wide)};
+        total += runs[count].end - cursors[r];
+    }
+    (total <= FEW_NEIGHBOURS && end - begin <= FEW_MEMBERS ? link_sparse : link_crowded)(job, end, runs, count);
 }
 
 /* Each cell looks at the half of its neighbours that come later: the next in its row, and three in each of four rows.
@@ -179,18 +225,19 @@ ALWAYS_INLINE void sweep(const Linking *job, int32_t begin, int32_t end, bool is
         cursors[r] = first_from(&cubes, cell_key_at(&cubes, begin) + steps[r]);
     while (begin < end) {
         const Key key = key_at(&cubes, begin, is_wide) & ~(Key)(CELL_KEYS - 1);
-        Cell cell = {begin, begin + 1, true};
-        if (is_before(&cubes, cell.end, key + (2 * CELL_KEYS), is_wide)) {
-            cell = link_inside_cell(job, begin, key + CELL_KEYS, is_wide);
-            link_to_run(job, cell, cell.end, key + (2 * CELL_KEYS));
-        }
+        uint32_t rows = 0; /* a bit for each that holds a neighbour */
 #pragma GCC unroll 4
         for (uint32_t r = 0; r < ROWS_AHEAD; r++) {
             cursors[r] = advance(&cubes, cursors[r], key + steps[r], is_wide);
-            if (is_before(&cubes, cursors[r], key + steps[r] + (3 * CELL_KEYS), is_wide))
-                link_to_run(job, cell, cursors[r], key + steps[r] + (3 * CELL_KEYS));
+            rows |= (uint32_t)is_before(&cubes, cursors[r], key + steps[r] + (3 * CELL_KEYS), is_wide) << r;
         }
-        begin = cell.end;
+        __builtin_prefetch(cubes.positions + cursors[ROWS_AHEAD - 1] + LOOK_AHEAD);
+        int32_t next = begin + 1;
+        if (rows | is_before(&cubes, next, key + (2 * CELL_KEYS), is_wide)) {
+            next = advance(&cubes, next, key + CELL_KEYS, is_wide);
+            link_cell(job, begin, key, cursors, steps, rows, next, is_wide);
+        }
+        begin = next;
     }
 }
 

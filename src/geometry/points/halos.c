@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 
-enum { GRAIN = 1 << 16 };
+enum { GRAIN = 1 << 16, LOOK_AHEAD = 16 };
 
 /* ---- Labels ---- */
 
@@ -81,11 +81,12 @@ static diderot_status label(const HaloRequest *request, const Cubes *cubes, cons
 
 typedef struct {
     double first[3], offsets[3]; /* the point with the least id, and the sum of the others' offsets from it */
-    int32_t row;
+    int64_t row, size;
 } Centre;
 
 static void add_to_centre(const HaloRequest *request, int64_t id, Centre *centre)
 {
+    centre->size++;
     for (uint32_t axis = 0; axis < request->points->dim; axis++) {
         const double period = request->periods[axis];
         const double offset = real_at(request->points->array, (id * request->points->dim) + axis) - centre->first[axis];
@@ -102,6 +103,12 @@ static void fill_list(const HaloRequest *request, const int32_t *labels, int32_t
     int32_t *sizes = (int32_t *)mesh_data(list, DIDEROT_PER_POINT, "size")->data;
     int32_t row_count = 0, centre_count = 0;
     for (int32_t id = 0; id < points->count; id++) {
+        if (id < points->count - 2 * LOOK_AHEAD) {
+            const int32_t later = labels[id + (2 * LOOK_AHEAD)], sooner = labels[id + LOOK_AHEAD];
+            __builtin_prefetch(rows + later);
+            if (sooner >= 0 && sooner < id && rows[sooner] < 0)
+                __builtin_prefetch(centres + ~rows[sooner]);
+        }
         if (labels[id] == id) {
             for (uint32_t axis = 0; axis < points->dim; axis++)
                 set_real(list->points, ((int64_t)row_count * points->dim) + axis,
@@ -112,19 +119,20 @@ static void fill_list(const HaloRequest *request, const int32_t *labels, int32_t
         } else if (labels[id] >= 0) {
             int32_t *row = &rows[labels[id]];
             if (*row >= 0) {
-                centres[centre_count] = (Centre){.row = *row};
+                centres[centre_count] = (Centre){.row = *row, .size = 1};
                 load_point(points, labels[id], points->dim, centres[centre_count].first);
                 *row = ~centre_count++;
             }
             add_to_centre(request, id, &centres[~*row]);
-            sizes[centres[~*row].row]++;
         }
     }
-    for (const Centre *centre = centres; centre < centres + centre_count; centre++)
+    for (const Centre *centre = centres; centre < centres + centre_count; centre++) {
+        sizes[centre->row] = (int32_t)centre->size;
         for (uint32_t axis = 0; axis < points->dim; axis++)
             set_real(
                 list->points, ((int64_t)centre->row * points->dim) + axis,
-                wrapped(centre->first[axis] + (centre->offsets[axis] / sizes[centre->row]), request->periods[axis]));
+                wrapped(centre->first[axis] + (centre->offsets[axis] / (double)centre->size), request->periods[axis]));
+    }
 }
 
 static diderot_status list_halos(const HaloRequest *request, const int32_t *labels, Mesh **list)

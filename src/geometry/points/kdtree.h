@@ -6,7 +6,7 @@
 
 #include "geometry/points/points.h"
 
-enum { KD_LEAF_SIZE = 16, KD_MAX_DEPTH = 32 };
+enum { KD_LEAF_SIZE = 32, KD_MAX_DEPTH = 32 };
 
 typedef struct {
     double at; /* no row of the first child lies above it, and none of the second below */

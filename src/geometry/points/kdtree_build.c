@@ -6,7 +6,7 @@
 #include "base/parallel.h"
 #include "geometry/points/kdtree.h"
 
-enum { AXIS_SAMPLE = 16, FEWEST_TO_SAMPLE = 200, COPY_GRAIN = 1 << 15, SUBTREES_PER_THREAD = 8 };
+enum { BLOCK = 64, AXIS_SAMPLE = 16, FEWEST_TO_SAMPLE = 200, COPY_GRAIN = 1 << 15, SUBTREES_PER_THREAD = 8 };
 
 /* ---- Selecting a median ---- */
 
@@ -17,32 +17,80 @@ typedef struct {
 
 ALWAYS_INLINE double *row_at(Selection s, int64_t row, uint32_t dim) { return s.rows + (row * (dim + 1)); }
 
+typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
+typedef uint64_t PairBits __attribute__((vector_size(16)));
+
 ALWAYS_INLINE void swap_rows(double *a, double *b, uint32_t dim)
 {
-    double first[MAX_POINT_DIM + 1], second[MAX_POINT_DIM + 1];
-    const size_t bytes = (dim + 1) * sizeof(double);
-    memcpy(first, a, bytes);
-    memcpy(second, b, bytes);
-    memcpy(a, second, bytes);
-    memcpy(b, first, bytes);
+#pragma GCC unroll 2
+    for (uint32_t i = 0; i < dim; i += 2) {
+        const Pair kept = *(Pair *)(a + i);
+        *(Pair *)(a + i) = *(Pair *)(b + i);
+        *(Pair *)(b + i) = kept;
+    }
+    if (dim % 2 == 0) {
+        const double kept = a[dim];
+        a[dim] = b[dim];
+        b[dim] = kept;
+    }
 }
 
-/* Moves the rows that come before the pivot, by coordinate and then by id, in front of it. Returns its new place.
- * Every row is swapped, since a branch on which side it belongs to could not be predicted. */
+ALWAYS_INLINE uint64_t low_bits(int64_t count) { return count ? ~(uint64_t)0 >> (BLOCK - count) : 0; }
+
+/* A bit for each of up to BLOCK rows: whether it comes before the pivot, by coordinate and then by id.
+ * Meanwhile it fetches the block that is `ahead` rows away. */
+ALWAYS_INLINE uint64_t rows_before(Selection s, int64_t first, int64_t count, const double *pivot, int64_t ahead,
+                                   uint32_t dim)
+{
+    const double *keys = row_at(s, first, dim) + s.axis, key = pivot[s.axis];
+    const int64_t half = count / 2; /* with an odd count, both halves have the middle row */
+    PairBits less = {0}, equal = {0};
+    for (int64_t i = count - half; i-- > 0;) {
+        if (ahead)
+            __builtin_prefetch(keys + ((ahead + (2 * i)) * (dim + 1)));
+        const Pair pair = {keys[i * (dim + 1)], keys[(half + i) * (dim + 1)]};
+        less = less + less - (PairBits)(pair < key);
+        equal |= (PairBits)(pair == key);
+    }
+    uint64_t before = less[0] | (less[1] << half);
+    for (int64_t i = 0; (equal[0] | equal[1]) && i < count; i++)
+        before |= (uint64_t)((keys[i * (dim + 1)] == key) & (row_at(s, first + i, dim)[dim] < pivot[dim])) << i;
+    return before;
+}
+
+/* Swaps the rows of the lowest bits of two blocks until one has none left. */
+ALWAYS_INLINE void swap_strays(Selection s, int64_t low, uint64_t *low_strays, int64_t high, uint64_t *high_strays,
+                               uint32_t dim)
+{
+    for (; *low_strays && *high_strays; *low_strays &= *low_strays - 1, *high_strays &= *high_strays - 1)
+        swap_rows(row_at(s, low + __builtin_ctzll(*low_strays), dim),
+                  row_at(s, high + __builtin_ctzll(*high_strays), dim), dim);
+}
+
+/* Moves the rows that come before the pivot in front of it, and returns its new place. Which side a row belongs to
+ * cannot be predicted, so blocks at both ends are first turned into bits. */
 ALWAYS_INLINE int64_t partition(Selection s, int64_t begin, int64_t end, int64_t pivot, uint32_t dim)
 {
-    double *last = row_at(s, end - 1, dim), *next = row_at(s, begin, dim);
+    double *last = row_at(s, --end, dim);
     swap_rows(row_at(s, pivot, dim), last, dim);
-    const double key = last[s.axis], id = last[dim];
-    for (double *row = next; row < last; row += dim + 1) {
-        size_t is_before = row[s.axis] < key;
-        if (__builtin_expect(!islessgreater(row[s.axis], key), 0))
-            is_before = row[dim] < id;
-        swap_rows(row, next, dim);
-        next += is_before * (dim + 1);
+    uint64_t low_strays = 0, high_strays = 0;
+    while (end - begin > BLOCK) {
+        const int64_t size = end - begin < 2 * BLOCK ? (end - begin) / 2 : BLOCK;
+        if (!low_strays || size < BLOCK)
+            low_strays = ~rows_before(s, begin, size, last, 2 * BLOCK, dim) & low_bits(size);
+        if (!high_strays || size < BLOCK)
+            high_strays = rows_before(s, end - size, size, last, -2 * BLOCK, dim);
+        swap_strays(s, begin, &low_strays, end - size, &high_strays, dim);
+        begin += low_strays ? 0 : size;
+        end -= high_strays ? 0 : size;
     }
-    swap_rows(next, last, dim);
-    return (next - s.rows) / (dim + 1);
+    const uint64_t before = rows_before(s, begin, end - begin, last, 0, dim);
+    const int64_t count = __builtin_popcountll(before);
+    low_strays = ~before & low_bits(count);
+    high_strays = before & ~low_bits(count);
+    swap_strays(s, begin, &low_strays, begin, &high_strays, dim);
+    swap_rows(row_at(s, begin + count, dim), last, dim);
+    return begin + count;
 }
 
 ALWAYS_INLINE int64_t median_of_three(Selection s, int64_t begin, int64_t end, uint32_t dim)

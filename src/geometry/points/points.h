@@ -25,6 +25,7 @@ void points_close(Points *points);
 
 ALWAYS_INLINE void load_point(const Points *points, int64_t id, uint32_t dim, double *position)
 {
+#pragma GCC unroll 3
     for (uint32_t axis = 0; axis < dim; axis++)
         position[axis] = real_at(points->array, (id * dim) + axis);
 }
