@@ -14,7 +14,7 @@ extern "C" {
 typedef struct diderot_field diderot_field;
 
 /** Reconstructs `image` with the kernel of that name, such as "bspln3". The image is retained, and copied only to be
- *  filtered. Its first `dim` axes are spatial; with 0, those of its affine, or else all of them.
+ *  filtered. Its first `dim` axes are spatial; with 0, those of its affine, or else all but a file's components.
  *
  *  `settings` is NULL or a NULL-terminated list of:
  *  - "border=clamp", "border=wrap", "border=mirror" or "border=zero": what lies outside the image; clamp by default;
@@ -31,7 +31,9 @@ typedef struct diderot_binding {
 } diderot_binding;
 
 /** Makes the field that a Diderot expression such as "∇|∇F|•∇F" stands for. `options` is as for diderot_compile().
- *  Returns DIDEROT_ERR_COMPILE, with places in `expression`, if it is wrong or is no field. */
+ *  Returns DIDEROT_ERR_COMPILE, with places in `expression`, if it is wrong or is no field.
+ *
+ *  The options are defaults for its probes, and for expressions that use it. */
 DIDEROT_API diderot_status diderot_field_from_expression(const char *expression, size_t count,
                                                          const diderot_binding *bindings, const char *const *options,
                                                          diderot_field **field);
@@ -46,7 +48,8 @@ DIDEROT_API const int64_t *diderot_field_shape(const diderot_field *field);
 DIDEROT_API diderot_array *diderot_field_image(const diderot_field *field);
 
 /** Evaluates the field at world positions. The last axis of `points` has the field's `dim` coordinates; `values` has
- *  its other axes, and then the field's shape. `options` is as for diderot_compile(). */
+ *  its other axes, and then the field's shape. In one dimension the points may also lack that last axis. `options` is
+ * as for diderot_compile(). */
 DIDEROT_API diderot_status diderot_field_probe(diderot_field *field, diderot_array *points, const char *const *options,
                                                diderot_array **values);
 

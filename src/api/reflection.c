@@ -117,6 +117,8 @@ diderot_status find_output(const diderot_program *program, const char *name, con
         *output = program->outputs.items;
         return DIDEROT_OK;
     }
+    if (!program->outputs.count)
+        return fail(DIDEROT_ERR_ARGUMENT, "the program has no strand, and so no output");
     error_set("the program has several outputs, so name one");
     return fail_with_names(DIDEROT_ERR_ARGUMENT, &program->outputs, "output");
 }

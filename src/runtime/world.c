@@ -74,11 +74,12 @@ WorldStats world_stats(const World *world)
 typedef struct {
     fenv_t host_mode;
     double began;
+    bool was_cancelled;
 } Visit;
 
 static Visit enter(World *world)
 {
-    Visit visit = {.began = clock_seconds()};
+    Visit visit = {.began = clock_seconds(), .was_cancelled = is_cancelled(world)};
     fegetenv(&visit.host_mode);
     fesetenv(FE_DFL_ENV);
     world->next_progress = visit.began;
@@ -93,6 +94,14 @@ static diderot_status leave(World *world, const Visit *visit, diderot_status sta
     fesetenv(&visit->host_mode);
     if (status == DIDEROT_OK)
         warn_of_clamping(world);
+    return status;
+}
+
+/* Outside a run, cancelling is how the host's functions fail, so what they gave is worthless. */
+static diderot_status heed_host(World *world, const Visit *visit, diderot_status status)
+{
+    if (world->host_functions && !visit->was_cancelled && atomic_exchange(&world->is_cancelled, false))
+        return fail(DIDEROT_CANCELLED, "the start was cancelled");
     return status;
 }
 
@@ -125,7 +134,7 @@ diderot_status world_start(World *world, const Code *code)
     world->pack_bytes = divide_up((size_t)world->module->row_bytes * code->lanes, PACK_ALIGNMENT) * PACK_ALIGNMENT;
     world->run_seconds = world->view_seconds;
     world->view_seconds = 0;
-    return leave(world, &visit, start(world));
+    return leave(world, &visit, heed_host(world, &visit, start(world)));
 }
 
 static diderot_status check_started(const World *world)
@@ -154,7 +163,7 @@ diderot_status world_output(World *world, uint32_t variable, StrandSet set, dide
     diderot_status status = check_started(world);
     if (status == DIDEROT_OK && !world->uses_store) {
         const Visit visit = enter(world);
-        status = leave(world, &visit, independent_create_all(world));
+        status = leave(world, &visit, heed_host(world, &visit, independent_create_all(world)));
     }
     if (status != DIDEROT_OK)
         return status;

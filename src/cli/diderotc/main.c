@@ -1,4 +1,5 @@
 /* diderotc: takes the reference compiler's command line, and writes what its users' builds expect. */
+#include <diderot/call.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +38,18 @@ static ExitStatus write_files(const Build *build, const char *source, const dide
     return status;
 }
 
+/* The reference compiler's interface can neither call a function nor provide one. */
+static ExitStatus check_stands_alone(const Build *build, const diderot_program *program)
+{
+    if (!diderot_program_output_count(program))
+        return report_error("%s has no strand", build->source_path);
+    for (size_t i = 0; i < diderot_program_function_count(program); i++)
+        if (diderot_program_function(program, i)->is_extern)
+            return report_error("%s: only a host of libdiderot-jit can provide the extern function '%s'",
+                                build->source_path, diderot_program_function(program, i)->name);
+    return EXIT_OK;
+}
+
 static ExitStatus compile(const Build *build)
 {
     char *source = NULL;
@@ -44,6 +57,8 @@ static ExitStatus compile(const Build *build)
     ExitStatus status = source_read(build->source_path, &source);
     if (!status)
         status = source_compile_text(source, build->source_path, (const char *const *)build->options, &program);
+    if (!status)
+        status = check_stands_alone(build, program);
     if (!status)
         status = report_status(diderot_internal_check_images(program));
     if (!status)
