@@ -235,8 +235,19 @@ diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape
         placed = affine_in_space(&natural->affine, own, wanted);
     else if (!affine)
         placed = natural->affine.dim ? natural->affine : affine_identity(field->type.dim);
-    status = world_resample(session->world->runtime, &callee, shape ? shape : natural->shape, &placed, image);
+    status = world_resample(session->world->runtime, &callee, shape ? shape : natural->shape, &placed, 0, image);
     if (!status && natural->affine.dim == placed.dim)
         (*image)->space = is_turned ? space_word(wanted, placed.dim) : natural->space;
+    return leave_session(field, session, status);
+}
+
+diderot_status field_resample_layers(diderot_field *field, const int64_t *shape, const Affine *affine, int64_t first,
+                                     const char *const *options, Array **layers)
+{
+    Session *session = NULL;
+    Callee callee = {0};
+    diderot_status status = enter_session(field, options, &session, &callee);
+    if (!status)
+        status = world_resample(session->world->runtime, &callee, shape, affine, first, layers);
     return leave_session(field, session, status);
 }

@@ -75,3 +75,6 @@ diderot_status field_program(const char *source, const char *const *options, did
 /* Compiles as far as the scalar IR, which finds the last errors. */
 diderot_status field_check(diderot_field *field);
 void field_end_sessions(diderot_field *field);
+/* Part of a grid, from layer `first` of its last axis on. Samples have the bits that they have in the whole. */
+diderot_status field_resample_layers(diderot_field *field, const int64_t *shape, const Affine *affine, int64_t first,
+                                     const char *const *options, Array **layers);

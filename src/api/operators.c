@@ -1,10 +1,13 @@
 #include "api/operators.h"
 
-#include "api/handles.h"
+#include <string.h>
+
+#include "api/fields.h"
 #include "base/parallel.h"
 
 typedef struct {
     Arena arena;
+    const diderot_field *field;
     const char *const *list;
     Options options;
 } OptionReading;
@@ -12,18 +15,29 @@ typedef struct {
 static diderot_status read_options(void *job)
 {
     OptionReading *reading = job;
-    return options_apply(&reading->arena, &reading->options, FOR_PROGRAM, reading->list);
+    diderot_status status = DIDEROT_OK;
+    for (uint32_t i = 0; reading->field && i < reading->field->options.count && !status; i++)
+        status = options_apply(&reading->arena, &reading->options, FOR_PROGRAM,
+                               (const char *[]){reading->field->options.items[i], NULL});
+    return status ? status : options_apply(&reading->arena, &reading->options, FOR_PROGRAM, reading->list);
 }
 
-diderot_status operator_options(const char *const *list, OperatorOptions *options)
+diderot_status field_options(const diderot_field *field, const char *const *list, OperatorOptions *options)
 {
-    OptionReading reading = {.list = list};
+    OptionReading reading = {.field = field, .list = list};
     const diderot_status status = with_arena(&reading.arena, read_options, &reading);
+    const char *cpu = reading.options.cpu;
     *options = (OperatorOptions){
         .threads = parallel_threads(reading.options.threads),
         .real = reading.options.double_real ? SAMPLE_F64 : SAMPLE_F32,
         .space = reading.options.space,
+        .is_portable = cpu && (strcmp(cpu, "x86-64") == 0 || strcmp(cpu, "x86-64-v2") == 0),
     };
     arena_free(&reading.arena);
     return status;
+}
+
+diderot_status operator_options(const char *const *list, OperatorOptions *options)
+{
+    return field_options(NULL, list, options);
 }

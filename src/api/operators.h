@@ -11,10 +11,13 @@ typedef struct {
     uint32_t threads; /* never 0 */
     SampleType real;  /* SAMPLE_F64 with `double`, else SAMPLE_F32 */
     AnatomicalSpace space;
+    bool is_portable; /* `cpu` names one without AVX2 */
 } OperatorOptions;
 
 /* Checks all of `list`, which is as for diderot_compile. */
 diderot_status operator_options(const char *const *list, OperatorOptions *options);
+/* The same, on top of the options that `field` was made with. It may be NULL. */
+diderot_status field_options(const diderot_field *field, const char *const *list, OperatorOptions *options);
 
 typedef struct {
     Sampler sampler;
@@ -25,3 +28,5 @@ typedef struct {
 /* Samples a scalar field on the grid of `like`, or of the field's own image if that is NULL. It holds no reference and
  * needs no freeing; `field` and `options` must last, and `*made` must stay in place, while it is used. */
 diderot_status field_sampler(diderot_field *field, const Array *like, const char *const *options, FieldSampler *made);
+/* The same for a field of any type, if only its grid is wanted. */
+diderot_status field_grid(diderot_field *field, const Array *like, const char *const *options, FieldSampler *made);

@@ -35,6 +35,7 @@ diderot_exe = executable(
     'extrema.c',
     'histogram_command.c',
     'info.c',
+    'geometry_commands.c',
     'main.c',
     'operator.c',
     'operator_input.c',

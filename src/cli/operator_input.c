@@ -4,12 +4,6 @@
 
 #include "cli/operator.h"
 
-/* Until fields are in the library. */
-#pragma weak diderot_field_from_image
-#pragma weak diderot_field_from_expression
-#pragma weak diderot_field_retain
-#pragma weak diderot_field_free
-
 static ExitStatus reconstruct(const OperatorLine *given, diderot_array *image, diderot_field **field)
 {
     const char *kernel = operator_text(given, "--kernel");
@@ -103,7 +97,6 @@ void operator_input_free(OperatorInput *input)
         diderot_array_free(input->bindings[i].value);
     }
     free(input->bindings);
-    if (input->field)
-        diderot_field_free(input->field);
+    diderot_field_free(input->field);
     diderot_array_free(input->array);
 }

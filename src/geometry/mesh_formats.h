@@ -34,4 +34,7 @@ static inline void spool_add(Spool *spool, const void *bytes, size_t count)
 }
 
 /* Such as "RAS" if the mesh is in an anatomical space, or NULL. 3D Slicer looks for SPACE=RAS in a file's header. */
-static inline const char *mesh_space_code(const Mesh *mesh) { return space_abbreviation(array_space(mesh->points)); }
+static inline const char *mesh_space_code(const Mesh *mesh)
+{
+    return space_abbreviation(space_named(mesh->points->space));
+}

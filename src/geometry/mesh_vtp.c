@@ -52,7 +52,7 @@ static diderot_status write_piece(const Mesh *mesh, const Array *points, const A
     VtkXml xml;
     vtk_xml_begin(&xml, file, "PolyData");
     writer_printf(file, "<PolyData>\n");
-    vtk_xml_space(&xml, array_space(mesh->points));
+    vtk_xml_space(&xml, space_named(mesh->points->space));
     writer_printf(file, "<Piece NumberOfPoints=\"%" PRId64 "\" NumberOf%s=\"%" PRId64 "\">\n", mesh_point_count(mesh),
                   element, cells);
     add_data(&xml, mesh, DIDEROT_PER_POINT, normals);

@@ -1,8 +1,32 @@
+# No code here reads errno or the floating-point flags, and without them loops over sqrt become vectors.
+geometry_flags = ['-fno-math-errno', '-fno-trapping-math']
+
+geometry_cpus = {'portable': []}
+if host_machine.cpu_family() == 'x86_64'
+  geometry_cpus += {'avx2': ['-DFOR_AVX2', '-mavx2', '-mbmi', '-mbmi2']}
+endif
+geometry_kernels = []
+foreach name, flags : geometry_cpus
+  geometry_kernels += static_library(
+    'geometry_' + name,
+    files('kernel_classify.c', 'kernel_edges.c', 'kernel_points.c'),
+    c_args: geometry_flags + flags,
+    override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],
+    dependencies: image_dep,
+  )
+endforeach
+
 geometry_lib = static_library(
   'geometry',
   files(
+    'cases.c',
+    'contour.c',
+    'field_crossings.c',
+    'grid.c',
+    'marching_simplices.c',
     'mesh.c',
     'mesh_binary.c',
+    'mesh_edit.c',
     'mesh_save.c',
     'mesh_text.c',
     'mesh_vtp.c',
@@ -18,9 +42,11 @@ geometry_lib = static_library(
     'points/kdtree_range.c',
     'points/points.c',
     'statistics.c',
+    'threshold.c',
+    'threshold_mesh.c',
   ),
-  # No code here reads errno or the floating-point flags, and without them loops over sqrt become vectors.
-  c_args: ['-fno-math-errno', '-fno-trapping-math'],
+  c_args: geometry_flags,
+  link_whole: geometry_kernels,
   dependencies: image_dep,
 )
 geometry_dep = declare_dependency(link_with: geometry_lib, dependencies: image_dep)

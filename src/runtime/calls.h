@@ -15,9 +15,10 @@ typedef struct {
 
 /* One array for each parameter, as diderot_world_call() takes them. */
 diderot_status world_call(World *world, const Callee *callee, Array *const *arguments, Array **result);
-/* Probes a field at each point of a grid. The result has axis 0 fastest after the axes of a value. */
+/* Probes a field at each point of a grid. The result has axis 0 fastest after the axes of a value. Its last axis
+ * starts at the grid's `first_layer`. */
 diderot_status world_resample(World *world, const Callee *field, const int64_t *shape, const Affine *affine,
-                              Array **image);
+                              int64_t first_layer, Array **image);
 
 /* ---- The program's calls of the host ---- */
 

@@ -12,6 +12,7 @@ typedef float FourFloats __attribute__((vector_size(16), aligned(4), may_alias))
 typedef struct {
     const Callable *field;
     const Affine *affine;
+    int64_t first[MAX_DIM];                 /* the index of the result's first sample */
     int64_t sizes[MAX_DIM], steps[MAX_DIM]; /* a step counts values of the result */
     uint32_t order[MAX_DIM];                /* of the axes, by how far they move in the image */
     int64_t patch[MAX_DIM], patches[MAX_DIM];
@@ -68,9 +69,9 @@ FOR_EACH_CPU static void fill_run(Caller *caller, const Resampling *r, const int
         const double *weights = r->affine->rows[row], slope = weights[along];
         double base = weights[MAX_DIM];
         for (uint32_t axis = 0; axis < dim; axis++)
-            base += axis == along ? 0 : weights[axis] * (double)index[axis];
+            base += axis == along ? 0 : weights[axis] * (double)(r->first[axis] + index[axis]);
         char *to = (char *)caller_column(caller, row) + (size_t)place * bytes;
-        FourDoubles steps = (FourDoubles){0, 1, 2, 3} + (double)index[along];
+        FourDoubles steps = (FourDoubles){0, 1, 2, 3} + (double)(r->first[along] + index[along]);
         int32_t n = 0;
         for (; n + 4 <= length; n += 4, steps += 4) {
             if (bytes == 4)
@@ -79,7 +80,7 @@ FOR_EACH_CPU static void fill_run(Caller *caller, const Resampling *r, const int
                 *(FourDoubles *)((double *)to + n) = base + slope * steps;
         }
         for (; n < length; n++) {
-            const double x = base + slope * (double)(index[along] + n);
+            const double x = base + slope * (double)(r->first[along] + index[along] + n);
             if (bytes == 4)
                 ((float *)to)[n] = (float)x;
             else
@@ -142,9 +143,10 @@ static diderot_status make_image(Resampling *r)
 }
 
 diderot_status world_resample(World *world, const Callee *field, const int64_t *shape, const Affine *affine,
-                              Array **image)
+                              int64_t first_layer, Array **image)
 {
     Resampling r = {field->callable, affine};
+    r.first[affine->dim - 1] = first_layer;
     memcpy(r.sizes, shape, affine->dim * sizeof *shape);
     diderot_status status = make_image(&r);
     if (status == DIDEROT_OK && array_sample_count(r.image)) {

@@ -21,12 +21,14 @@ _HOMES = {
     "Function": "_functions",
     "Image": "_image",
     "InputError": "_errors",
+    "Mesh": "_mesh",
     "OutOfMemoryError": "_errors",
     "Output": "_outputs",
     "Outputs": "_outputs",
     "Program": "_program",
     "ProgramWarning": "_errors",
     "RunError": "_errors",
+    "Selection": "_geometry",
     "Sequences": "_outputs",
     "StateError": "_errors",
     "Sweep": "_sweep",
@@ -34,17 +36,21 @@ _HOMES = {
     "World": "_world",
     "__version__": "_version",
     "compile": "_program",
+    "contour": "_geometry",
+    "cut": "_geometry",
     "derive": "_field",
     "extremum_graph": "_topology",
     "field": "_field",
     "load": "_files",
     "load_graph": "_topology",
     "load_ipython_extension": "_magic",
+    "load_mesh": "_mesh_exchange",
     "probe": "_field",
     "resample": "_field",
     "save": "_files",
     "stream_extremum_graph": "_topology",
     "sweep": "_sweep",
+    "threshold": "_geometry",
 }
 
 if TYPE_CHECKING:
@@ -67,8 +73,14 @@ if TYPE_CHECKING:
     from ._files import load as load
     from ._files import save as save
     from ._functions import Function as Function
+    from ._geometry import Selection as Selection
+    from ._geometry import contour as contour
+    from ._geometry import cut as cut
+    from ._geometry import threshold as threshold
     from ._image import Image as Image
     from ._magic import load_ipython_extension as load_ipython_extension
+    from ._mesh import Mesh as Mesh
+    from ._mesh_exchange import load_mesh as load_mesh
     from ._outputs import Output as Output
     from ._outputs import Outputs as Outputs
     from ._outputs import Sequences as Sequences
