@@ -59,6 +59,13 @@ void link_init(Link *link, const Grid *grid)
             }
         }
     }
+    for (uint32_t byte = 0; link->dim > LINK_TABLE_DIM && link->slots <= 64 && 8 * byte < link->slots; byte++) {
+        for (uint32_t bits = 1; bits < 256; bits++) {
+            const uint32_t slot = (8 * byte) + first_slot(bits);
+            link->reach[byte][bits] =
+                link->reach[byte][bits & (bits - 1)] | (uint64_t)link->adjacent[slot] | (uint64_t)1 << slot;
+        }
+    }
     if (link->dim <= LINK_TABLE_DIM) {
         static pthread_once_t once = PTHREAD_ONCE_INIT;
         pthread_once(&once, fill_tables);

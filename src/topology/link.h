@@ -27,6 +27,7 @@ typedef struct {
     bool is_reversed;             /* the first half of the slots moves forwards, as in a graph of minima */
     SlotSet adjacent[LINK_MAX_SLOTS];
     SlotSet outside[GRID_MAX_DIM][2]; /* the slots that a point lacks at the start and at the end of each axis */
+    uint64_t reach[8][256];           /* where a set fits a word: what each byte of it holds or is adjacent to */
     const LinkTable *table;           /* NULL above LINK_TABLE_DIM */
 } Link;
 
@@ -47,4 +48,23 @@ static inline SlotSet link_first_part(const Link *link, SlotSet set)
         waiting = (waiting & (waiting - 1)) | added;
     }
     return part;
+}
+
+/* The number of parts of a set that fits in 4 or 8 `bytes`. Each step floods from all slots at once. */
+__attribute__((always_inline)) static inline uint8_t link_count_parts(const Link *link, uint64_t set, const int bytes)
+{
+    uint8_t count = 0;
+    for (; set; count++) {
+        uint64_t part = (set & -set) | ((uint64_t)link->adjacent[__builtin_ctzll(set)] & set), before = 0;
+        do {
+            /* Two steps to a test, which is hard to predict. */
+            for (int step = 0; step < 2; step++) {
+                before = part;
+                for (int byte = 0; byte < bytes; byte++)
+                    part |= link->reach[byte][(uint8_t)(before >> (8 * byte))] & set;
+            }
+        } while (part != before && part != set);
+        set ^= part;
+    }
+    return count;
 }

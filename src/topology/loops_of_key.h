@@ -1,4 +1,4 @@
-/* Included once for each type of KEY. The loops over lanes are written for the compiler to vectorize. */
+/* Included once for each type of KEY. The plain loops are written for the compiler to vectorize. */
 
 #define LANES (VECTOR_BYTES / (int)sizeof(KEY))
 #define LEAST ((KEY)(UINT64_MAX << (8 * sizeof(KEY) - 1)))
@@ -67,6 +67,19 @@ static void NAMED(look_up_parts)(const Link *link, const NAMED(Chunk) * chunk, i
         parts[n] = counts[sets[n]];
 }
 
+__attribute__((always_inline)) static inline void
+NAMED(flood_words)(const Link *link, const NAMED(Chunk) * chunk, int count, uint8_t *restrict parts, const int bytes)
+{
+    uint64_t sets[CHUNK];
+    for (int n = 0; n < count; n++) {
+        sets[n] = 0;
+        for (int plane = 0; plane < bytes; plane++)
+            sets[n] |= (uint64_t)(uint8_t)chunk->planes[plane][n] << (8 * plane);
+    }
+    for (int n = 0; n < count; n++)
+        parts[n] = link_count_parts(link, sets[n], bytes);
+}
+
 static void NAMED(flood_parts)(const Link *link, const NAMED(Chunk) * chunk, int count, uint8_t *restrict parts)
 {
     for (int n = 0; n < count; n++) {
@@ -102,7 +115,15 @@ static void NAMED(classify)(const Slab *slab, int64_t begin, int64_t end)
         uint8_t *up = slab->up + begin;
         for (int n = 0; n < count; n++)
             up[n] = (uint8_t)chunk.up[n];
-        (link->table ? NAMED(look_up_parts) : NAMED(flood_parts))(link, &chunk, count, slab->parts + begin);
+        uint8_t *parts = slab->parts + begin;
+        if (link->table)
+            NAMED(look_up_parts)(link, &chunk, count, parts);
+        else if (link->dim == 4)
+            NAMED(flood_words)(link, &chunk, count, parts, 4);
+        else if (link->dim == 5)
+            NAMED(flood_words)(link, &chunk, count, parts, 8);
+        else
+            NAMED(flood_parts)(link, &chunk, count, parts);
     }
 }
 

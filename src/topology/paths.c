@@ -141,6 +141,7 @@ typedef struct {
     const uint8_t *up;
     void *labels; /* -1 until known; threads that race store the same one */
     bool is_wide;
+    int64_t last_point;
 } Segmenting;
 
 static inline int64_t label_at(const Segmenting *job, int64_t point)
@@ -161,7 +162,9 @@ static void segment(void *data, int64_t begin, int64_t end, uint32_t seat)
 {
     (void)seat;
     const Segmenting *job = data;
-    for (int64_t start = begin; start < end; start++) {
+    for (int64_t n = begin; n < end; n++) {
+        /* Against the way that ties lead, so that a plateau takes one step from each point. */
+        const int64_t start = job->link.is_reversed ? n : job->last_point - n;
         int64_t known = start, label = 0;
         while ((label = label_at(job, known)) < 0)
             known += job->link.offsets[job->up[known]];
@@ -188,6 +191,7 @@ diderot_status graph_segmentation(Graph *graph, uint32_t threads, Array **array)
 
     link_init(&job.link, grid);
     job.labels = (*array)->data;
+    job.last_point = count - 1;
     memset(job.labels, -1, (size_t)count * sample_bytes(sample));
     for (int64_t n = 0; n < original->info.extrema; n++)
         set_label(&job, graph_numbers(original, EXTREMUM_POINTS)[n], extremum_here(graph, n));

@@ -52,24 +52,61 @@ typedef struct {
     char *to;
 } Box;
 
-__attribute__((always_inline)) static inline void transpose(const Box *box, const char *from, char *to, int64_t width,
-                                                            int64_t height, const size_t bytes)
+typedef uint8_t Bytes __attribute__((vector_size(16)));
+typedef uint16_t Shorts __attribute__((vector_size(16)));
+typedef uint32_t Words __attribute__((vector_size(16)));
+typedef uint64_t Longs __attribute__((vector_size(16)));
+
+__attribute__((always_inline)) static inline void interleave(Bytes a, Bytes b, const int bytes, Bytes *out)
 {
-    char tile[TILE][(TILE + 1) * sizeof(int64_t)];
+    if (bytes == 1) {
+        out[0] = __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+        out[1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+    } else if (bytes == 2) {
+        out[0] = (Bytes)__builtin_shufflevector((Shorts)a, (Shorts)b, 0, 8, 1, 9, 2, 10, 3, 11);
+        out[1] = (Bytes)__builtin_shufflevector((Shorts)a, (Shorts)b, 4, 12, 5, 13, 6, 14, 7, 15);
+    } else if (bytes == 4) {
+        out[0] = (Bytes)__builtin_shufflevector((Words)a, (Words)b, 0, 4, 1, 5);
+        out[1] = (Bytes)__builtin_shufflevector((Words)a, (Words)b, 2, 6, 3, 7);
+    } else {
+        out[0] = (Bytes)__builtin_shufflevector((Longs)a, (Longs)b, 0, 2);
+        out[1] = (Bytes)__builtin_shufflevector((Longs)a, (Longs)b, 1, 3);
+    }
+}
+
+/* A square whose rows are one vector each. */
+__attribute__((always_inline)) static inline void transpose_square(const char *from, int64_t from_stride, char *to,
+                                                                   int64_t to_stride, const int bytes)
+{
+    const int side = (int)sizeof(Bytes) / bytes;
+    Bytes rows[sizeof(Bytes)], mixed[sizeof(Bytes)];
+    for (int row = 0; row < side; row++)
+        memcpy(&rows[row], from + (row * from_stride), sizeof(Bytes));
+    for (int round = 1; round < side; round *= 2) {
+        for (int row = 0; row < side / 2; row++)
+            interleave(rows[row], rows[row + (side / 2)], bytes, &mixed[2 * row]);
+        for (int row = 0; row < side; row++)
+            rows[row] = mixed[row];
+    }
+    for (int row = 0; row < side; row++)
+        memcpy(to + (row * to_stride), &rows[row], sizeof(Bytes));
+}
+
+__attribute__((always_inline)) static inline void transpose(const Box *box, const char *from, char *to, int64_t width,
+                                                            int64_t height, const int bytes)
+{
+    char tile[TILE][(TILE + 8) * sizeof(int64_t)];
     const int64_t along = box->from_strides[0], across = box->from_strides[box->across];
-    for (int64_t x = 0; x < width; x++) {
-        if (across == (int64_t)bytes)
-            memcpy(tile[x], from + (x * along), (size_t)height * bytes);
-        else
-            for (int64_t y = 0; y < height; y++)
-                memcpy(&tile[x][y * bytes], from + (x * along) + (y * across), bytes);
-    }
-    for (int64_t y = 0; y < height; y++) {
-        char *row = to + (y * box->to_strides[box->across]);
-#pragma GCC unroll 8
-        for (int64_t x = 0; x < width; x++)
-            memcpy(row + (x * bytes), &tile[x][y * bytes], bytes);
-    }
+    const int64_t side = (int64_t)sizeof(Bytes) / bytes;
+    const int64_t squared_width = across == bytes ? width / side * side : 0, squared_height = height / side * side;
+    for (int64_t x = 0; x < squared_width; x += side)
+        for (int64_t y = 0; y < squared_height; y += side)
+            transpose_square(from + (x * along) + (y * bytes), along, &tile[y][x * bytes], sizeof tile[0], bytes);
+    for (int64_t x = squared_height < height ? 0 : squared_width; x < width; x++)
+        for (int64_t y = x < squared_width ? squared_height : 0; y < height; y++)
+            memcpy(&tile[y][x * bytes], from + (x * along) + (y * across), (size_t)bytes);
+    for (int64_t y = 0; y < height; y++)
+        memcpy(to + (y * box->to_strides[box->across]), tile[y], (size_t)(width * bytes));
 }
 
 static int64_t tiles_along(const Box *box, uint32_t axis) { return ((box->shape[axis] - 1) / box->tile[axis]) + 1; }
@@ -82,8 +119,10 @@ static void copy_tiles(void *data, int64_t begin, int64_t end, uint32_t seat)
         const char *from = box->from;
         char *to = box->to;
         int64_t sizes[GRID_MAX_DIM] = {0}, rest = number;
-        for (uint32_t axis = 0; axis < box->dim; rest /= tiles_along(box, axis++)) {
+        for (uint32_t turn = 0; turn < box->dim; turn++) {
+            const uint32_t axis = box->from_strides[0] == box->bytes ? turn : box->dim - 1 - turn;
             const int64_t index = rest % tiles_along(box, axis) * box->tile[axis];
+            rest /= tiles_along(box, axis);
             from += index * box->from_strides[axis];
             to += index * box->to_strides[axis];
             sizes[axis] = box->shape[axis] - index < box->tile[axis] ? box->shape[axis] - index : box->tile[axis];

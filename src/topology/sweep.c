@@ -47,8 +47,8 @@ static diderot_status choose_depth(Sweep *sweep)
     int64_t depth = (int64_t)POINTS_PER_THREAD * sweep->plan->threads / layer;
     depth = smaller(depth > FEWEST_LAYERS ? depth : FEWEST_LAYERS, MOST_POINTS / layer);
 
-    /* Beside a slab's own layers: four of keys, two of labels and three of Targets. */
-    const int64_t each = layer * (sweep->code.bytes + 6), beside = layer * ((4 * sweep->code.bytes) + 8 + 24);
+    /* Beside a slab's own layers: four of keys, two of labels, three of Targets and two of flags. */
+    const int64_t each = layer * (sweep->code.bytes + 6), beside = layer * ((4 * sweep->code.bytes) + 8 + 24 + 2);
     if (budget) {
         const int64_t least = beside + (fewest * each), usable = budget - (budget / BUFFER_SHARE * 2);
         if (usable < least)
@@ -173,6 +173,7 @@ typedef struct {
     Tracing tracing;
     Column first_layers; /* Targets, of every slab but the first */
     Target *layers[2];
+    uint8_t *wanted;     /* two layers */
     int64_t *first_arcs; /* of each slab, and one more */
 } Cuts;
 
@@ -186,6 +187,7 @@ static diderot_status cuts_open(Cuts *cuts, const Sweep *sweep, Tables *tables)
     if (!(tracing->labels = memory_new(points + (2 * layer), sizeof(uint32_t), "a slab")) ||
         !(tracing->counts = memory_new((points / TRACE_PIECE) + 2, sizeof(Counts), "a slab")) ||
         !(cuts->layers[0] = memory_new(2 * layer, sizeof(Target), "a slab")) ||
+        !(cuts->wanted = memory_new(2 * layer, 1, "a slab")) ||
         !(cuts->first_arcs = memory_new(sweep->slab_count + 1, sizeof(int64_t), "the list of slabs")))
         return DIDEROT_ERR_MEMORY;
     cuts->layers[1] = cuts->layers[0] + layer;
@@ -201,6 +203,7 @@ static void cuts_close(Cuts *cuts)
     free(cuts->tracing.labels);
     free(cuts->tracing.counts);
     free(cuts->layers[0]);
+    free(cuts->wanted);
     free(cuts->first_arcs);
     column_close(&cuts->first_layers);
 }
@@ -210,6 +213,8 @@ static diderot_status go_forwards(Sweep *sweep, Cuts *cuts, int64_t number, Asce
     const int64_t layer = sweep->link.layer;
     Tracing *tracing = &cuts->tracing;
     tracing->behind = tracing->last_layer;
+    tracing->wanted = tracing->wanted_ahead;
+    tracing->wanted_ahead = cuts->wanted + (number % 2 * layer);
     tracing->last_layer = number + 1 < sweep->slab_count ? cuts->layers[number % 2] : NULL;
     diderot_status status = classify_slab(sweep, number);
     if (!status && number)

@@ -57,6 +57,7 @@ static void label_ghosts(void *data, int64_t begin, int64_t end, uint32_t seat)
     const Tracer *tracer = data;
     const Target *behind = tracer->given->behind;
     const int64_t layer = tracer->link->layer;
+    memset(tracer->given->wanted_ahead + begin, 0, (size_t)(end - begin));
     for (int64_t point = begin; point < end; point++)
         tracer->labels[tracer->slab->point_count + point] = (uint32_t)(1 + layer + point);
     for (int64_t point = begin; behind && point < end; point++)
@@ -84,6 +85,14 @@ static inline Target follow(const Tracer *tracer, int64_t start)
     if (number >= 2 * layer)
         return tracer->first_extremum + number - (2 * layer);
     return number >= layer ? ~(number - layer) : tracer->given->behind[number];
+}
+
+static inline Target follow_arc(const Tracer *tracer, int64_t start)
+{
+    const Target target = follow(tracer, start);
+    if (target < 0)
+        __atomic_store_n(&tracer->given->wanted_ahead[~target], 1, __ATOMIC_RELAXED);
+    return target;
 }
 
 static SlotSet slots_outside(const Tracer *tracer, int64_t point)
@@ -186,7 +195,7 @@ __attribute__((always_inline)) static inline void emit_piece(const Tracer *trace
             ends[at.arcs++] = point + link->offsets[starts[arc]];
     }
     for (int64_t arc = first_arc; arc < at.arcs; arc++)
-        ends[arc] = follow(tracer, ends[arc]);
+        ends[arc] = follow_arc(tracer, ends[arc]);
 }
 
 static void emit_pieces(void *data, int64_t begin, int64_t end, uint32_t seat)
@@ -235,7 +244,7 @@ static void follow_outer_layers(void *data, int64_t begin, int64_t end, uint32_t
     for (int64_t point = begin; given->last_layer && point < end; point++)
         given->last_layer[point] = follow(tracer, tracer->slab->point_count - tracer->link->layer + point);
     for (int64_t point = begin; given->first_layer && point < end; point++)
-        given->first_layer[point] = follow(tracer, point);
+        given->first_layer[point] = given->wanted[point] ? follow_arc(tracer, point) : 0;
 }
 
 diderot_status trace_slab(const Tracing *tracing)

@@ -25,7 +25,12 @@ typedef struct {
     uint32_t *labels;
     Counts *counts;
 
-    /* The results for the slab's outer layers, each unless it is NULL. */
+    /* A flag for each point of this slab's first layer, and of the next's: whether an arc waits there. */
+    const uint8_t *wanted;
+    uint8_t *wanted_ahead;
+
+    /* The results for the slab's outer layers, each unless it is NULL. The first has only the points that are wanted.
+     */
     Target *first_layer, *last_layer;
     /* NULL, or gets a byte for each arc: the slot that it starts in. */
     Column *starts;
