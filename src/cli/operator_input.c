@@ -45,7 +45,7 @@ static ExitStatus bind_word(const OperatorLine *given, const char *word, diderot
     if (count)
         return bind_value(text, count, binding);
     diderot_array *image = NULL;
-    ExitStatus status = report_status(diderot_array_load(text, &image));
+    ExitStatus status = report_status(diderot_array_load_with_options(text, given->options, &image));
     if (!status)
         status = reconstruct(given, image, &binding->field);
     diderot_array_free(image);
@@ -79,7 +79,8 @@ ExitStatus operator_field(const OperatorLine *given, OperatorInput *input, const
 ExitStatus operator_load(const OperatorLine *given, OperatorInput *input)
 {
     *input = (OperatorInput){0};
-    const ExitStatus status = report_status(diderot_array_load(given->path, &input->array));
+    const ExitStatus status =
+        report_status(diderot_array_load_with_options(given->path, given->options, &input->array));
     if (status || !given->syntax->takes_field)
         return status;
     const char *expression = operator_text(given, "--field");
