@@ -33,7 +33,13 @@ def program():
 
 class OnlyDLPack:
     def __init__(self, samples):
-        self.__dlpack__, self.__dlpack_device__ = samples.__dlpack__, samples.__dlpack_device__
+        self._samples = samples
+
+    def __dlpack__(self, **arguments):
+        return self._samples.__dlpack__(**arguments)
+
+    def __dlpack_device__(self):
+        return self._samples.__dlpack_device__()
 
 
 @pytest.mark.parametrize(
