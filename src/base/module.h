@@ -119,7 +119,17 @@ typedef struct {
         float f32[MAX_DIM][MAX_DIM + 1];
         double f64[MAX_DIM][MAX_DIM + 1];
     } transform; /* in the program's `real`; a row is the matrix's, with the shift in column MAX_DIM */
+    int64_t component_strides[MAX_RANK]; /* bytes, along each axis of the samples' tensor */
 } ImageView;
+
+/* The bytes from a sample's first component to this one. */
+static inline int64_t component_place(const Shape *shape, const int64_t *component_strides, uint32_t component)
+{
+    int64_t offset = 0;
+    for (uint32_t axis = shape->rank; axis-- > 0; component /= shape->sizes[axis])
+        offset += component % shape->sizes[axis] * component_strides[axis];
+    return offset;
+}
 
 typedef enum { BORDER_NONE, BORDER_CLAMP, BORDER_WRAP, BORDER_MIRROR, BORDER_ZERO } Border;
 

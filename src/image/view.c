@@ -124,7 +124,25 @@ static diderot_status find_transform(const Array *array, uint32_t dim, uint32_t 
     return DIDEROT_OK;
 }
 
-static bool can_probe_in_place(const Layout *layout, uint32_t dim)
+static int64_t component_offset(const Layout *layout, uint32_t dim, int64_t component)
+{
+    return layout_component(layout, dim, component).data - layout->data;
+}
+
+/* The array may split the components into axes in another way than the type. False if no strides describe them. */
+static bool find_component_strides(const Layout *layout, const ValueType *type, int64_t *strides)
+{
+    const Shape *shape = &type->shape;
+    int64_t inner = 1;
+    for (uint32_t axis = shape->rank; axis-- > 0; inner *= shape->sizes[axis])
+        strides[axis] = shape->sizes[axis] > 1 ? component_offset(layout, type->dim, inner) : 0;
+    for (uint32_t component = 0; component < type->width; component++)
+        if (component_place(shape, strides, component) != component_offset(layout, type->dim, component))
+            return false;
+    return true;
+}
+
+static bool is_packed_and_aligned(const Layout *layout, uint32_t dim)
 {
     uintptr_t address_bits = (uintptr_t)layout->data;
     for (uint32_t axis = 0; axis < dim; axis++)
@@ -159,17 +177,21 @@ static void describe_samples(const Layout *layout, const ValueType *type, Image 
     int64_t lowest = 0;
     ImageView *view = &image->view;
     view->data = layout->data;
-    view->end = sample_size;
+    view->end = sample_bytes(layout->sample);
+    find_component_strides(layout, type, view->component_strides);
     for (uint32_t axis = 0; axis < type->dim; axis++) {
         view->sizes[axis] = (int32_t)layout->shape[axis];
         view->strides[axis] = layout->strides[axis];
+    }
+    for (uint32_t axis = 0; axis < layout->rank; axis++) {
         int64_t reach = (layout->shape[axis] - 1) * layout->strides[axis];
         *(reach < 0 ? &lowest : &view->end) += reach;
     }
     ImageFormat *format = &image->format;
     format->sample = (uint8_t)layout->sample;
     sort_axes_by_stride(layout, type->dim, format->axes);
-    format->has_rows = layout->strides[format->axes[0]] == sample_size;
+    image->has_adjacent_components = layout_is_packed_from(layout, type->dim);
+    format->has_rows = image->has_adjacent_components && layout->strides[format->axes[0]] == sample_size;
     format->is_huge = view->end > INT32_MAX || lowest <= INT32_MIN;
 }
 
@@ -182,7 +204,7 @@ diderot_status array_check_image(const Array *array, const ValueType *type, uint
     return name_file(array, status);
 }
 
-diderot_status array_as_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image)
+static diderot_status view_as_image(Array *array, const ValueType *type, uint32_t real_bytes, bool packs, Image *image)
 {
     memset(image, 0, sizeof *image);
     Layout layout;
@@ -193,7 +215,9 @@ diderot_status array_as_image(Array *array, const ValueType *type, uint32_t real
         status = array_unpack_matrices(array, &image->array);
         if (status == DIDEROT_OK)
             layout = layout_of(image->array);
-    } else if (status == DIDEROT_OK && !can_probe_in_place(&layout, type->dim)) {
+    } else if (status == DIDEROT_OK &&
+               !(packs ? is_packed_and_aligned(&layout, type->dim)
+                       : find_component_strides(&layout, type, image->view.component_strides))) {
         status = copy_samples(array, type->dim, &layout, &image->array);
     }
     if (status != DIDEROT_OK)
@@ -202,6 +226,16 @@ diderot_status array_as_image(Array *array, const ValueType *type, uint32_t real
         image->array = array_retain(array);
     describe_samples(&layout, type, image);
     return DIDEROT_OK;
+}
+
+diderot_status array_as_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image)
+{
+    return view_as_image(array, type, real_bytes, false, image);
+}
+
+diderot_status array_as_packed_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image)
+{
+    return view_as_image(array, type, real_bytes, true, image);
 }
 
 /* ---- Sequences ---- */

@@ -8,13 +8,16 @@ typedef struct {
     Array *array; /* a reference that the caller releases: to the given array, or to a copy */
     ImageFormat format;
     ImageView view;
+    bool has_adjacent_components;
     double to_index[MAX_DIM][MAX_DIM + 1]; /* `view.transform` before rounding */
 } Image;
 
-/* Views `array` as `type`, an image(d)[σ]. Generated code needs aligned scalars and a sample's components adjacent, in
- * order; an array that is laid out otherwise is copied, so view it again whenever its `version` changes. */
+/* Views `array` as `type`, an image(d)[σ], whatever its strides. Matrices that are stored in part are copied, so view
+ * it again whenever its `version` changes. */
 diderot_status array_as_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image);
-/* Fails if that would for any reason but memory, and copies nothing. */
+/* The same for a device: it also copies unless scalars are aligned and the components of a sample adjacent. */
+diderot_status array_as_packed_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image);
+/* Fails if those would for any reason but memory, and copies nothing. */
 diderot_status array_check_image(const Array *array, const ValueType *type, uint32_t real_bytes);
 
 /* Checks that `array` suits `type`, a dynamic sequence, and counts its elements. */

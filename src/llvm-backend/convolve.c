@@ -10,7 +10,7 @@ static Value byte_stride(const Loads *p, uint32_t level)
 }
 
 /* The runtime copies all footprints, and the same code reads the copies, so the two paths round alike. */
-static Value copy_if_unsafe(Loads *p, Value offsets)
+static Value copy_if_unsafe(Loads *p, Value offsets, Value *strides)
 {
     Emitter *e = p->e;
     const Convolution *c = p->convolution;
@@ -32,6 +32,11 @@ static Value copy_if_unsafe(Loads *p, Value offsets)
         p->steps[level] = phi_from(e, p->steps[level], direct);
         phi_add(p->steps[level], int64(e, dense), copy);
     }
+    Value packed[MAX_RANK + 1];
+    for (uint32_t n = p->format->has_rows ? 0 : row_strides(p, true, packed); n-- > 0;) {
+        strides[n] = phi_from(e, strides[n], direct);
+        phi_add(strides[n], packed[n], copy);
+    }
     Value blocks = LLVMConstNull(LLVMTypeOf(offsets));
     for (uint32_t lane = 0; lane < e->lanes; lane++)
         blocks = insert(e, blocks, ints_like(e, extract(e, blocks, 0), lane * dense), lane);
@@ -49,7 +54,11 @@ static void locate(Loads *p)
         p->steps[level] = byte_stride(p, level);
     Value offsets = keep_where(e, e->mask, operand(e, p->node, CONVOLVE_OFFSET));
     const bool is_safe = scalar_equals(e->schedule.f, p->node->args[CONVOLVE_UNSAFE], false);
-    p->offsets = is_safe ? offsets : copy_if_unsafe(p, offsets);
+    Value strides[MAX_RANK + 1] = {0};
+    if (!p->format->has_rows)
+        row_strides(p, false, strides);
+    p->offsets = is_safe ? offsets : copy_if_unsafe(p, offsets, strides);
+    p->places = p->format->has_rows ? NULL : place_scalars(p, strides);
 }
 
 Value step_by(const Loads *p, Value pointer, uint32_t level, uint32_t taps)
@@ -162,7 +171,7 @@ void emit_convolve(Emitter *e, Ref ref)
     Loads loads = {e, ref, node, convolution, format, image, sample_bytes(format->sample), convolution->run};
     locate(&loads);
     if (!convolution->sums.count)
-        load_footprints(&loads);
+        (loads.places ? gather_footprints : load_footprints)(&loads);
     else if (e->lanes == e->specialization->register_lanes)
         sum_rows(&loads);
     else

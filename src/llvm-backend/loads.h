@@ -19,6 +19,7 @@ typedef struct {
 
     /* Lane l's footprint starts at base + offsets[l]. `steps` are the strides, from the fastest axis on. */
     Value base, offsets, steps[MAX_DIM];
+    Value places; /* without rows: an array of the offsets of a row's scalars, as i64s; otherwise NULL */
 } Loads;
 
 /* The last run of a long row overlaps the one before it, so only a row shorter than a run is read past its end. */
@@ -47,6 +48,16 @@ Value step_by(const Loads *p, Value pointer, uint32_t level, uint32_t taps);
 LLVMTypeRef sample_type(const Loads *p);
 /* From a vector of the image's own samples. */
 Value samples_to_reals(const Loads *p, Value samples);
+
+/* ---- strided.c: images whose rows are not adjacent in memory. Their runs are put together scalar by scalar. ---- */
+
+/* The strides of the tensor's axes, and then that of the fastest spatial axis: of the image, or of copied footprints.
+ */
+uint32_t row_strides(const Loads *p, bool of_copies, Value *strides);
+Value place_scalars(const Loads *p, const Value *strides);
+/* A vector of the `p->run` scalars from number `start` on, an i64, in the row at `row`. */
+Value gather_run(const Loads *p, Value row, Value start);
+void gather_footprints(const Loads *p);
 
 /* ---- row_sums.c ---- */
 

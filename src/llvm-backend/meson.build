@@ -21,6 +21,7 @@ backend_lib = static_library(
     'memory.c',
     'row_sums.c',
     'runs.c',
+    'strided.c',
     'target.c',
     'vectors.c',
   ),

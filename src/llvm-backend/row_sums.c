@@ -116,18 +116,19 @@ static Value widen_in_place(const Group *g, Value *runs)
     return LLVMBuildSIToFP(e->builder, LLVMBuildBitCast(e->builder, words, lanes_of(e, SCALAR_I32), ""), reals(e), "");
 }
 
-static Value load_runs(const Group *g, const Value *rows)
+static Value load_runs(const Group *g, const Value *rows, Value start)
 {
     const Loads *p = g->loads;
     Emitter *e = p->e;
     const uint32_t bytes = p->run * p->sample_size;
     if (e->lanes == 1)
-        return samples_to_reals(p, load_at(e, sample_type(p), rows[0], 0));
+        return samples_to_reals(p, p->places ? gather_run(p, rows[0], start) : load_at(e, sample_type(p), rows[0], 0));
     LLVMTypeRef type =
         bytes <= 8 ? element_type(e, bytes == 8 ? SCALAR_F64 : SCALAR_F32) : vector_of(sample_type(p), p->run);
     Value runs[MAX_LANES] = {0};
     for (uint32_t member = 0; member < g->count; member++)
-        runs[member] = load_at(e, type, rows[member], 0);
+        runs[member] = p->places ? LLVMBuildBitCast(e->builder, gather_run(p, rows[member], start), type, "")
+                                 : load_at(e, type, rows[member], 0);
     if (widens_in_place(p))
         return widen_in_place(g, runs);
     Value samples =
@@ -148,8 +149,8 @@ static uint32_t first_alike(const Loads *p, uint32_t n, uint32_t level)
     }
 }
 
-/* Contracts the axes from 1 to `level`, for every sum. */
-static Value *contract(const Group *g, uint32_t level, const Value *starts)
+/* Contracts the axes from 1 to `level`, for every sum. `start` is the number of the run's first scalar. */
+static Value *contract(const Group *g, uint32_t level, const Value *starts, Value start)
 {
     const Loads *p = g->loads;
     Emitter *e = p->e;
@@ -160,7 +161,8 @@ static Value *contract(const Group *g, uint32_t level, const Value *starts)
         Value rows[MAX_LANES] = {0};
         for (uint32_t member = 0; member < g->count; member++)
             rows[member] = step_by(p, starts[member], level, tap);
-        Value row = level == 1 ? load_runs(g, rows) : NULL, *inner = row ? NULL : contract(g, level - 1, rows);
+        Value row = level == 1 ? load_runs(g, rows, start) : NULL,
+              *inner = row ? NULL : contract(g, level - 1, rows, start);
         for (uint32_t n = 0; n < c->sums.count; n++) {
             if (first_alike(p, n, level) < n) {
                 totals[n] = totals[first_alike(p, n, level)];
@@ -186,8 +188,8 @@ static const Value *sum_run(const Group *g, Value start)
     const Loads *p = g->loads;
     Value starts[MAX_LANES] = {0}, bytes = LLVMBuildMul(p->e->builder, start, int64(p->e, p->sample_size), "");
     for (uint32_t member = 0; member < g->count; member++)
-        starts[member] = offset_by(p->e, g->footprints[member], bytes);
-    return contract(g, p->convolution->dim - 1, starts);
+        starts[member] = p->places ? g->footprints[member] : offset_by(p->e, g->footprints[member], bytes);
+    return contract(g, p->convolution->dim - 1, starts, start);
 }
 
 static Value start_of(const Loads *p, uint32_t run)

@@ -19,6 +19,7 @@ typedef int32_t Ints __attribute__((vector_size(CHUNK * sizeof(float))));
 /* The samples under those positions of some blocks that are inside the image. */
 typedef struct {
     const Image *image;
+    const Shape *shape; /* of a sample */
     int components, support, edge;
     int first_block, blocks;
     int first_sample; /* along the fastest axis */
@@ -44,6 +45,7 @@ static Strip locate_strip(const World *world, const BoundsGrid *grid, uint32_t b
     const ValueType *type = &world->module->images.items[probe->image].type;
     const Image *image = &world->images[probe->image].current;
     Strip strip = {image,
+                   &type->shape,
                    (int)type->width,
                    probe->kernel->support,
                    1 << grid->shift,
@@ -102,8 +104,42 @@ INLINE void convert_row(SampleType type, const char *from, int width, float *to)
             to[x] = FLT_TRUE_MIN;
 }
 
+/* For an image whose rows are not adjacent in memory. The scalars after the row's own stay as they are. */
+INLINE void gather_row(const Strip *strip, const int64_t *places, const char *from, size_t size, char *to)
+{
+    for (int x = 0; x < strip->extents[0]; x++)
+        for (int n = 0; n < strip->components; n++, to += size)
+            memcpy(to, from + (x * strip->strides[0] + places[n]), size);
+}
+
+FOR_EACH_CPU static void gather_strip(Strip strip, Cube *cube)
+{
+    const SampleType type = strip.image->format.sample;
+    int64_t places[MAX_BOUNDED_COMPONENTS] = {0};
+    for (int n = 0; n < strip.components; n++)
+        places[n] = component_place(strip.shape, strip.image->view.component_strides, (uint32_t)n);
+    char row[MAX_WIDTH * sizeof(double)] = {0};
+    float *to = cube->values;
+    for (int z = 0; z < strip.extents[2]; z++)
+        for (int y = 0; y < strip.extents[1]; y++, to += strip.width) {
+            const char *from = strip.corner + z * strip.strides[2] + y * strip.strides[1];
+            switch (sample_bytes(type)) {
+            case 1: gather_row(&strip, places, from, 1, row); break;
+            case 2: gather_row(&strip, places, from, 2, row); break;
+            case 4: gather_row(&strip, places, from, 4, row); break;
+            default: gather_row(&strip, places, from, 8, row); break;
+            }
+            convert_row(type, row, strip.width, to);
+        }
+    memset(to, 0, (size_t)strip.width * sizeof(float));
+}
+
 FOR_EACH_CPU static void read_strip(Strip strip, Cube *cube)
 {
+    if (!strip.image->format.has_rows) {
+        gather_strip(strip, cube);
+        return;
+    }
     const SampleType type = strip.image->format.sample;
     const char *end = strip.image->view.data + strip.image->view.end;
     const int64_t padded_bytes = (int64_t)strip.width * sample_bytes(type);
@@ -182,7 +218,10 @@ FOR_EACH_CPU static bool scan_small_samples(Strip strip, Columns *columns)
     const int count = strip.width;
     const int64_t last_row =
         MAX((strip.extents[1] - 1) * strip.strides[1], 0) + MAX((strip.extents[2] - 1) * strip.strides[2], 0);
-    if (view->data + view->end - strip.corner < last_row + MOST_BYTES)
+    const bool is_aligned = ((uintptr_t)strip.corner | (uintptr_t)(strip.strides[1] | strip.strides[2])) %
+                                sample_bytes(strip.image->format.sample) ==
+                            0;
+    if (!strip.image->format.has_rows || !is_aligned || view->data + view->end - strip.corner < last_row + MOST_BYTES)
         return false;
     char low[MOST_BYTES], high[MOST_BYTES];
     switch (strip.image->format.sample) {

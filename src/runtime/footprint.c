@@ -213,6 +213,25 @@ static char *copy_whole(const Footprint *footprint, uint32_t level, const char *
     }
 }
 
+/* For an image whose components are not adjacent: the axes below `levels`, scalar by scalar. */
+static char *copy_scattered(const Footprint *footprint, const Image *image, const ValueType *type, uint32_t levels,
+                            const char *from, char *to)
+{
+    const size_t size = sample_bytes(image->format.sample);
+    for (uint32_t n = 0; levels == 0 && n < type->width; n++, to += size) {
+        if (from)
+            copy_few(to, from + component_place(&type->shape, image->view.component_strides, n), size);
+        else
+            memset(to, 0, size);
+    }
+    for (int tap = 0; levels > 0 && tap < footprint->taps; tap++) {
+        const Taps *taps = &footprint->along[levels - 1];
+        const char *part = from && taps->indices[tap] != ZERO_SAMPLE ? from + taps->indices[tap] * taps->stride : NULL;
+        to = copy_scattered(footprint, image, type, levels - 1, part, to);
+    }
+    return to;
+}
+
 void serve_footprint(Context *context, uint32_t site, uint32_t mask)
 {
     Worker *worker = worker_of(context);
@@ -244,6 +263,9 @@ void serve_footprint(Context *context, uint32_t site, uint32_t mask)
             if (probe->border == BORDER_NONE && !footprint.along[level].is_inside)
                 note_clamping(worker, site, lane, axis, x, image->view.sizes[axis]);
         }
-        copy_block(&footprint, type->dim - 1, image->view.data, block);
+        if (image->has_adjacent_components)
+            copy_block(&footprint, type->dim - 1, image->view.data, block);
+        else
+            copy_scattered(&footprint, image, type, type->dim, image->view.data, block);
     }
 }

@@ -64,7 +64,7 @@ static Ref wrapped_cell(const Footprint *p, uint32_t axis)
 
 static Ref stride_of(const Footprint *p, ScalarType type, uint32_t axis)
 {
-    if (axis == p->format->axes[0])
+    if (axis == p->format->axes[0] && p->format->has_rows)
         return scalar_int(p->f, type, (int64_t)p->components * sample_bytes(p->format->sample));
     return scalar_build(p->f, OP_IMAGE_STRIDE, type, view_place(p->site->image, axis, 0), NULL, 0);
 }
@@ -123,10 +123,9 @@ static void place_footprint(Footprint *p, Ref *unsafe, Ref *offset)
         const Ref stride = stride_of(p, type, axis);
         *offset = scalar_binary(f, OP_ADD, *offset, scalar_binary(f, OP_MUL, scalar_convert(f, type, first), stride));
     }
-    *unsafe = !p->format->has_rows || is_inside ? scalar_bool(f, !p->format->has_rows)
-                                                : scalar_binary(f, OP_LT, negative, zero);
+    *unsafe = is_inside ? scalar_bool(f, false) : scalar_binary(f, OP_LT, negative, zero);
     const uint32_t row_bytes = choose_run(p);
-    if (row_bytes > c->row_length * sample_bytes(p->format->sample))
+    if (p->format->has_rows && row_bytes > c->row_length * sample_bytes(p->format->sample))
         *unsafe = scalar_binary(f, OP_OR, *unsafe, reads_past_end(p, *offset, row_bytes));
 }
 

@@ -52,7 +52,7 @@ static bool has_bounds(const Finder *d, Ref result)
     const ProbeSite *site = &d->target->module->probes.items[d->nodes[probe].immediate];
     const Partial partial = partial_unpack(d->nodes[result].immediate);
     const uint32_t dim = d->nodes[probe].count;
-    bool bounded = (dim == 2 || dim == 3) && d->target->formats[site->image].has_rows && site->border != BORDER_ZERO &&
+    bool bounded = (dim == 2 || dim == 3) && site->border != BORDER_ZERO &&
                    d->target->module->images.items[site->image].type.width <= MAX_BOUNDED_COMPONENTS;
     for (uint32_t axis = 0; bounded && axis < dim; axis++)
         bounded = kernel_bounds(site->kernel, partial.orders[axis], &(KernelBounds){0});

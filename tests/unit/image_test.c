@@ -8,7 +8,8 @@
 #include "image/view.h"
 
 static const ValueType SCALARS_2D = {.kind = VALUE_IMAGE, .dim = 2, .width = 1, .text = "image(2)[]"};
-static const ValueType VECTORS_2D = {.kind = VALUE_IMAGE, .dim = 2, .width = 2, .text = "image(2)[2]"};
+static const ValueType VECTORS_2D = {
+    .kind = VALUE_IMAGE, .shape = {1, {2}}, .dim = 2, .width = 2, .text = "image(2)[2]"};
 
 static Array *wrap(SampleType sample, uint32_t rank, const int64_t *shape, const int64_t *strides, void *data)
 {
@@ -99,6 +100,10 @@ static void test_separate_components(void)
     Array *array = wrap(SAMPLE_F32, 3, (int64_t[]){2, 2, 2}, (int64_t[]){4, 8, 16}, planes);
     Image image;
     CHECK(array_as_image(array, &VECTORS_2D, 4, &image) == DIDEROT_OK);
+    CHECK(image.array == array && image.view.component_strides[0] == 16 && image.view.end == sizeof planes);
+    CHECK(!image.format.has_rows);
+    array_release(image.array);
+    CHECK(array_as_packed_image(array, &VECTORS_2D, 4, &image) == DIDEROT_OK);
     const float *sample = (const float *)(image.view.data + image.view.strides[1]);
     CHECK(sample[0] == 2 && sample[1] == 12);
     array_release(image.array);
