@@ -66,3 +66,4 @@ import('pkgconfig').generate(
   # Outside /usr, a host would otherwise need LD_LIBRARY_PATH or ldconfig.
   libraries: get_option('prefix') == '/usr' ? [] : ['-Wl,-rpath,${libdir}'],
 )
+subdir('cmake')
