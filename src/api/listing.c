@@ -5,6 +5,7 @@
 #include "api/internal.h"
 #include "image/file.h"
 #include "image/view.h"
+#include "runtime/inspect.h"
 
 typedef struct {
     const diderot_world *world;
@@ -28,6 +29,9 @@ static diderot_status find_image(const diderot_world *world, const ImageSlot *sl
     if (slot->input >= 0) {
         *array = diderot_array_retain(world_input_array(world->runtime, (uint32_t)slot->input));
         file = program_module(world->program)->inputs.items[slot->input].default_file;
+    } else {
+        const ImageSlot *first = program_module(world->program)->images.items;
+        *array = diderot_array_retain(world_image_file(world->runtime, (uint32_t)(slot - first)));
     }
     return !*array && file && access(file, F_OK) == 0 ? array_load(file, array) : DIDEROT_OK;
 }

@@ -9,6 +9,7 @@
 #include "api/repl_outline.h"
 #include "frontend/frontend.h"
 #include "image/layout.h"
+#include "image/space.h"
 #include "runtime/inspect.h"
 
 /* ---- Outlines ---- */
@@ -139,6 +140,32 @@ diderot_status diderot_internal_load_files(diderot_world *world, diderot_interna
     return world_load(world->runtime, &formats);
 }
 
+typedef struct {
+    Arena arena;
+    const char *const *list;
+    Options options;
+} OptionReading;
+
+static diderot_status read_options(void *job)
+{
+    OptionReading *reading = job;
+    return options_apply(&reading->arena, &reading->options, FOR_PROGRAM, reading->list);
+}
+
+diderot_status diderot_internal_load_in_space(const char *path, const char *const *options, diderot_array **array)
+{
+    OptionReading reading = {.list = options};
+    Array *loaded = NULL;
+    diderot_status status = with_arena(&reading.arena, read_options, &reading);
+    arena_free(&reading.arena);
+    if (!status)
+        status = diderot_array_load(path, &loaded);
+    if (!status)
+        status = array_in_space(loaded, reading.options.space, array);
+    array_release(loaded);
+    return status;
+}
+
 diderot_internal_image_facts diderot_internal_image_of(const diderot_array *array)
 {
     const uint32_t outer = array->rank - (array->tensor_rank > 0 ? (uint32_t)array->tensor_rank : 0);
@@ -172,6 +199,20 @@ void diderot_internal_range(const diderot_array *array, double *least, double *g
 void diderot_internal_copy_reals(const diderot_array *array, double *reals) { array_copy_as(array, SAMPLE_F64, reals); }
 
 /* ---- Strands ---- */
+
+diderot_status diderot_internal_prepare_if_small(diderot_world *world)
+{
+    enum { MOST_NODES = 2000, NODES_OF_A_PROBE = 300 };
+    uint64_t nodes = (uint64_t)program_module(world->program)->probes.count * NODES_OF_A_PROBE;
+    list_each (entry, world->program->scalar->entries)
+        nodes += *entry ? (*entry)->nodes.count : 0;
+    if (nodes > MOST_NODES)
+        return DIDEROT_OK;
+    const ImageFormat *formats = NULL;
+    const Code *code = NULL;
+    const diderot_status status = world_load(world->runtime, &formats);
+    return status ? status : specialize(world->program, &world->options, formats, &code, &(bool){false});
+}
 
 /* Only the runtime reads this flag from here on, so the machine code is the same. */
 void diderot_internal_keep_state(diderot_program *program)

@@ -85,6 +85,10 @@ typedef diderot_array *diderot_internal_file_source(void *context, const char *p
 DIDEROT_API diderot_status diderot_internal_load_files(diderot_world *world, diderot_internal_file_source *source,
                                                        void *context);
 
+/* diderot_array_load, and then turns the image as the option `space` says. */
+DIDEROT_API diderot_status diderot_internal_load_in_space(const char *path, const char *const *options,
+                                                          diderot_array **array);
+
 typedef struct {
     size_t dim;
     const char *sample; /* such as "int16" */
@@ -98,6 +102,9 @@ DIDEROT_API void diderot_internal_range(const diderot_array *array, double *leas
 DIDEROT_API void diderot_internal_copy_reals(const diderot_array *array, double *reals);
 
 /* ---- Strands ---- */
+
+/* After loading the files: makes the machine code that a start will need, if that takes only a moment. */
+DIDEROT_API diderot_status diderot_internal_prepare_if_small(diderot_world *world);
 
 /* Before the program has a world: makes its worlds keep all state of a strand that stops, and not only its outputs. */
 DIDEROT_API void diderot_internal_keep_state(diderot_program *program);

@@ -84,6 +84,8 @@ static void parse_declaration(Outliner *o, uint32_t first, uint32_t end, diderot
     Diagnostics unwanted = {.arena = o->arena, .source = {"", rest, (uint32_t)strlen(rest)}};
     const Tokens filler = lex(&unwanted, &o->names, o->dialect, 0);
     Tokens tokens = slice(o, first, end);
+    if (o->outline->is_unfinished)
+        list_push(o->arena, tokens, *token_at(o, end));
     list_each (token, filler) {
         token->span = (Span){item->end, item->end};
         list_push(o->arena, tokens, *token);

@@ -38,6 +38,8 @@ void world_supply_files(World *world, FileSource *source, void *context)
     }
 }
 
+diderot_array *world_image_file(const World *world, uint32_t image) { return world->images[image].file; }
+
 void world_iterator_range(const World *world, uint32_t axis, int64_t *first, int64_t *count)
 {
     const Iterator *iterator = &world->module->iterators.items[axis];

@@ -60,14 +60,14 @@ static Definition *keep(Session *s, const Definition *entered)
 static bool reaches(Session *s, Definition *user, const char *name)
 {
     if (user->visit == s->visits)
-        return false;
+        return user->is_dependent;
     user->visit = s->visits;
-    for (uint32_t i = 0; i < user->item.mention_count; i++) {
+    user->is_dependent = false;
+    for (uint32_t i = 0; i < user->item.mention_count && !user->is_dependent; i++) {
         Definition *used = find_definition(s, user->item.mentions[i]);
-        if (strcmp(user->item.mentions[i], name) == 0 || (used && reaches(s, used, name)))
-            return true;
+        user->is_dependent = strcmp(user->item.mentions[i], name) == 0 || (used && reaches(s, used, name));
     }
-    return false;
+    return user->is_dependent;
 }
 
 static bool depends_on(Session *s, Definition *user, const char *name)
@@ -120,34 +120,47 @@ static ExitStatus check(Session *s, Definition *definition, bool is_quiet)
     return show_failure(&c, status);
 }
 
-static void add_name(Session *s, const char **list, const char *name)
+static void show_names(const char *verb, const Definitions *named, const char *end)
 {
-    *list = arena_printf(&s->scratch, "%s%s%s", *list, **list ? ", " : "", name);
+    enum { MOST_NAMES = 8 };
+    for (uint32_t i = 0; i < named->count && i < MOST_NAMES; i++)
+        printf("%s%s", i ? ", " : verb, named->items[i]->item.name);
+    if (named->count > MOST_NAMES)
+        printf(" and %u more", named->count - MOST_NAMES);
+    if (named->count)
+        puts(end);
 }
 
-/* Checks again whatever uses the name, and tells what became of it. */
-static void revisit_users(Session *s, const char *name)
+/* Tells what became of whatever uses the name. While its type stays the same, nothing can break. */
+static void revisit_users(Session *s, const char *name, bool has_same_type)
 {
-    const char *following = "";
-    const char *broken = "";
+    Definitions users = {0};
+    s->visits++;
     list_each (user, s->definitions)
-        if (depends_on(s, *user, name))
-            add_name(s, check(s, *user, true) ? &broken : &following, (*user)->item.name);
+        if (reaches(s, *user, name))
+            list_push(&s->scratch, users, *user);
     bool is_in_program = false;
     for (int part = 0; part < PART_COUNT; part++)
-        is_in_program |= s->parts[part] && depends_on(s, s->parts[part], name);
+        is_in_program |= s->parts[part] && reaches(s, s->parts[part], name);
+
+    Definitions following = {0};
+    Definitions broken = {0};
+    list_each (user, users) {
+        if (!has_same_type || (*user)->is_broken)
+            check(s, *user, true);
+        Definitions *outcome = (*user)->is_broken ? &broken : &following;
+        list_push(&s->scratch, *outcome, *user);
+    }
+    show_names("  also changes ", &following, "");
+    show_names("  breaks ", &broken, " for now; enter a name to see why");
     if (is_in_program)
-        add_name(s, &following, "the program, from its next start");
-    if (*following)
-        printf("  also changes %s\n", following);
-    if (*broken)
-        printf("  breaks %s, until '%s' suits again; enter a name to see why\n", broken, name);
+        puts("  also changes the program, which will start afresh");
 }
 
 void forget(Session *s, Definition *definition)
 {
     take_out(s, definition);
-    revisit_users(s, definition->item.name);
+    revisit_users(s, definition->item.name, false);
 }
 
 /* ---- Defining ---- */
@@ -237,7 +250,7 @@ ExitStatus define(Session *s, const Definition *entered)
         return status;
     }
     if (!s->is_reading_program)
-        revisit_users(s, name);
+        revisit_users(s, name, fresh->type && has_type(old, fresh->type) && old->item.kind != DIDEROT_ITEM_CONST);
     s->running.has_new_inputs |= old && old->setting;
     return EXIT_OK;
 }

@@ -73,17 +73,42 @@ static ExitStatus set_input(Supply *supply, diderot_world *world, const diderot_
                         array ? diderot_world_set_array(world, input->name, array) : DIDEROT_ERR_FILE);
 }
 
+/* LLVM's fast instruction selector does not know fused multiply-adds, and falling back from it doubles its time. */
+static const char *quickest_cpu(void)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("fma"))
+        return "cpu=x86-64-v2";
+#endif
+    return NULL;
+}
+
+/* What is wrong with a file is told once, and not for every line that uses it. */
+static void warn_once(void *context, const char *text, size_t length)
+{
+    const Supply *supply = context;
+    Session *s = supply->session;
+    const char *first_line = arena_string(&s->scratch, text, length);
+    first_line = arena_string(&s->scratch, first_line, strcspn(first_line, "\n"));
+    const char *message = strstr(first_line, "warning: ") ? strstr(first_line, "warning: ") : first_line;
+    list_each (shown, s->file_warnings)
+        if (strcmp(*shown, message) == 0)
+            return;
+    list_push(&s->arena, s->file_warnings, arena_printf(&s->arena, "%s", message));
+    show_warning(supply->composition, text, length);
+}
+
 ExitStatus make_world(Session *s, Composition *c, diderot_program *program, bool is_throwaway, diderot_world **world)
 {
-    /* Code that runs once would only crowd the cache. */
-    static const char *const quickest[] = {"lanes=1", "skip=off", "cache=off", NULL};
+    const char *const quickest[] = {"lanes=1", "threads=1", "skip=off", "cache=off", quickest_cpu(), NULL};
     ExitStatus status = show_failure(c, diderot_world_new(program, is_throwaway ? quickest : NULL, world));
     Supply supply = {s, c};
     for (size_t i = 0; i < diderot_program_input_count(program) && !status; i++)
         status = set_input(&supply, *world, diderot_program_input(program, i));
     if (!status) {
-        diderot_world_on_warning(*world, show_warning, c);
+        diderot_world_on_warning(*world, warn_once, &supply);
         status = show_failure(c, diderot_internal_load_files(*world, supply_file, &supply));
+        diderot_world_on_warning(*world, show_warning, c);
     }
     return status;
 }
@@ -123,6 +148,9 @@ ExitStatus perform_apart(Session *s, Composition *c, const Definition *fresh, Wo
     ExitStatus status = compile(s, c, fresh, &program);
     if (!status)
         status = make_world(s, c, program, true, &world);
+    /* LLVM is quicker here, where its pages are mapped already. */
+    if (!status && work)
+        status = show_failure(c, diderot_internal_prepare_if_small(world));
     if (!status && work)
         status = work_in_child(s, c, world, work, context);
     diderot_world_free(world);

@@ -4,18 +4,18 @@
 
 #include "cli/repl/commands.h"
 
-/* A field is probed in `update`, at a position that the compiler cannot know. A value is the initial state. */
+/* A field is probed in `update`, at a position that comes from the state. A value is the initial state. */
 static ExitStatus compose_sample(Session *s, Composition *c, const Definition *expression,
                                  const diderot_internal_type *type)
 {
-    static const char *const positions[] = {"real(n')", "[n', n']", "[n', n', n']", "[n', n', n', n']"};
     *c = compose_begin(s, &s->scratch);
     if (compose_globals(s, c, expression, NULL, NULL))
         return EXIT_ERROR;
     compose_printf(c, "strand Line' (int n') { ");
     if (type->is_field) {
         const char *zero = type->rank ? arena_printf(&s->scratch, "zeros%s", strchr(type->text, '[')) : "0.0";
-        compose_printf(c, "var p' = %s; output var out' = %s; update { out' = (", positions[type->dim - 1], zero);
+        compose_printf(c, "var p' = %s; output var out' = %s; update { out' = (",
+                       type->dim > 1 ? arena_printf(&s->scratch, "zeros[%u]", type->dim) : "0.0", zero);
     } else {
         compose_printf(c, "output int out' = 0; var it' = (");
     }

@@ -27,7 +27,8 @@ typedef struct {
     const char *type;    /* as it was last checked; NULL for a function, or while it is broken */
     const char *setting; /* of an input, from :set */
     bool is_in_program, is_broken;
-    uint64_t visit;
+    uint64_t visit;    /* the last walk over the definitions that came here */
+    bool is_dependent; /* what that walk found */
 } Definition;
 
 typedef LIST(Definition *) Definitions;
@@ -79,6 +80,7 @@ typedef struct {
     Definitions definitions;
     Definition *parts[PART_COUNT];
     LIST(LoadedFile *) files;
+    LIST(const char *) file_warnings;
     Running running;
     uint64_t visits;
 
@@ -160,7 +162,8 @@ void show_warning(void *composition, const char *text, size_t length);
 
 ExitStatus find_type(Session *s, const Definition *expression, diderot_internal_type *type);
 ExitStatus compile(Session *s, const Composition *c, const Definition *fresh, diderot_program **program);
-/* With its inputs set and its files supplied. Free it whatever this returns. */
+/* With its inputs set and its files read. A throwaway world has code that is quick to make, not to run. Free it
+ * whatever this returns. */
 ExitStatus make_world(Session *s, Composition *c, diderot_program *program, bool is_throwaway, diderot_world **world);
 /* Compiles `c`, and calls `work` on its world in a process of its own, which Ctrl-C can end at any point. */
 typedef ExitStatus Work(Session *s, Composition *c, diderot_world *world, void *context);
