@@ -12,7 +12,7 @@ namespace
 
 const char *const source = R"(#version 2.0
 input image(1)[] cells;
-field(1)[] T = c4hexic ⊛ wrap(cells);
+field#4(1)[] T = c4hexic ⊛ wrap(cells);
 strand point(int i) { output real slope = |∇T(i/4.0)|; update { stabilize; } }
 create_array { point(i) | i in 0..4*size(cells)[0] - 1 }
 )";

@@ -171,6 +171,13 @@ static void make_way(diderot_sweep *sweep)
     pthread_mutex_unlock(&sweep->lock);
 }
 
+/* Messages name a file as the user did, whatever `base` is. */
+static const char *without_base(const SharedFile *file, const char *text)
+{
+    const size_t length = strlen(file->path) - strlen(file->name);
+    return strncmp(text, file->path, length) == 0 ? text + length : text;
+}
+
 static diderot_status load(diderot_sweep *sweep, SharedFile *file)
 {
     if (file->array)
@@ -181,6 +188,12 @@ static diderot_status load(diderot_sweep *sweep, SharedFile *file)
     const Options *options = &sweep->checker->options;
     Array *loaded = NULL;
     diderot_status status = (options->maps_files ? array_map : array_load)(file->path, &loaded);
+    if (status) {
+        error_set("%s", without_base(file, error_message()));
+    } else if (loaded->name) {
+        const char *name = without_base(file, loaded->name);
+        memmove(loaded->name, name, strlen(name) + 1);
+    }
     if (!status) /* here, so that each world need not make its own turned copy */
         status = array_in_space(loaded, options->space, &file->array);
     array_release(loaded);
