@@ -3,6 +3,8 @@
 
 #include "runtime/caller.h"
 
+enum { MOST_BINS = 2048 };
+
 /* The image is cut along its two slowest axes. After the bins of each slab comes one for its points near the border, so
  * that their slow path holds up no others. */
 typedef struct {
@@ -24,3 +26,17 @@ typedef struct {
  * `binning`. */
 void bin_if_scattered(const World *world, const Callee *field, const Operand *points, Array *values, Binning *binning,
                       CallJob *job);
+
+/* ---- bins_sort.c ---- */
+
+/* A record is a position, and then its offset from the first point, each in the size of the caller's scalars. */
+static inline size_t record_bytes(const Binning *binning, const Caller *caller)
+{
+    return (size_t)(binning->dim + 1) * caller->scalar_bytes;
+}
+
+/* Sorts `count` points from `begin` on into records in the caller's scratch memory, and leaves the end of each bin in
+ * `ends`. Returns false if memory runs out. */
+bool records_sort(const Binning *binning, Caller *caller, size_t begin, uint32_t count, uint32_t *ends);
+/* Makes `count` of those records, from `first` on, the caller's block. */
+void records_unpack(const Binning *binning, Caller *caller, size_t begin, uint32_t first, uint32_t count);

@@ -36,8 +36,10 @@ void operand_gather(const Operand *operand, uint32_t scalar, size_t first, uint3
 }
 
 #define SCATTER(From, To)                                                                                              \
-    for (uint32_t n = 0; n < count; n++)                                                                               \
-    ((To *)values)[caller->ids[n] * width + s] = (To)((const From *)column)[n]
+    _Pragma("GCC unroll 4") for (uint32_t n = 0; n < count; n++)                                                       \
+    {                                                                                                                  \
+        ((To *)values)[caller->ids[n] * width + s] = (To)((const From *)column)[n];                                    \
+    }
 
 void caller_scatter(const Caller *caller, const Variable *result, uint32_t count, char *values)
 {
@@ -46,17 +48,17 @@ void caller_scatter(const Caller *caller, const Variable *result, uint32_t count
     for (uint32_t s = 0; s < width; s++) {
         const void *column = caller_column(caller, result->offset + s);
         if (type->kind == VALUE_BOOL && caller->scalar_bytes == 4)
-            SCATTER(int32_t, uint8_t);
+            SCATTER(int32_t, uint8_t)
         else if (type->kind == VALUE_BOOL)
-            SCATTER(int64_t, uint8_t);
+            SCATTER(int64_t, uint8_t)
         else if (caller->scalar_bytes == 4)
-            SCATTER(uint32_t, uint32_t);
+            SCATTER(uint32_t, uint32_t)
         else if (type->scalar_bytes == 8)
-            SCATTER(uint64_t, uint64_t);
+            SCATTER(uint64_t, uint64_t)
         else if (type->kind == VALUE_REAL)
-            SCATTER(double, float);
+            SCATTER(double, float)
         else
-            SCATTER(int64_t, int32_t);
+            SCATTER(int64_t, int32_t)
     }
 }
 

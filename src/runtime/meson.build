@@ -14,6 +14,7 @@ runtime_lib = static_library(
   files(
     'batch.c',
     'bins.c',
+    'bins_sort.c',
     'bounds.c',
     'bounds_strip.c',
     'caller.c',
