@@ -7,13 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from measure import ROOT, Bench, Failure, execute, figure, print_table, with_spread
+from measure import Bench, Failure, execute, figure, print_table, with_spread
+from package import PACKAGE, diderot
 from scipy import ndimage
-
-PACKAGE = ROOT / "bindings/python"
-sys.path.insert(0, str(PACKAGE))
-
-import diderot  # noqa: E402
 
 TINY = """#version 2.0
 input image(3)[] vol;

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import costs
+import points
 import probes
 import python_costs
 import stand_ins
@@ -22,6 +23,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "numba": workloads.against_numba,
     "probes": probes.against_samplers,
     "python": python_costs.package,
+    "points": points.against_scipy,
     "cache": costs.cache_hits,
     "restart": costs.restart,
     "memory": costs.memory,

@@ -19,8 +19,10 @@ _HOMES = {
     "Field": "_field",
     "FileError": "_errors",
     "Function": "_functions",
+    "Halos": "_halos",
     "Image": "_image",
     "InputError": "_errors",
+    "KDTree": "_kdtree",
     "Mesh": "_mesh",
     "OutOfMemoryError": "_errors",
     "Output": "_outputs",
@@ -31,6 +33,7 @@ _HOMES = {
     "Selection": "_geometry",
     "Sequences": "_outputs",
     "StateError": "_errors",
+    "Statistics": "_statistics",
     "Sweep": "_sweep",
     "Variable": "_reflection",
     "World": "_world",
@@ -41,6 +44,10 @@ _HOMES = {
     "derive": "_field",
     "extremum_graph": "_topology",
     "field": "_field",
+    "glyph_transforms": "_glyphs",
+    "glyphs": "_glyphs",
+    "halos": "_halos",
+    "histogram": "_statistics",
     "load": "_files",
     "load_graph": "_topology",
     "load_ipython_extension": "_magic",
@@ -48,6 +55,7 @@ _HOMES = {
     "probe": "_field",
     "resample": "_field",
     "save": "_files",
+    "statistics": "_statistics",
     "stream_extremum_graph": "_topology",
     "sweep": "_sweep",
     "threshold": "_geometry",
@@ -77,7 +85,12 @@ if TYPE_CHECKING:
     from ._geometry import contour as contour
     from ._geometry import cut as cut
     from ._geometry import threshold as threshold
+    from ._glyphs import glyph_transforms as glyph_transforms
+    from ._glyphs import glyphs as glyphs
+    from ._halos import Halos as Halos
+    from ._halos import halos as halos
     from ._image import Image as Image
+    from ._kdtree import KDTree as KDTree
     from ._magic import load_ipython_extension as load_ipython_extension
     from ._mesh import Mesh as Mesh
     from ._mesh_exchange import load_mesh as load_mesh
@@ -87,6 +100,9 @@ if TYPE_CHECKING:
     from ._program import Program as Program
     from ._program import compile as compile
     from ._reflection import Variable as Variable
+    from ._statistics import Statistics as Statistics
+    from ._statistics import histogram as histogram
+    from ._statistics import statistics as statistics
     from ._sweep import Case as Case
     from ._sweep import Sweep as Sweep
     from ._sweep import sweep as sweep

@@ -9,7 +9,9 @@
 enum { KD_LEAF_SIZE = 32, KD_MAX_DEPTH = 32 };
 
 typedef struct {
-    double at; /* no row of the first child lies above it, and none of the second below */
+    /* No row of the first child lies above it, and none of the second below. It is NaN if all are copies of one point,
+     * which rules out neither child and sends a search to the lesser ids first. */
+    double at;
     uint32_t axis;
 } Split;
 

@@ -176,7 +176,10 @@ ALWAYS_INLINE void bound_leaf(const KdTree *tree, Subtree leaf, uint32_t dim)
 
 static void join_children(const KdTree *tree, uint32_t node)
 {
-    bound_points(node_box(tree, 2 * node, tree->dim), 4, tree->dim, tree->dim, node_box(tree, node, tree->dim));
+    double *box = node_box(tree, node, tree->dim);
+    bound_points(node_box(tree, 2 * node, tree->dim), 4, tree->dim, tree->dim, box);
+    if (squared_distance(box, box + tree->dim, tree->dim) == 0)
+        tree->splits[node].at = NAN;
     const int32_t *ids = &tree->least_ids[2 * (size_t)node];
     tree->least_ids[node] = ids[0] < ids[1] ? ids[0] : ids[1];
 }

@@ -117,7 +117,7 @@ ALWAYS_INLINE void search(const KdTree *tree, const double *query, Best best, ui
             const Split split = tree->splits[part.node];
             const double gap = query[split.axis] - split.at;
             gaps[count] = gap * gap;
-            waiting[count++] = subtree_child(part, gap <= 0);
+            waiting[count++] = subtree_child(part, !(gap > 0));
             part = subtree_child(part, gap > 0);
         }
         do {

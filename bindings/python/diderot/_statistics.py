@@ -1,0 +1,68 @@
+"""Statistics and histograms of samples and of fields."""
+
+from ctypes import Structure, byref, c_double, c_int64, c_void_p
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import Array
+from ._errors import ArgumentError
+from ._field import Field
+from ._image import as_image
+from ._library import STATUS, Functions, Handle
+from ._options import Options, c_options
+
+_c = Functions(
+    statistics=(STATUS, c_void_p, c_void_p, c_void_p, c_void_p),
+    histogram=(STATUS, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p, c_void_p),
+)
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Of the `count` finite values. `variance` is their mean squared distance from the mean."""
+
+    count: int
+    not_finite: int
+    min: float
+    max: float
+    mean: float
+    variance: float
+
+
+class _Summary(Structure):
+    _fields_ = tuple((name, c_int64 if kind is int else c_double) for name, kind in Statistics.__annotations__.items())
+
+
+def array_or_field(data: Any, like: Any = None) -> tuple[Array | None, Handle | None]:
+    """The two arguments with which a C function takes samples, or a field and its grid."""
+    if isinstance(data, Field):
+        return None if like is None else as_image(like)._handle, data._handle
+    if like is not None:
+        raise ArgumentError("`like` is the grid on which to sample a field; make one with diderot.field")
+    return as_image(data)._handle, None
+
+
+def statistics(data: Any, *, like: Any = None, options: Options | None = None) -> Statistics:
+    """Sums up all the samples of an image, an array or a file; or a Field on its image's grid, or that of `like`."""
+    summary = _Summary()
+    _c.statistics(*array_or_field(data, like), c_options(options), byref(summary))
+    return Statistics(*(getattr(summary, name) for name in Statistics.__annotations__))
+
+
+def histogram(
+    data: Any,
+    bins: int = 32,
+    range: tuple[float, float] | None = None,
+    *,
+    like: Any = None,
+    options: Options | None = None,
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Counts and edges, as NumPy gives them, for the `data` of `statistics`. NaN and infinities are left out."""
+    if range is not None and np.shape(range) != (2,):
+        raise ArgumentError(f"`range` is a low and a high value, found {range!r}")
+    bounds, counts, edges = None if range is None else (c_double * 2)(*range), Array(), Array()
+    _c.histogram(*array_or_field(data, like), bins, bounds, c_options(options), counts.out, edges.out)
+    return counts.numpy(), edges.numpy()
