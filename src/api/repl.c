@@ -170,7 +170,8 @@ diderot_internal_image_facts diderot_internal_image_of(const diderot_array *arra
 {
     const uint32_t outer = array->rank - (array->tensor_rank > 0 ? (uint32_t)array->tensor_rank : 0);
     return (diderot_internal_image_facts){array->affine.dim ? array->affine.dim : outer, sample_name(array->sample),
-                                          array->space};
+                                          array->space,
+                                          array->component_kind && strstr(array->component_kind, "matrix")};
 }
 
 void diderot_internal_range(const diderot_array *array, double *least, double *greatest)

@@ -93,6 +93,7 @@ typedef struct {
     size_t dim;
     const char *sample; /* such as "int16" */
     const char *space;  /* or NULL */
+    bool is_matrix;     /* the file says that its one axis of components holds one */
 } diderot_internal_image_facts;
 
 DIDEROT_API diderot_internal_image_facts diderot_internal_image_of(const diderot_array *array);

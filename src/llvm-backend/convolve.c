@@ -79,6 +79,12 @@ Value samples_to_reals(const Loads *p, Value samples)
     LLVMTypeRef type = vector_of(p->e->real, element_count(samples));
     if (p->format->sample >= SAMPLE_F32)
         return LLVMBuildFPCast(p->e->builder, samples, type, "");
+    /* LLVM's fast selector, which makes global code, gives up on a whole block that converts a narrower int. */
+    if (p->e->lanes == 1 && p->sample_size < sizeof(int32_t)) {
+        LLVMTypeRef wide = vector_of(element_type(p->e, SCALAR_I32), element_count(samples));
+        return LLVMBuildSIToFP(p->e->builder, LLVMBuildIntCast2(p->e->builder, samples, wide, is_signed(p), ""), type,
+                               "");
+    }
     return (is_signed(p) ? LLVMBuildSIToFP : LLVMBuildUIToFP)(p->e->builder, samples, type, "");
 }
 

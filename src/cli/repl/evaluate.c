@@ -235,7 +235,7 @@ static void show_field_summary(const diderot_internal_type *type, const LoadedFi
         printf(", differentiable %d time%s", type->continuity, type->continuity == 1 ? "" : "s");
     const Box box = image ? image_box(image->array) : (Box){0};
     if (box.dim == type->dim) {
-        printf(", over ");
+        printf("\n  covers ");
         show_box(&box);
     }
     putchar('\n');

@@ -45,6 +45,8 @@ const char *image_type(Session *s, const diderot_array *array)
         if (diderot_array_shape(array)[axis] > 1)
             shape =
                 arena_printf(&s->scratch, "%s%s%" PRId64, shape, *shape ? "," : "", diderot_array_shape(array)[axis]);
+    if (diderot_internal_image_of(array).is_matrix && (strcmp(shape, "4") == 0 || strcmp(shape, "9") == 0))
+        shape = *shape == '4' ? "2,2" : "3,3";
     return arena_printf(&s->scratch, "image(%zu)[%s]", dim, shape);
 }
 
@@ -95,7 +97,7 @@ void show_image_summary(LoadedFile *file)
     show_safely(file->path);
     for (size_t axis = 0; axis < placement.dim; axis++)
         printf("%s%" PRId64, axis ? "×" : ": ", diderot_array_shape(file->array)[axis]);
-    printf(" samples of %s, from %g to %g, spacing", facts.sample, file->least, file->greatest);
+    printf(" samples of %s, from %g to %g\n  spacing", facts.sample, file->least, file->greatest);
     for (size_t axis = 0; axis < placement.dim; axis++) {
         double spacing = 0;
         for (size_t row = 0; row < placement.dim; row++)
@@ -103,9 +105,9 @@ void show_image_summary(LoadedFile *file)
         printf("%s%.4g", axis ? "×" : " ", spacing);
     }
     const Box box = image_box(file->array);
+    if (facts.space)
+        printf(", in %s space", facts.space);
     printf("\n  covers ");
     show_box(&box);
-    if (facts.space)
-        printf(" (%s)", facts.space);
     putchar('\n');
 }

@@ -1,4 +1,5 @@
 /* Bringing files into a session, and its definitions out. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,7 +26,9 @@ static const char *centre_of(Session *s, const diderot_array *array)
     const Box box = image_box(array);
     const char *numbers = "";
     for (size_t axis = 0; axis < box.dim; axis++) {
-        const char *number = arena_printf(&s->scratch, "%.*g", s->digits, (box.low[axis] + box.high[axis]) / 2);
+        const double middle = (box.low[axis] + box.high[axis]) / 2;
+        const bool is_rounding = fabs(middle) < 1e-7 * (box.high[axis] - box.low[axis]);
+        const char *number = arena_printf(&s->scratch, "%.*g", s->digits, is_rounding ? 0 : middle);
         numbers =
             arena_printf(&s->scratch, "%s%s%s%s", numbers, axis ? ", " : "", number, strpbrk(number, ".e") ? "" : ".0");
     }

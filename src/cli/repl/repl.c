@@ -91,7 +91,7 @@ static ExitStatus hold_session(Session *s, const char *const *paths)
     if (s->wants_to_quit)
         return s->has_failed ? EXIT_ERROR : EXIT_OK;
     if (is_typed && find_definition(s, "centre") && !s->parts[DIDEROT_ITEM_STRAND])
-        puts("Try F(centre), \\nabla F(centre) or :show F");
+        puts("Try F(centre), or :show F");
     if (is_typed)
         return converse(s);
     return stream_read(s, stream_new(s, "<stdin>"), stdin) || s->has_failed ? EXIT_ERROR : EXIT_OK;
