@@ -115,7 +115,7 @@ def test_viewer(cmake_build, diderot):
     require("Xvfb", "xdotool")
     if subprocess.run(["pkg-config", "sdl2", "SDL2_ttf", "fontconfig"], check=False).returncode:
         pytest.skip("needs SDL2, SDL2_ttf and fontconfig")
-    command = [cmake_build("view"), diderot.write(FLAT), "red=0:1"]
+    command = [cmake_build("sliders"), diderot.write(FLAT), "red=0:1"]
     with started("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "960x620x24") as server:
         display = f":{next_line(server).strip()}"
         environment = {**os.environ, "DISPLAY": display, "SDL_VIDEODRIVER": "x11", "SDL_RENDER_DRIVER": "software"}

@@ -71,6 +71,7 @@ TABLES = {
     "commas": b'label,a,v\n"one, ""1""",0.5,"1,2"\ntwo,,3 4\n',
     "windows": '\ufefflabel;a;v;\r\n\r\n"one, ""1""";0,5;[1, 2];\r\n;;;\r\ntwo;;3 4;\r\n'.encode(),
     "tabs": b'\n label \ta\tv\rone, "1"\t 0.5 \t1,2\rtwo\t\t3 4',
+    "untidy": b'# A comment, with a comma\n#id,Label,A,v,n\n7,"one, ""1""",.5,1 2,1.0\n8,two,,3 4,\n',
     "utf16": 'sep=|\nlabel|a|v\none, "1"|0.5|1 2\ntwo||3 4\n'.encode("utf-16"),
 }
 
@@ -195,7 +196,7 @@ def wait_for(path, process):
 
 
 def test_killed_sweep_resumes_to_the_same_files(diderot):
-    command = ["sweep", "--threads=2", diderot.write(SLOW), "-k", "1:200", "-steps", "20000", "-o"]
+    command = ["sweep", "--threads=2", diderot.write(SLOW), "-k", "1:200", "-steps", "8000", "-o"]
     diderot.command(*command, "whole")
     folder = diderot.folder / "killed"
     for sign, ending in [

@@ -1,4 +1,4 @@
-# `make` builds the hosts through pkg-config, and `make view` the viewer.
+# `make` builds the hosts through pkg-config, and `make sliders` the viewer.
 # Set PKG_CONFIG_PATH if the library is not installed in a usual place.
 CFLAGS ?= -O2
 CXXFLAGS ?= -O2
@@ -13,5 +13,5 @@ descend: descend.c
 heat: heat.cpp diderot.hpp
 	$(CXX) -std=c++17 $(CXXFLAGS) $< $(DIDEROT) -o $@
 
-view: $(wildcard viewer/*) diderot.hpp
+sliders: $(wildcard viewer/*) diderot.hpp
 	$(CXX) -std=c++17 -pthread $(CXXFLAGS) $(filter %.cpp,$^) $(DIDEROT) $(SDL) -o $@

@@ -9,7 +9,7 @@
 namespace
 {
 
-const char *const usage = "usage: view FILE [--OPTION...] [INPUT=VALUE...] [INPUT=LOW:HIGH...]\n"
+const char *const usage = "usage: sliders FILE [--OPTION...] [INPUT=VALUE...] [INPUT=LOW:HIGH...]\n"
                           "Drag a slider, or use the arrow keys. Backspace resets it, and Escape quits.\n";
 
 std::string read_file(const std::string &path)
@@ -101,7 +101,7 @@ int main(int argc, char **argv)
         options.push_back(nullptr);
         view(path, diderot::compile(read_file(path), path, options.data()), given);
     } catch (const std::exception &error) {
-        std::cerr << "view: " << error.what() << '\n';
+        std::cerr << "sliders: " << error.what() << '\n';
         return 1;
     }
 }

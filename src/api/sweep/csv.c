@@ -1,6 +1,7 @@
 /* A table of cases, as people and spreadsheets write it. */
 #include <iconv.h>
 #include <string.h>
+#include <strings.h>
 
 #include "api/sweep/sweep.h"
 #include "base/utf8.h"
@@ -80,10 +81,12 @@ static diderot_status decode(Arena *arena, const Text *bytes, const char **decod
 
 /* ---- Text to cells ---- */
 
-/* Names hold no separator, so the first that comes is the table's. With one column there is none, which leaves commas
- * to vectors. */
+/* Passes over the comments at the top. Names hold no separator, so the first that comes is the table's. With one column
+ * there is none, which leaves commas to vectors. */
 static char find_separator(Scanner *s)
 {
+    for (; strncmp(s->at, "# ", 2) == 0 && strchr(s->at, '\n'); s->line++)
+        s->at = strchr(s->at, '\n') + 1;
     if (strncmp(s->at, "sep=", 4) == 0 && s->at[4] && s->at[5] == '\n') {
         s->at += 6;
         s->line++;
@@ -175,11 +178,40 @@ static diderot_status accept_decimal_comma(const diderot_variable *input, char *
     return DIDEROT_OK;
 }
 
+/* A data frame writes 3.0 for the integers of a column that has gaps. */
+static void accept_whole_real(const diderot_variable *input, char *cell)
+{
+    char *point = strchr(cell, '.');
+    if (point && takes_numbers(input) && input->kind == DIDEROT_KIND_INT && !point[1 + strspn(point + 1, "0")])
+        *point = '\0';
+}
+
 static const diderot_variable *input_named(const diderot_sweep *sweep, const char *name)
 {
     const Port *port = NULL;
     return find_input(sweep->program, name, &port) ? NULL : &port->about;
 }
+
+/* Capitals do not count, unless they tell two inputs apart. */
+static diderot_status correct_name(const diderot_sweep *sweep, char *name, size_t line)
+{
+    const char *meant = strcasecmp(name, "label") == 0 ? "label" : NULL;
+    uint32_t matches = 0;
+    list_each (port, sweep->program->inputs) {
+        if (strcasecmp(port->about.name, name) == 0) {
+            meant = port->about.name;
+            matches++;
+        }
+    }
+    if (meant && matches <= 1)
+        memcpy(name, meant, strlen(meant) + 1);
+    else if (!input_named(sweep, name))
+        return fail(DIDEROT_ERR_INPUT, "line %zu: %s (name a column 'label' to keep its text, or '#...' to skip it)",
+                    line, error_message());
+    return DIDEROT_OK;
+}
+
+static bool is_used(const char *name) { return *name && *name != '#'; }
 
 typedef LIST(const char *) Cells;
 
@@ -194,11 +226,13 @@ static diderot_status take_row(diderot_sweep *sweep, const Row *names, const Row
                         "line %zu: cell %u is in a column with no name; the first row must name inputs, and a value "
                         "with commas needs quotes",
                         line, i + 1);
-        if (has_name && i >= row->count)
-            return fail(DIDEROT_ERR_FILE, "line %zu: the row ends before the column '%s'", line, names->items[i]);
-        if (!has_name)
+        if (!has_name || !is_used(names->items[i]))
             continue;
-        const diderot_status status = accept_decimal_comma(input_named(sweep, names->items[i]), row->items[i], line);
+        if (i >= row->count)
+            return fail(DIDEROT_ERR_FILE, "line %zu: the row ends before the column '%s'", line, names->items[i]);
+        const diderot_variable *input = input_named(sweep, names->items[i]);
+        accept_whole_real(input, row->items[i]);
+        const diderot_status status = accept_decimal_comma(input, row->items[i], line);
         if (status)
             return status;
         list_push(&sweep->arena, *cells, has_text ? row->items[i] : NULL);
@@ -216,9 +250,14 @@ static diderot_status add_text(diderot_sweep *sweep, const char *text)
     size_t line = 0;
     diderot_status status = scan_row(&s, &header, &line);
     list_push(s.arena, lines, line);
-    list_each (name, header)
-        if (**name)
+    list_each (name, header) {
+        if (!status && is_used(*name)) {
+            status = correct_name(sweep, *name, line);
             list_push(s.arena, names, *name);
+        }
+    }
+    if (!status && header.count && !names.count)
+        status = fail(DIDEROT_ERR_INPUT, "line %zu: no column is named for an input", line);
     while (!status) {
         status = scan_row(&s, &row, &line);
         if (status || !row.count)
