@@ -14,6 +14,7 @@ import points
 import probes
 import python_costs
 import stand_ins
+import sweeps
 import workloads
 from measure import Bench, Failure, Unavailable
 
@@ -26,6 +27,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "points": points.against_scipy,
     "cache": costs.cache_hits,
     "restart": costs.restart,
+    "sweep": sweeps.overhead,
     "memory": costs.memory,
     "scaling": costs.scaling,
     "ladder": costs.ladder,

@@ -42,7 +42,7 @@ def run_tool(*command):
 
 
 def test_clang_format():
-    run_tool("clang-format-22", "--dry-run", "--Werror", *C_FILES)
+    run_tool("clang-format-22", "--dry-run", "--Werror", *C_FILES, *(ROOT / "examples").rglob("*.[ch]pp"))
 
 
 @pytest.mark.parametrize(
