@@ -145,10 +145,28 @@ static diderot_status set_leaf(diderot_world *world, uint32_t input, const Leaf 
     return status;
 }
 
+/* A world would only warn, but a field has nobody to tell. */
+static diderot_status check_spaces(const diderot_field *field, const Options *options)
+{
+    AnatomicalSpace first = SPACE_NONE;
+    list_each (leaf, field->leaves) {
+        const AnatomicalSpace space = leaf->field ? array_space(leaf->field->image) : SPACE_NONE;
+        if (first && space && space != first && !options->space)
+            return fail(DIDEROT_ERR_INPUT,
+                        "one of the field's images is in %s space and another in %s; the option space=RAS or space=LPS "
+                        "turns both into one",
+                        space_abbreviation(first), space_abbreviation(space));
+        first = first ? first : space;
+    }
+    return DIDEROT_OK;
+}
+
 /* Starting costs microseconds, and takes up whatever the host has changed. */
 static diderot_status enter_session(diderot_field *field, const char *const *options, Session **session, Callee *callee)
 {
     diderot_status status = take_session(field, options, session);
+    if (!status)
+        status = check_spaces(field, &(*session)->world->options);
     for (uint32_t i = 0; i < field->leaves.count && !status; i++)
         status = set_leaf((*session)->world, i, &field->leaves.items[i]);
     if (!status)

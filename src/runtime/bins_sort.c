@@ -11,7 +11,6 @@ typedef float Floats __attribute__((vector_size(4 * GROUP), aligned(4), may_alia
 typedef int32_t Ints __attribute__((vector_size(4 * GROUP), aligned(4), may_alias));
 typedef float Quad __attribute__((vector_size(16), aligned(1), may_alias));
 typedef double WideQuad __attribute__((vector_size(32), aligned(1), may_alias));
-typedef uint64_t FourIds __attribute__((vector_size(32), aligned(8), may_alias));
 
 /* ---- Points as vectors ---- */
 

@@ -6,6 +6,8 @@
 
 enum { MAX_BLOCK_CALLS = CALL_PACKS * MAX_LANES };
 
+typedef uint64_t FourIds __attribute__((vector_size(32), aligned(8), may_alias));
+
 /* One thread's means to make calls. */
 typedef struct {
     Worker *worker;
@@ -13,8 +15,8 @@ typedef struct {
     uint32_t lanes, capacity; /* the calls in a pack, and in a block */
     uint32_t scalar_bytes;
     char *columns;
-    void *scratch; /* a task's own, which is freed at the end */
-    uint64_t ids[MAX_BLOCK_CALLS];
+    void *scratch;                     /* a task's own, which is freed at the end */
+    uint64_t ids[MAX_BLOCK_CALLS + 3]; /* so that a FourIds may start at any of them */
 } Caller;
 
 static inline uint32_t block_capacity(const Callee *callee) { return CALL_PACKS * callee->code->lanes; }

@@ -2,6 +2,7 @@
  * least in the memory of the first image, by some steps along axis 0, which moves least in that of the result. */
 #include <math.h>
 
+#include "base/memory.h"
 #include "runtime/caller.h"
 
 enum { PATCH_ACROSS = 16, PATCHES_PER_RANGE = 16 };
@@ -59,44 +60,56 @@ static size_t choose_patches(const World *world, uint32_t capacity, Resampling *
     return count;
 }
 
-/* Each coordinate is summed in one order, so that it does not depend on the patches. */
-FOR_EACH_CPU static void fill_run(Caller *caller, const Resampling *r, const int64_t *index, int32_t length,
-                                  uint32_t place)
+static inline void store_few(char *to, const double *coordinates, int32_t count, uint32_t bytes)
 {
-    const uint32_t dim = r->affine->dim, along = r->order[0], bytes = caller->scalar_bytes;
-    int64_t id = 0;
+    for (int32_t n = 0; n < count; n++) {
+        if (bytes == 4)
+            ((float *)to)[n] = (float)coordinates[n];
+        else
+            ((double *)to)[n] = coordinates[n];
+    }
+}
+
+/* Each coordinate is summed in one order, so that it does not depend on the patches. */
+static inline __attribute__((always_inline)) void fill_run(Caller *caller, const Resampling *r, uint32_t dim,
+                                                           uint32_t bytes, const int64_t *index, int32_t length,
+                                                           uint32_t place)
+{
+    const uint32_t along = r->order[0];
+    uint64_t id = 0;
     for (uint32_t row = 0; row < dim; row++) {
         const double *weights = r->affine->rows[row], slope = weights[along];
-        double base = weights[MAX_DIM];
-        for (uint32_t axis = 0; axis < dim; axis++)
-            base += axis == along ? 0 : weights[axis] * (double)(r->first[axis] + index[axis]);
+        double before = weights[MAX_DIM], after[MAX_DIM] = {0};
+#pragma GCC unroll 3
+        for (uint32_t axis = 0; axis < dim; axis++) {
+            const double term = weights[axis] * (double)(r->first[axis] + index[axis]);
+            before += axis < along ? term : 0;
+            after[axis] = axis > along ? term : 0;
+        }
         char *to = (char *)caller_column(caller, row) + (size_t)place * bytes;
         FourDoubles steps = (FourDoubles){0, 1, 2, 3} + (double)(r->first[along] + index[along]);
-        int32_t n = 0;
-        for (; n + 4 <= length; n += 4, steps += 4) {
-            if (bytes == 4)
-                *(FourFloats *)((float *)to + n) = __builtin_convertvector(base + slope * steps, FourFloats);
+        for (int32_t n = 0; n < length; n += 4, steps += 4) {
+            FourDoubles x = before + slope * steps + after[1] + after[2];
+            if (dim > 3)
+                x += after[3];
+            const FourFloats narrow = __builtin_convertvector(x, FourFloats);
+            if (n + 4 > length)
+                store_few(to + (size_t)n * bytes, (double[]){x[0], x[1], x[2]}, length - n, bytes);
+            else if (bytes == 4)
+                *(FourFloats *)((float *)to + n) = narrow;
             else
-                *(FourDoubles *)((double *)to + n) = base + slope * steps;
-        }
-        for (; n < length; n++) {
-            const double x = base + slope * (double)(r->first[along] + index[along] + n);
-            if (bytes == 4)
-                ((float *)to)[n] = (float)x;
-            else
-                ((double *)to)[n] = x;
+                *(FourDoubles *)((double *)to + n) = x;
         }
         id += index[row] * r->steps[row];
     }
-    uint64_t *ids = caller->ids + place;
-    const int64_t step = r->steps[along];
-#pragma GCC unroll 4
-    for (int64_t n = 0; n < length; n++)
-        ids[n] = (uint64_t)(id + n * step);
+    const uint64_t step = r->steps[along];
+    FourIds ids = (FourIds){0, step, 2 * step, 3 * step} + id;
+    for (int32_t n = 0; n < length; n += 4, ids += 4 * step)
+        *(FourIds *)(caller->ids + place + n) = ids;
 }
 
 /* Returns how many calls the block has now. */
-static uint32_t fill_patch(Caller *caller, const Resampling *r, size_t patch, uint32_t count)
+FOR_EACH_CPU static uint32_t fill_patch(Caller *caller, const Resampling *r, size_t patch, uint32_t count)
 {
     const uint32_t along = r->order[0];
     int64_t index[MAX_DIM] = {0};
@@ -107,9 +120,28 @@ static uint32_t fill_patch(Caller *caller, const Resampling *r, size_t patch, ui
     }
     const int32_t length = (int32_t)MIN(r->patch[along], r->sizes[along] - index[along]);
     const int64_t runs = along ? MIN(r->patch[0], r->sizes[0] - index[0]) : 1;
-    for (int64_t run = 0; run < runs; run++, index[0]++, count += length)
-        fill_run(caller, r, index, length, count);
+    for (int64_t run = 0; run < runs; run++, index[0]++, count += length) {
+        if (r->affine->dim == 3 && caller->scalar_bytes == 4)
+            fill_run(caller, r, 3, 4, index, length, count);
+        else
+            fill_run(caller, r, r->affine->dim, caller->scalar_bytes, index, length, count);
+    }
     return count;
+}
+
+/* The runs of a patch lie side by side in the result, and its rows far apart, so it is stored row by row. */
+static void store_patch(const Caller *caller, const Resampling *r, uint32_t runs, uint32_t length)
+{
+    const Variable *result = &r->field->result;
+    const size_t width = result->type.width, bytes = caller->scalar_bytes;
+    for (uint32_t n = 0; n < length; n++) {
+        for (size_t s = 0; s < width; s++) {
+            const char *from = (const char *)caller_column(caller, result->offset + s) + n * bytes;
+            char *to = r->image->data + (caller->ids[n] * width + s) * bytes;
+            for (size_t run = 0; run < runs; run++)
+                copy_scalar(to + run * width * bytes, from + run * length * bytes, bytes);
+        }
+    }
 }
 
 static void resample_patches(Caller *caller, size_t begin, size_t end, const void *data)
@@ -118,22 +150,33 @@ static void resample_patches(Caller *caller, size_t begin, size_t end, const voi
     const uint32_t along = r->order[0];
     const int64_t most = MIN(r->patch[along], r->sizes[along]) * (along ? r->patch[0] : 1);
     for (size_t patch = begin; patch < end;) {
+        const size_t first = patch;
         uint32_t count = 0;
         while (patch < end && count + most <= caller->capacity)
             count = fill_patch(caller, r, patch++, count);
         if (!caller_run(caller, count))
             return;
-        caller_scatter(caller, &r->field->result, count, r->image->data);
+        const bool is_one_patch = along && patch == first + 1 && count == most;
+        if (is_one_patch && caller->scalar_bytes == r->field->result.type.scalar_bytes)
+            store_patch(caller, r, (uint32_t)r->patch[0], (uint32_t)(count / r->patch[0]));
+        else
+            caller_scatter(caller, &r->field->result, count, r->image->data);
     }
 }
 
 static diderot_status make_image(Resampling *r)
 {
     const uint32_t dim = r->affine->dim;
-    const diderot_status status = array_new_output(&r->field->result.type, ARRAY_IMAGE, dim, r->sizes, 0, &r->image);
+    const ValueType *type = &r->field->result.type;
+    double bytes = (double)type->width * type->scalar_bytes;
+    for (uint32_t axis = 0; axis < dim; axis++)
+        bytes *= (double)r->sizes[axis];
+    diderot_status status = memory_check(bytes, "the resampled image");
+    if (status == DIDEROT_OK)
+        status = array_new_output(type, ARRAY_IMAGE, dim, r->sizes, 0, &r->image);
     if (status != DIDEROT_OK)
         return status;
-    const int64_t value_bytes = (int64_t)r->field->result.type.width * sample_bytes(r->image->sample);
+    const int64_t value_bytes = (int64_t)type->width * type->scalar_bytes;
     for (uint32_t axis = 0; axis < dim; axis++) {
         r->steps[axis] = axis ? r->steps[axis - 1] * r->sizes[axis - 1] : 1;
         r->image->strides[axis] = r->steps[axis] * value_bytes;
