@@ -1,8 +1,10 @@
 # NAME_test.c is a program that exits with 0 when its checks hold. Each is listed with what it links.
 unit_tests = {
   'api': [api_dep, threads, libm],
+  'call': [api_dep, libm],
   'canvas': [image_dep],
   'eigen': [scalar_dep],
+  'field': [api_dep, threads, libm],
   'host_memory': [api_dep, libm],
   'image': [image_dep],
   'kdtree': [geometry_dep],
