@@ -129,7 +129,9 @@ def test_frames_of_one_file(tmp_path):
         group.PlanePositionSequence = [Dataset()]
         group.PlanePositionSequence[0].ImagePositionPatient = [f"{x:.6f}" for x in position]
     pixels = np.stack([stored_values(position, 1, -1024) for position in positions]).tobytes()
-    write_slice(tmp_path / "all.dcm", ORIGIN, NumberOfFrames=3, PixelData=pixels, PerFrameFunctionalGroupsSequence=groups)
+    write_slice(
+        tmp_path / "all.dcm", ORIGIN, NumberOfFrames=3, PixelData=pixels, PerFrameFunctionalGroupsSequence=groups
+    )
     image = diderot.load(tmp_path / "all.dcm")
     assert image.shape == (7, 6, 3)
     assert_linear(image)

@@ -103,7 +103,9 @@ MARCHING = """#version 2.0
     create_array { S(y, x) | y in 0..35, x in 0..35 }"""
 
 
-@pytest.mark.parametrize(("layout", "dtype", "width"), [("reversed", "u1", 0), ("fortran", "f4", 2), ("unaligned", "i2", 0)])
+@pytest.mark.parametrize(
+    ("layout", "dtype", "width"), [("reversed", "u1", 0), ("fortran", "f4", 2), ("unaligned", "i2", 0)]
+)
 def test_skipping_changes_nothing(layout, dtype, width):
     ball = np.linalg.norm(np.indices((48, 48, 48)) - np.reshape([20, 27, 31], (3, 1, 1, 1)), axis=0) < 9
     array = LAYOUTS[layout]((np.stack([0 * ball, ball], -1) if width else ball).astype(dtype))

@@ -41,7 +41,8 @@ static const Format formats[] = {
     {"NIfTI", nifti_load, .is_next = nifti_is_next},
     {"MetaImage", metaimage_load, .is_next = metaimage_is_next},
     {"DICOM", .is_next = is_dicom,
-     .advice = "convert its folder in Python, with diderot.load(\"FOLDER\").save(\"scan.nrrd\"), or with dcm2niix"},
+     .advice =
+         "convert its folder in Python, with diderot.save(diderot.load(\"FOLDER\"), \"scan.nrrd\"), or with dcm2niix"},
     {"TIFF", tiff_load, .is_next = is_tiff},
     {"JPEG", NULL, "\xFF\xD8\xFF", .advice = "convert it to PNG"},
     {"HDF5", NULL, "\x89HDF", .advice = "read the array with h5py, and pass it from Python or save it as .npy"},

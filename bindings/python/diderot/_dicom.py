@@ -1,6 +1,8 @@
 """Reads DICOM slices as a volume, through pydicom."""
 
+import glob
 import itertools
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,15 +26,16 @@ def _is_dicom(path: Path) -> bool:
         return False
 
 
-def find_files(path: Path) -> list[Path]:
+def find_files(name: str) -> list[Path]:
     """The DICOM files that `path` stands for. A disc keeps them in folders below its DICOMDIR."""
-    if not path.is_dir():
-        files = [path] if path.exists() else list(path.parent.glob(path.name or "*"))
+    if not os.path.isdir(name):
+        files = [name] if os.path.exists(name) else glob.glob(name)
     else:
-        files = [file for file in path.iterdir() if file.is_file() and not file.name.startswith(".")]
-        if not files or (path / "DICOMDIR").exists():
-            files = list(path.rglob("*"))
-    return sorted(file for file in files if file.is_file() and _is_dicom(file))
+        files = [file for file in glob.glob("*", root_dir=name) if os.path.isfile(os.path.join(name, file))]
+        if "DICOMDIR" in files:
+            files = glob.glob("**", root_dir=name, recursive=True)
+        files = [os.path.join(name, file) for file in files]
+    return sorted(Path(file) for file in files if os.path.isfile(file) and _is_dicom(Path(file)))
 
 
 @dataclass
@@ -95,11 +98,15 @@ def _choose_series(headers: dict[Path, Any], wanted: int | str | None) -> list[P
     for file, header in headers.items():
         if "Rows" in header:
             groups[header.get("SeriesInstanceUID")].append(file)
+        elif "Image Storage" in getattr(header.file_meta.get("MediaStorageSOPClassUID"), "name", "Image Storage"):
+            raise FileError(f"{file.name}: it is truncated, and has no picture")
     if not groups:
         raise FileError("its DICOM files hold no pictures")
 
     def names(files: list[Path]) -> list[str]:
-        return [str(headers[files[0]].get(name, "")) for name in ("SeriesNumber", "SeriesDescription", "SeriesInstanceUID")]
+        return [
+            str(headers[files[0]].get(name, "")) for name in ("SeriesNumber", "SeriesDescription", "SeriesInstanceUID")
+        ]
 
     fitting = [files for files in groups.values() if wanted is None or str(wanted) in names(files)]
     if len(fitting) == 1:
@@ -144,7 +151,9 @@ def _find_step(firsts: list[_Slice], resample: bool) -> tuple[NDArray[np.float64
     gaps, shares = np.diff(heights), heights / heights[-1]
     astray = np.linalg.norm(offsets - np.outer(shares, offsets[-1]), axis=1)
     if astray.max() > TOLERANCE * np.median(gaps):
-        raise FileError(f"{firsts[astray.argmax()].file.name} lies {astray.max():.3g} mm off the line of the other slices")
+        raise FileError(
+            f"{firsts[astray.argmax()].file.name} lies {astray.max():.3g} mm off the line of the other slices"
+        )
     if np.abs(shares * len(gaps) - np.arange(len(firsts))).max() <= TOLERANCE:
         return offsets[-1] / len(gaps), None
     if not resample:
@@ -165,7 +174,9 @@ def _sample_type(stored: np.dtype[Any], bits: int, slices: list[_Slice]) -> np.d
         return np.dtype(np.float32 if stored.itemsize <= 2 else np.float64)
     ends = (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if stored.kind == "i" else (0, 2**bits - 1)
     values = [one.slope * end + one.intercept for one in slices for end in ends]
-    fitting = (kind for kind in (np.int16, np.int32) if np.iinfo(kind).min <= min(values) and max(values) <= np.iinfo(kind).max)
+    fitting = (
+        kind for kind in (np.int16, np.int32) if np.iinfo(kind).min <= min(values) and max(values) <= np.iinfo(kind).max
+    )
     return np.dtype(next(fitting, np.float64))
 
 
@@ -189,7 +200,9 @@ def _read_samples(places: list[list[_Slice]], pydicom: Any) -> NDArray[Any]:
                 volume, stored = np.empty((len(places[0]), len(places), *plane.shape), kind), plane.dtype
             if plane.shape != volume.shape[2:] or plane.dtype != stored:
                 raise FileError(f"{file.name} differs from {next(iter(by_file)).name} in its sizes or its sample type")
-            volume[time, position] = plane if (one.slope, one.intercept) == (1, 0) else plane * one.slope + one.intercept
+            volume[time, position] = (
+                plane if (one.slope, one.intercept) == (1, 0) else plane * one.slope + one.intercept
+            )
     assert volume is not None
     return volume
 

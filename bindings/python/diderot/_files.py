@@ -5,7 +5,7 @@ from ctypes import c_char_p, c_void_p
 from typing import Any
 
 from ._arrays import Array
-from ._errors import ArgumentError, InputError
+from ._errors import ArgumentError, FileError, InputError
 from ._image import Image, as_image
 from ._library import STATUS, Functions, encode
 from ._options import Options, c_options
@@ -14,12 +14,51 @@ from ._outputs import Output, Sequences
 _c = Functions(array_load_with_options=(STATUS, c_char_p, c_void_p, c_void_p), array_save=(STATUS, c_void_p, c_char_p))
 
 
-def load(path: str | os.PathLike[str], *, options: Options | None = None, **more_options: Any) -> Image:
-    """Reads an image or a table. `space="RAS"` turns it into that space, and `mmap=True` maps raw samples."""
+def load(
+    path: str | os.PathLike[str],
+    *,
+    series: int | str | None = None,
+    resample: bool = False,
+    options: Options | None = None,
+    **more_options: Any,
+) -> Image:
+    """Reads an image or a table. `space="RAS"` turns it into that space, and `mmap=True` maps raw samples.
+
+    A folder or a pattern is a stack of files. Of DICOM slices, `series` picks one series by its number, description or
+    UID, and `resample` allows uneven gaps between them.
+    """
     options = {**(options or {}), **more_options}
     handle = Array()
-    _c.array_load_with_options(encode(path), c_options(options), handle.out)
-    return Image._from_handle(handle)
+    try:
+        _c.array_load_with_options(encode(path), c_options(options), handle.out)
+    except FileError as error:
+        failure = error
+    else:
+        if series is not None or resample:
+            raise ArgumentError(f"{os.fsdecode(path)}: `series` and `resample` are for DICOM")
+        return Image._from_handle(handle)
+    image = load_dicom(path, options.get("space"), series, resample)
+    if image is None:
+        raise failure
+    return image
+
+
+def load_dicom(
+    path: str | os.PathLike[str], space: str | None = None, series: int | str | None = None, resample: bool = False
+) -> Image | None:
+    """What the library cannot read by itself. None if `path` stands for no DICOM files."""
+    from . import _dicom
+
+    files = _dicom.find_files(os.fsdecode(path))
+    if not files:
+        return None
+    try:
+        samples, affine = _dicom.read(files, series, resample)
+    except FileError as error:
+        raise FileError(f"{os.fsdecode(path)}: {error}") from None
+    if space and space.upper() == "RAS":
+        affine[:2] *= -1
+    return Image(samples, affine, space or "LPS")
 
 
 def _placed(value: Any, handle: Array, like: Image) -> Array:
