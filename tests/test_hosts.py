@@ -81,7 +81,8 @@ def test_cmake_refuses_a_later_version(installed, tmp_path):  # noqa: F811
     (tmp_path / "CMakeLists.txt").write_text("\n".join(lines))
     command = ["cmake", "-GNinja", "-B", "build", f"-Ddiderot-jit_DIR={installed.library.parent}/cmake/diderot-jit"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert done.returncode and re.search(r"diderot-jit-config.cmake, version: \d", done.stderr)
+    assert done.returncode
+    assert re.search(r"diderot-jit-config.cmake, version: \d", done.stderr)
 
 
 # With `endless`, no frame is ever finished.
@@ -128,12 +129,15 @@ def test_viewer(cmake_build, diderot):
             return any(ImageGrab.grab(xdisplay=display).getpixel((650, 280)) == colour for _ in range(100))
 
         with started(*command, cwd=diderot.folder, env=environment) as viewer:
-            assert next_line(viewer).startswith("# 32 × 32") and shows((51, 102, 204))
+            assert next_line(viewer).startswith("# 32 × 32")
+            assert shows((51, 102, 204))
             click(0, 0.6)
-            assert next_line(viewer).startswith("-red 0.6 #") and shows((153, 102, 204))
+            assert next_line(viewer).startswith("-red 0.6 #")
+            assert shows((153, 102, 204))
             click(1, 1)
             assert next_line(viewer, 0.5) is None
             click(1, 0)
             assert next_line(viewer).endswith("compilations: 1; stale frames cancelled: 1\n")
             click(3, 0.5)
-            assert next_line(viewer).startswith("-red 0.6 -rest 0.4,0 #") and shows((153, 102, 0))
+            assert next_line(viewer).startswith("-red 0.6 -rest 0.4,0 #")
+            assert shows((153, 102, 0))

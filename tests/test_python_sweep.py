@@ -26,8 +26,10 @@ def test_cases_times_values(tmp_path):
     result = dd.sweep(PLANE, tmp_path, {"a": np.linspace(0, 1, 3)}, cases=cases, n=2, progress=fractions.append)
     assert outputs(result) == [plane(a, v) for v in [(1, 2), (0.5, 0), (0, 0)] for a in (0, 0.5, 1)]
     assert result[1].inputs == {"label": "first", "a": 0.5, "v": [1, 2], "n": 2}
-    assert (fractions[0], fractions[-1]) == (0, 1) and not result.failed
-    assert result._repr_png_() == (tmp_path / "sheet.png").read_bytes() and result.index_file.exists()
+    assert (fractions[0], fractions[-1]) == (0, 1)
+    assert not result.failed
+    assert result._repr_png_() == (tmp_path / "sheet.png").read_bytes()
+    assert result.index_file.exists()
 
 
 def test_same_sweep_as_the_command_line(diderot):
@@ -44,7 +46,8 @@ def test_same_sweep_as_the_command_line(diderot):
 def test_arrays_as_values(tmp_path):
     program, images = dd.compile(SCALED), [RAMP, dd.Image(RAMP + 1)]
     result = dd.sweep(program, tmp_path, {"img": images}, k=2)
-    assert outputs(result) == [(2 * RAMP).tolist(), (2 * RAMP + 2).tolist()] and result[1].inputs["img"] is images[1]
+    assert outputs(result) == [(2 * RAMP).tolist(), (2 * RAMP + 2).tolist()]
+    assert result[1].inputs["img"] is images[1]
     assert dd.sweep(program, tmp_path, {"img": [RAMP.copy(), RAMP + 1]}, k=2)[0].run_seconds == result[0].run_seconds
     with pytest.raises(dd.FileError, match="differs in its values of img"):
         dd.sweep(program, tmp_path, {"img": [RAMP, RAMP + 2]}, k=2)
@@ -77,7 +80,8 @@ def test_interruption_stops_a_case_and_frees_the_folder(diderot, on_threads):
     folder, vary = diderot.folder / "sweep", {"steps": [1, 2_000_000_000]}
     with ThreadPoolExecutor(1) as pool, pytest.raises(KeyboardInterrupt) as kept:
         dd.sweep(SLOW, folder, vary, progress=interrupt, executor=pool if on_threads else None)
-    assert [row["status"] for row in read_index(folder)] == ["ok", "pending"] and kept.tb
+    assert [row["status"] for row in read_index(folder)] == ["ok", "pending"]
+    assert kept.tb
     locker = "import fcntl; fcntl.lockf(open('sweep/.sweep/lock', 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
     subprocess.run(["python3", "-c", locker], cwd=diderot.folder, check=True)
 
@@ -110,6 +114,7 @@ def test_executor_gives_the_same_files(executor, diderot, monkeypatch):
     vary = {"k": range(8), "img": [diderot.image("a.nrrd", RAMP), RAMP + 1, "missing.nrrd"]}
     with pytest.warns(dd.ProgramWarning, match="8 of 24 cases failed; case 2: .*missing.nrrd"):
         result = dd.sweep(SCALED, "apart", vary, executor=executor)
+    with pytest.warns(dd.ProgramWarning):
         dd.sweep(SCALED, "here", vary)
     assert outputs(case for case in result if case.status == "ok") == [
         (k * (RAMP + offset)).tolist() for k in range(8) for offset in (0, 1)

@@ -31,7 +31,8 @@ def test_product_of_a_list_and_vectors_with_a_range(diderot):
     cases = list(itertools.product([-1, 2, 5], [(0, 1), (2, 1), (4, 1), (-3, -4)]))
     assert outputs(diderot) == [plane(a, v) for a, v in cases]
     assert column(diderot, "v") == [str(list(v)) for _, v in cases]
-    assert set(column(diderot, "status")) == {"ok"} and set(column(diderot, "index_version")) == {"1"}
+    assert set(column(diderot, "status")) == {"ok"}
+    assert set(column(diderot, "index_version")) == {"1"}
     assert all(float(seconds) > 0 for seconds in column(diderot, "run_seconds"))
     assert result.stdout == "12 of 12 cases done: sweep/index.csv, sweep/sheet.png\n"
 
@@ -121,7 +122,8 @@ def test_input_named_like_a_column_of_the_index(diderot):
 def test_failed_case_is_recorded_and_the_rest_go_on(diderot):
     result = sweep(diderot, PLANE.replace("n/n", "1/n"), "-n", "0,1,0,1", status=1)
     assert column(diderot, "status") == ["failed", "ok", "failed", "ok"]
-    assert "division by zero" in column(diderot, "error")[2] and "case 0 failed" in result.stderr
+    assert "division by zero" in column(diderot, "error")[2]
+    assert "case 0 failed" in result.stderr
     assert read_nrrd(diderot.folder / "sweep/out-0003.nrrd").tolist() == plane()
 
 
@@ -191,7 +193,8 @@ def test_lost_and_damaged_files_are_made_again(diderot):
 def wait_for(path, process):
     deadline = time.monotonic() + 60
     while not path.exists():
-        assert process.poll() is None and time.monotonic() < deadline
+        assert process.poll() is None
+        assert time.monotonic() < deadline
         time.sleep(0.002)
 
 
@@ -249,11 +252,13 @@ def test_contact_sheet_has_each_picture_in_its_place_over_a_label(diderot):
     places, labels = [], set()
     for red, blue in itertools.product([51, 255], [0, 102, 204]):
         upper, lower = (np.argwhere((sheet == [red, green, blue]).all(axis=-1)) for green in (255, 0))
-        assert len(upper) == len(lower) == 256 * 64 and upper[:, 0].max() + 1 == lower[:, 0].min()
+        assert len(upper) == len(lower) == 256 * 64
+        assert upper[:, 0].max() + 1 == lower[:, 0].min()
         bottom, right = lower.max(axis=0)
         places.append((bottom, right))
         labels.add(sheet[bottom + 1 : bottom + 38, right - 255 : right - 40].tobytes())
-    assert places == sorted(places) and len({bottom for bottom, _ in places}) == 2
+    assert places == sorted(places)
+    assert len({bottom for bottom, _ in places}) == 2
     assert len(labels) == 6
 
 

@@ -84,9 +84,9 @@ static ExitStatus report_unknown(const Sweeping *s, const char *word)
     for (size_t i = 0; i < inputs + OPTION_COUNT; i++)
         names[i] = i < inputs ? diderot_program_input(s->program, i)->name : spellings[i - inputs][0] + 2;
     const char *meant = diderot_internal_near_miss(word + strspn(word, "-"), names, inputs + OPTION_COUNT);
-    bool is_input = false;
-    for (size_t i = 0; i < inputs; i++)
-        is_input |= meant == names[i];
+    bool is_input = true;
+    for (SweepOption option = 0; option < OPTION_COUNT; option++)
+        is_input &= meant != spellings[option][0] + 2;
     free((void *)names);
     if (meant)
         return report_misuse("unknown option '%s'; did you mean '%s%s'?", word, is_input ? "-" : "--", meant);

@@ -136,7 +136,9 @@ static bool scan_number(const char **text, double *number)
 static diderot_status read_range(const char *text, Range *range)
 {
     const char *at = text;
-    bool is_range = scan_number(&at, &range->from) && *at++ == ':' && scan_number(&at, &range->to);
+    bool is_range = scan_number(&at, &range->from) && *at == ':';
+    at += is_range;
+    is_range = is_range && scan_number(&at, &range->to);
     const char mark = is_range ? *at : 0;
     double third = range->to < range->from ? -1 : 1;
     if (mark == ':' || mark == '/') {

@@ -142,9 +142,10 @@ static void clear(const Path *path, const char *pattern)
     DIR *folder = opendir(path->text);
     if (!folder)
         return;
-    for (const struct dirent *entry = NULL; (entry = readdir(folder)) != NULL;)
+    const int descriptor = dirfd(folder);
+    for (const struct dirent *entry = NULL; descriptor >= 0 && (entry = readdir(folder)) != NULL;)
         if (fnmatch(pattern, entry->d_name, 0) == 0)
-            unlinkat(dirfd(folder), entry->d_name, 0);
+            unlinkat(descriptor, entry->d_name, 0);
     closedir(folder);
 }
 
