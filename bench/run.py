@@ -12,6 +12,7 @@ from pathlib import Path
 import costs
 import points
 import probes
+import repl
 import python_costs
 import stand_ins
 import sweeps
@@ -31,6 +32,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "memory": costs.memory,
     "scaling": costs.scaling,
     "ladder": costs.ladder,
+    "repl": repl.latency,
 }
 
 

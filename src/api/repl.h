@@ -20,7 +20,7 @@ typedef enum {
     DIDEROT_ITEM_STATEMENT,
 } diderot_internal_item_kind;
 
-/* `load_image("file")`, where no type is written. */
+/* `load_image("file")`, in either dialect. */
 typedef struct {
     uint32_t begin, end;
     const char *file;
@@ -32,7 +32,7 @@ typedef struct {
     uint32_t begin, end; /* without a final semicolon */
     uint32_t head_end;   /* of a function: where its parameters end */
     const char *name;    /* that it defines, or NULL */
-    bool needs_semicolon, lacks_value;
+    bool needs_semicolon, lacks_value, has_written_type;
     const char *const *mentions; /* the names that it uses and does not bind; for a block, all of its names */
     const diderot_internal_load *loads;
     uint32_t mention_count, load_count;

@@ -1,6 +1,7 @@
 /* Splitting typed text into declarations, expressions and parts of a program, and finding the names that each uses. */
 #include "api/repl_outline.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "frontend/parser.h"
@@ -98,10 +99,14 @@ static void parse_declaration(Outliner *o, uint32_t first, uint32_t end, diderot
     item->name = node->name->text;
     item->lacks_value = !node->children.count;
     find_names(o, node, 0);
-    if (node->type->kind != NODE_NAMED_TYPE)
-        o->loads.count = 0;
+    item->has_written_type = node->type->kind != NODE_NAMED_TYPE;
     for (uint32_t at = first; at < end && !token_is_any(token_at(o, at), WORDS("=", "{")); at++)
         item->head_end = token_at(o, at)->span.end;
+}
+
+static int compare_loads(const void *a, const void *b)
+{
+    return (int)((const diderot_internal_load *)a)->begin - (int)((const diderot_internal_load *)b)->begin;
 }
 
 static void parse_item(Outliner *o, uint32_t first, uint32_t end, diderot_internal_item *item)
@@ -126,6 +131,8 @@ static void parse_item(Outliner *o, uint32_t first, uint32_t end, diderot_intern
     }
     item->mentions = o->mentions.items;
     item->mention_count = o->mentions.count;
+    if (o->loads.count)
+        qsort(o->loads.items, o->loads.count, sizeof *o->loads.items, compare_loads);
     item->loads = o->loads.items;
     item->load_count = o->loads.count;
 }
@@ -151,6 +158,8 @@ static diderot_internal_item_kind classify(const Outliner *o, uint32_t first)
     for (size_t i = 0; i < COUNT_OF(keywords); i++)
         if (token_is(token, keywords[i].word))
             return keywords[i].kind;
+    if (token->kind == TOKEN_NAME && name_is(token->name, "extern") && token_is(next, "function"))
+        return DIDEROT_ITEM_FUNCTION;
     if (token->kind == TOKEN_NAME && token_is(next, "="))
         return DIDEROT_ITEM_ASSIGNMENT;
     if (token->kind == TOKEN_NAME)
@@ -170,7 +179,8 @@ static uint32_t find_end(Outliner *o, uint32_t first, diderot_internal_item *ite
 {
     bool is_block = item->kind <= DIDEROT_ITEM_CREATION || item->kind == DIDEROT_ITEM_FUNCTION ||
                     token_is_any(token_at(o, first), WORDS("if", "foreach"));
-    is_block &= !token_is(token_at(o, first), "initially");
+    is_block &= !token_is(token_at(o, first), "initially") && token_at(o, first)->kind != TOKEN_NAME;
+    bool is_in_result = item->kind == DIDEROT_ITEM_FUNCTION; /* which in dialect 1 may be a `real{3}` */
     int depth = 0;
     uint32_t at = first;
     for (; token_at(o, at)->kind != TOKEN_END; at++) {
@@ -183,10 +193,8 @@ static uint32_t find_end(Outliner *o, uint32_t first, diderot_internal_item *ite
             item->needs_semicolon = true;
             return at;
         }
-        /* In dialect 1, a function's result may be a `real{3}`. */
-        const bool is_in_type = item->kind == DIDEROT_ITEM_FUNCTION && o->dialect == 1 && at > first &&
-                                !token_is_any(token_at(o, at - 1), WORDS(";", "}"));
-        if (is_block && token_is(token, "}") && !is_in_type)
+        is_in_result &= !token_is(token, ")");
+        if (is_block && token_is(token, "}") && !is_in_result)
             return at + 1;
     }
     item->needs_semicolon = true;

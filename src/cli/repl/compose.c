@@ -22,7 +22,7 @@ void compose_printf(Composition *c, const char *format, ...)
 
 Composition compose_begin(Session *s, Arena *arena)
 {
-    Composition c = {arena};
+    Composition c = {arena, s->dialect};
     s->visits++;
     compose_printf(&c, "#version %d.0\n", s->dialect);
     return c;
@@ -39,6 +39,16 @@ static const char *load_name(Composition *c, const Definition *definition, uint3
     return arena_printf(c->arena, "file'%s'%u'", definition->item.name ? definition->item.name : "", index);
 }
 
+/* A scan that is loaded already stays usable when a program changes the dialect. */
+static void copy_load(Composition *c, const Definition *from, const diderot_internal_load *load)
+{
+    const char *text = from->stream->text.bytes + from->base + load->begin;
+    const char *keyword = c->dialect == 1 ? "image" : "load_image";
+    const bool is_foreign = *text != *keyword;
+    compose_printf(c, "%s", is_foreign ? keyword : "");
+    copy(c, from, load->begin + (is_foreign ? (uint32_t)strspn(text, "load_image") : 0), load->end);
+}
+
 void compose_item(Composition *c, const Definition *definition)
 {
     const diderot_internal_item *item = &definition->item;
@@ -48,7 +58,10 @@ void compose_item(Composition *c, const Definition *definition)
         return;
     for (uint32_t i = 0; i < item->load_count; i++) {
         copy(c, definition, at, item->loads[i].begin);
-        compose_printf(c, "%s", load_name(c, definition, i));
+        if (item->has_written_type)
+            copy_load(c, definition, &item->loads[i]);
+        else
+            compose_printf(c, "%s", load_name(c, definition, i));
         at = item->loads[i].end;
     }
     copy(c, definition, at, item->end);
@@ -57,7 +70,7 @@ void compose_item(Composition *c, const Definition *definition)
 /* The compiler opens no file, so it cannot infer the type of a load. Each gets a declaration with its file's type. */
 static ExitStatus declare_loads(Session *s, Composition *c, const Definition *definition)
 {
-    for (uint32_t i = 0; i < definition->item.load_count; i++) {
+    for (uint32_t i = 0; i < definition->item.load_count && !definition->item.has_written_type; i++) {
         const diderot_internal_load *load = &definition->item.loads[i];
         const LoadedFile *file = load_file(s, load->file);
         if (!file)
@@ -65,7 +78,7 @@ static ExitStatus declare_loads(Session *s, Composition *c, const Definition *de
                 (Excerpt){definition->stream, definition->base + load->begin, definition->base + load->end}, "%s",
                 diderot_error_message());
         compose_printf(c, "%s %s = ", image_type(s, file->array), load_name(c, definition, i));
-        copy(c, definition, load->begin, load->end);
+        copy_load(c, definition, load);
         compose_printf(c, ";\n");
     }
     return EXIT_OK;

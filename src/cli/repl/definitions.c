@@ -175,7 +175,7 @@ static void make_declaration(Session *s, Definition *fresh, const Definition *ol
     if (keeps_kind) {
         fresh->prefix =
             arena_printf(&s->arena, "%s %s ", old->item.kind == DIDEROT_ITEM_INPUT ? "input" : "const", old->type);
-        fresh->item.load_count = 0;
+        fresh->item.has_written_type = true;
     }
 }
 

@@ -236,8 +236,8 @@ Editor *editor_new(Session *s)
     el_set(line, EL_PROMPT, get_prompt);
     el_set(line, EL_HIST, history, editor->history);
     el_wset(line, EL_GETCFN, read_character);
-    el_set(line, EL_ADDFN, "complete", "Complete a name", on_tab);
-    el_set(line, EL_ADDFN, "paste", "Insert pasted text", on_paste);
+    el_wset(line, EL_ADDFN, L"complete", L"Complete a name", on_tab);
+    el_wset(line, EL_ADDFN, L"paste", L"Insert pasted text", on_paste);
     static const char *const bindings[][2] = {
         {"^I", "complete"},
         {"\\e[200~", "paste"},

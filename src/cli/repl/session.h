@@ -51,6 +51,7 @@ typedef struct {
 /* A program that the REPL has put together. */
 typedef struct {
     Arena *arena;
+    int dialect;
     LIST(char) text; /* with a NUL after it */
     LIST(Piece) pieces;
     Definitions used;

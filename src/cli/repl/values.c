@@ -1,4 +1,5 @@
 /* Showing values. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,8 +29,9 @@ int show_heading(const char *name, const char *type)
 static void take_scalar(const Session *s, const char **at, bool is_real, char out[NUMBER_BYTES])
 {
     const int length = (int)strcspn(*at, ",]}");
-    if (is_real)
-        snprintf(out, NUMBER_BYTES, "%.*g", s->digits, text_to_real(*at, NULL) + 0.0);
+    const double real = is_real ? text_to_real(*at, NULL) : 0;
+    if (is_real) /* the sign of a zero or a NaN would only distract */
+        snprintf(out, NUMBER_BYTES, "%.*g", s->digits, real == 0 || isnan(real) ? fabs(real) : real);
     else
         snprintf(out, NUMBER_BYTES, "%.*s", length, *at);
     *at += length;
