@@ -160,6 +160,23 @@ def test_an_exception_comes_back_as_itself(program, threads):
     assert world.output("y")[150] == 150
 
 
+def test_an_exception_while_strands_are_created():
+    world = diderot.compile("""#version 2.0
+        extern function real f(real x);
+        strand S(int i) { output real y = f(i); update { stabilize; } }
+        create_array { S(i) | i in 0..99999 }""").world()
+    world["f"] = lambda x: 1 / (x - 5)
+
+    def snapshot():
+        world.start()
+        return world.output()
+
+    with pytest.raises(ZeroDivisionError):
+        snapshot()
+    with pytest.raises(diderot.StateError):
+        world.run()
+
+
 @pytest.mark.parametrize("functions", [{"f": lambda _: None}, {"g": lambda *_: [1, 2, 3]}, {"g": lambda *_: "ab"}])
 def test_wrong_results(program, functions):
     with pytest.raises(TypeError, match="must return"):

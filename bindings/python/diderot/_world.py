@@ -242,7 +242,13 @@ class World:
         handle, outputs = Array(), self.program.outputs
         with self._exclusive:
             self._require_sound()
-            _c.world_output(self._handle, None if name is None else encode(name), handle.out)
+            # Strands that have not run yet are created now, which may call back.
+            wanted = None if name is None else encode(name)
+            try:
+                self._listeners.call(_c.world_output, self._handle, wanted, handle.out, is_cancellable=False)
+            except BaseException:
+                self._is_spoilt = bool(self._externs) and name in (None, *outputs)
+                raise
         if like is not None:
             return Image._from_handle(handle.like(as_image(like)._handle))
         about = outputs[name or next(iter(outputs))]
