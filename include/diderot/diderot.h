@@ -289,7 +289,8 @@ typedef struct diderot_stats {
     uint64_t strands; /**< All that were created. */
     uint64_t threads;
     uint64_t lanes;
-    bool cache_hit; /**< This start found its machine code ready. */
+    bool cache_hit;     /**< This start found its machine code ready. */
+    const char *device; /**< Where its strands ran: "cpu" or "opencl:N". */
 } diderot_stats;
 
 /** Valid until the world's next call. */

@@ -131,7 +131,9 @@ diderot_status callee_of(diderot_world *world, uint32_t index, Callee *callee)
         return status;
     callee->module = program_module(program);
     callee->callable = &callee->module->callables.items[index];
-    return specialize(program, &world->options, world->formats, &callee->code, &(bool){false});
+    Options on_host = world->options;
+    on_host.device = (struct DeviceChoice){0};
+    return specialize(program, &on_host, world->formats, &callee->code, &(bool){false});
 }
 
 /* ---- Calling ---- */

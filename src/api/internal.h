@@ -68,7 +68,17 @@ DIDEROT_API diderot_status diderot_internal_write_file(const char *path, const v
 
 /* ---- Listings ---- */
 
-typedef enum { DIDEROT_STAGE_EIN, DIDEROT_STAGE_SCALAR, DIDEROT_STAGE_LLVM, DIDEROT_STAGE_ASM } diderot_internal_stage;
+/* What `diderot devices` shows, to free with free(). NULL when memory runs out. */
+DIDEROT_API char *diderot_internal_list_devices(void);
+
+typedef enum {
+    DIDEROT_STAGE_EIN,
+    DIDEROT_STAGE_SCALAR,
+    DIDEROT_STAGE_LLVM,
+    DIDEROT_STAGE_ASM,
+    DIDEROT_STAGE_SPIRV,
+    DIDEROT_STAGE_PTX
+} diderot_internal_stage;
 
 /* The world's program at one stage of the compiler, to free with free(). Machine code is for the images that are set or
  * whose files exist, and for float samples in file order otherwise. */

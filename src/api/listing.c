@@ -1,7 +1,7 @@
 /* A program as text, at each stage of the compiler. */
 #include <unistd.h>
 
-#include "api/handles.h"
+#include "api/devices.h"
 #include "api/internal.h"
 #include "image/file.h"
 #include "image/view.h"
@@ -50,7 +50,7 @@ static diderot_status guess_format(const diderot_world *world, const ImageSlot *
     return status;
 }
 
-static diderot_status list_machine_code(Listing *listing, ListingKind kind)
+static diderot_status list_machine_code(Listing *listing)
 {
     const diderot_world *world = listing->world;
     const Module *module = program_module(world->program);
@@ -58,8 +58,14 @@ static diderot_status list_machine_code(Listing *listing, ListingKind kind)
     diderot_status status = DIDEROT_OK;
     for (uint32_t i = 0; i < module->images.count && !status; i++)
         status = guess_format(world, &module->images.items[i], &formats[i]);
+    if (status)
+        return status;
+    if (listing->stage >= DIDEROT_STAGE_SPIRV)
+        return list_kernels(&listing->scratch, world->program->scalar, formats, &world->options,
+                            listing->stage == DIDEROT_STAGE_PTX ? DEVICE_CODE_PTX : DEVICE_CODE_SPIRV, &listing->text);
     const BackendOptions options = backend_options(&world->options);
-    return status ? status : backend_list(world->program->scalar, formats, &options, kind, &listing->text);
+    const ListingKind kind = listing->stage == DIDEROT_STAGE_LLVM ? LISTING_LLVM : LISTING_ASSEMBLY;
+    return backend_list(world->program->scalar, formats, &options, kind, &listing->text);
 }
 
 /* A program does not keep its EIN, so this translates it again. */
@@ -75,8 +81,10 @@ static diderot_status list(void *job)
     Listing *listing = job;
     switch (listing->stage) {
     case DIDEROT_STAGE_EIN: return list_ein(listing);
-    case DIDEROT_STAGE_LLVM: return list_machine_code(listing, LISTING_LLVM);
-    case DIDEROT_STAGE_ASM: return list_machine_code(listing, LISTING_ASSEMBLY);
+    case DIDEROT_STAGE_LLVM:
+    case DIDEROT_STAGE_ASM:
+    case DIDEROT_STAGE_SPIRV:
+    case DIDEROT_STAGE_PTX: return list_machine_code(listing);
     case DIDEROT_STAGE_SCALAR: scalar_print_program(&listing->scratch, listing->world->program->scalar, &listing->text);
     }
     return DIDEROT_OK;

@@ -2,13 +2,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/handles.h"
+#include "api/devices.h"
 
 typedef struct Specialization {
     struct Specialization *next;
     Code *code;
     uint32_t lanes; /* as it was asked for, so 0 for the widest */
     bool keeps_empty_space;
+    struct DeviceChoice device;
+    bool has_no_queue;
     char *cpu; /* "" for the host */
     ImageFormat formats[];
 } Specialization;
@@ -25,7 +27,9 @@ static const Code *find_code(const diderot_program *program, const Options *opti
     const size_t bytes = format_bytes(program);
     for (const Specialization *kept = program->specializations; kept; kept = kept->next)
         if (kept->lanes == options->lanes && kept->keeps_empty_space == options->keeps_empty_space &&
-            strcmp(kept->cpu, cpu_key(options)) == 0 && (!bytes || memcmp(kept->formats, formats, bytes) == 0))
+            kept->device.is_opencl == options->device.is_opencl && kept->device.number == options->device.number &&
+            kept->has_no_queue == options->has_no_queue && strcmp(kept->cpu, cpu_key(options)) == 0 &&
+            (!bytes || memcmp(kept->formats, formats, bytes) == 0))
             return kept->code;
     return NULL;
 }
@@ -40,9 +44,12 @@ static diderot_status add_code(diderot_program *program, const Options *options,
     options_describe_program(&program->options, &meaning);
     BackendOptions backend = backend_options(options);
     backend.program_options = text_string(&meaning);
-    const diderot_status status = made && cpu && !meaning.failed
-                                      ? backend_compile(program->scalar, formats, &backend, &made->code, was_cached)
-                                      : fail_out_of_memory();
+    diderot_status status = made && cpu && !meaning.failed ? DIDEROT_OK : fail_out_of_memory();
+    if (!status && options->device.is_opencl && program_module(program)->strand_name)
+        status =
+            compile_for_device(program->scalar, formats, options, backend.program_options, &made->code, was_cached);
+    else if (!status)
+        status = backend_compile(program->scalar, formats, &backend, &made->code, was_cached);
     text_free(&meaning);
     if (status) {
         free(made);
@@ -51,6 +58,8 @@ static diderot_status add_code(diderot_program *program, const Options *options,
     }
     made->lanes = options->lanes;
     made->keeps_empty_space = options->keeps_empty_space;
+    made->device = options->device;
+    made->has_no_queue = options->has_no_queue;
     made->cpu = cpu;
     if (bytes)
         memcpy(made->formats, formats, bytes);
@@ -78,6 +87,7 @@ void specializations_free(diderot_program *program)
 {
     for (Specialization *kept = program->specializations, *next = NULL; kept; kept = next) {
         next = kept->next;
+        device_code_free(kept->code->device);
         backend_free(kept->code);
         free(kept->cpu);
         free(kept);

@@ -37,7 +37,7 @@ static void append_json(const diderot_stats *stats, Text *out)
     text_printf(out, "  \"strands\": %" PRIu64 ",\n", stats->strands);
     text_printf(out, "  \"threads\": %" PRIu64 ",\n", stats->threads);
     text_printf(out, "  \"lanes\": %" PRIu64 ",\n", stats->lanes);
-    text_printf(out, "  \"device\": \"cpu\",\n");
+    text_printf(out, "  \"device\": \"%s\",\n", stats->device);
     text_printf(out, "  \"cache_hit\": %s\n}\n", stats->cache_hit ? "true" : "false");
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/calls.h"
+#include "api/devices.h"
 #include "api/internal.h"
 #include "base/clock.h"
 
@@ -107,7 +108,7 @@ diderot_status diderot_world_new(diderot_program *program, const char *const *op
     if (!made)
         return fail_out_of_memory();
     atomic_fetch_add(&program->references, 1);
-    *made = (diderot_world){.program = program, .options = program->options};
+    *made = (diderot_world){.program = program, .options = program->options, .stats.device = "cpu"};
     const diderot_status status = with_arena(&made->arena, set_up, &(WorldSetup){made, options});
     if (status)
         diderot_world_free(made);
@@ -161,6 +162,7 @@ static diderot_status start(diderot_world *world)
         return status;
     world->stats.compile_seconds = world->program->compile_seconds + (clock_seconds() - began);
     world->stats.lanes = code->lanes;
+    world->stats.device = code->device ? device_info(code->device->device)->label : "cpu";
     world->stats.cache_hit = was_ready;
     world->has_unsaved_stats = true;
     externs_take_up(world);

@@ -381,4 +381,5 @@ typedef struct {
     uint32_t lanes;
     Entry **entries; /* by EntryKind and then by pass; NULL where the program has none */
     GridSites grids;
+    struct DeviceCode *device; /* NULL, or kernels in place of the strand entries (device_module.h) */
 } Code;

@@ -5,7 +5,7 @@
 
 #include "base/spelling.h"
 
-enum { MAX_THREADS = 1024, MAX_TILE_SIDE = 16, HELP_COLUMN = 22 };
+enum { MAX_THREADS = 1024, MAX_TILE_SIDE = 16, MAX_DEVICE_NUMBER = 9999, HELP_COLUMN = 22 };
 
 /* ---- Kinds of value. Each reader stores into a field of Options, and returns false if the text does not suit. ---- */
 
@@ -74,6 +74,21 @@ static bool read_space(Arena *arena, const char *text, void *field)
     return *space != SPACE_NONE;
 }
 
+static bool read_device(Arena *arena, const char *text, void *field)
+{
+    (void)arena;
+    static const char numbered[] = "opencl:";
+    struct DeviceChoice *device = field;
+    *device = (struct DeviceChoice){strcmp(text, "cpu") != 0, -1};
+    if (strncmp(text, numbered, strlen(numbered)) != 0)
+        return !device->is_opencl || strcmp(text, "opencl") == 0;
+    const char *digits = text + strlen(numbered), *end = digits;
+    uint32_t number = 0;
+    scan_count(&end, MAX_DEVICE_NUMBER, &number);
+    device->number = (int32_t)number;
+    return end > digits && !*end;
+}
+
 static bool read_name(Arena *arena, const char *text, void *field)
 {
     *(const char **)field = arena_string(arena, text, strlen(text));
@@ -94,6 +109,7 @@ static const ValueReader a_lane_count = {read_lanes, "1, 4, 8 or 16"};
 static const ValueReader a_tile = {read_tile, "two numbers from 1 to 16, such as 4x2"};
 static const ValueReader an_order = {read_order, "rows or morton"};
 static const ValueReader a_space = {read_space, "RAS or LPS"};
+static const ValueReader a_device = {read_device, "cpu, opencl or opencl:N"};
 static const ValueReader a_name = {read_name, "a name"};
 static const ValueReader a_constant = {read_constant, "NAME=VALUE"};
 
@@ -123,6 +139,8 @@ static const Option table[] = {
     {"skip", "on|off", FOR_WORLD, &an_opposite, FIELD(keeps_empty_space), "empty-space skipping (default: on)"},
     {"tile", "AxB", FOR_WORLD, &a_tile, FIELD(tile), "the block of a grid's strands that shares a vector"},
     {"order", "rows|morton", FOR_WORLD, &an_order, FIELD(morton), "the order in which tiles run (default: rows)"},
+    {"device", "NAME", FOR_WORLD, &a_device, FIELD(device), "where strands run: cpu (default), opencl, opencl:N"},
+    {"queue", "on|off", FOR_WORLD, &an_opposite, FIELD(has_no_queue), "persistent work-groups on a device"},
     {"cache", "DIR|off", FOR_WORLD, &a_name, FIELD(cache), "where compiled code is kept (default: ~/.cache/diderot)"},
     {"stats", "FILE", FOR_WORLD, &a_name, FIELD(stats), "write times and counts as JSON"},
 };

@@ -19,6 +19,11 @@ typedef struct {
         uint32_t width, height;
     } tile;
     bool morton;
+    struct DeviceChoice {
+        bool is_opencl;
+        int32_t number; /* -1 for the best */
+    } device;
+    bool has_no_queue;
     bool keeps_empty_space;
     const char *cache, *stats;
 } Options;

@@ -1,4 +1,4 @@
-/* `diderot run`, `check` and `emit`. */
+/* `diderot run`, `check`, `emit` and `devices`. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,10 +71,8 @@ static ExitStatus show_listing(const Launcher *launcher, const char *const *word
 ExitStatus emit_command(CommandLine *line)
 {
     static const char *const spellings[] = {
-        [DIDEROT_STAGE_EIN] = "emit ein",
-        [DIDEROT_STAGE_SCALAR] = "emit scalar",
-        [DIDEROT_STAGE_LLVM] = "emit llvm",
-        [DIDEROT_STAGE_ASM] = "emit asm",
+        [DIDEROT_STAGE_EIN] = "emit ein", [DIDEROT_STAGE_SCALAR] = "emit scalar", [DIDEROT_STAGE_LLVM] = "emit llvm",
+        [DIDEROT_STAGE_ASM] = "emit asm", [DIDEROT_STAGE_SPIRV] = "emit spirv",   [DIDEROT_STAGE_PTX] = "emit ptx",
     };
     const char *name = NULL;
     ExitStatus status = command_next_operand(line, &name);
@@ -83,14 +81,30 @@ ExitStatus emit_command(CommandLine *line)
     if (!name)
         return report_misuse("'diderot emit' needs a stage and a program's file; see 'diderot --help'");
     diderot_internal_stage stage = DIDEROT_STAGE_EIN;
-    while (stage <= DIDEROT_STAGE_ASM && strcmp(spellings[stage] + strlen("emit "), name) != 0)
+    while (stage <= DIDEROT_STAGE_PTX && strcmp(spellings[stage] + strlen("emit "), name) != 0)
         stage++;
-    if (stage > DIDEROT_STAGE_ASM)
-        return report_misuse("'diderot emit' expects ein, scalar, llvm or asm, found '%s'", name);
+    if (stage > DIDEROT_STAGE_PTX)
+        return report_misuse("'diderot emit' expects ein, scalar, llvm, asm, spirv or ptx, found '%s'", name);
     Launcher launcher = {0};
     status = command_compile(line, spellings[stage], &launcher);
     if (launcher.program)
         status = show_listing(&launcher, line->words, stage);
     diderot_program_free(launcher.program);
     return status;
+}
+
+ExitStatus devices_command(CommandLine *line)
+{
+    const char *operand = NULL;
+    const ExitStatus status = command_next_operand(line, &operand);
+    if (status || line->wants_help)
+        return status;
+    if (operand)
+        return report_misuse("'diderot devices' takes no operand, found '%s'", operand);
+    char *listing = diderot_internal_list_devices();
+    if (!listing)
+        return report_error("out of memory");
+    fputs(listing, stdout);
+    free(listing);
+    return EXIT_OK;
 }

@@ -12,6 +12,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "llvm-backend/device_code.h"
+
 enum { FORMAT_VERSION = 1, FILE_COUNT = 1024, MOST_FILE_BYTES = 1 << 20 };
 static const char magic[] = "diderot-jit";
 
@@ -73,6 +75,15 @@ static void add_folder(Text *path, const char *choice)
         text_printf(path, "%s/.cache/diderot", home);
 }
 
+static void name_file(CacheEntry *entry, bool is_on)
+{
+    const Text *key = &entry->key;
+    if (is_on)
+        text_printf(&entry->path, "/%03x.code", (unsigned)(hash_bytes(0, key->bytes, key->length) % FILE_COUNT));
+    if (!is_on || key->failed || entry->path.failed)
+        text_free(&entry->path);
+}
+
 void cache_find(CacheEntry *entry, const ScalarProgram *program, const ImageFormat *formats, const Target *target,
                 const BackendOptions *options)
 {
@@ -88,10 +99,8 @@ void cache_find(CacheEntry *entry, const ScalarProgram *program, const ImageForm
         add_text(key, options->program_options);
         add_field(key, formats, program->module.images.count * sizeof *formats);
         add_field(key, program->module.source.text, program->module.source.length);
-        text_printf(&entry->path, "/%03x.code", (unsigned)(hash_bytes(0, key->bytes, key->length) % FILE_COUNT));
     }
-    if (!is_on || key->failed || entry->path.failed)
-        text_free(&entry->path);
+    name_file(entry, is_on);
 }
 
 static uint32_t checksum_of(const Text *contents)
@@ -193,4 +202,43 @@ void cache_entry_free(CacheEntry *entry)
     text_free(&entry->path);
     text_free(&entry->key);
     text_free(&entry->contents);
+}
+
+/* ---- What drivers make of device code. It is kept as a file's first object. ---- */
+
+static void find_binary(CacheEntry *entry, const char *folder, const char *driver, const Text *module)
+{
+    *entry = (CacheEntry){0};
+    add_folder(&entry->path, folder);
+    add_text(&entry->key, driver);
+    add_field(&entry->key, module->bytes, module->length);
+    name_file(entry, entry->path.length);
+}
+
+bool device_cache_is_on(const char *folder)
+{
+    Text path = {0};
+    add_folder(&path, folder);
+    const bool is_on = path.length;
+    text_free(&path);
+    return is_on;
+}
+
+bool device_cache_read(const char *folder, const char *driver, const Text *module, Text *binary)
+{
+    CacheEntry entry;
+    CodeImage image;
+    find_binary(&entry, folder, driver, module);
+    if (cache_read(&entry, &image))
+        text_append(binary, image.objects[0].bytes, image.objects[0].size);
+    cache_entry_free(&entry);
+    return binary->length && !binary->failed;
+}
+
+void device_cache_write(const char *folder, const char *driver, const Text *module, const Text *binary)
+{
+    CacheEntry entry;
+    find_binary(&entry, folder, driver, module);
+    cache_write(&entry, &(CodeImage){.objects = {{binary->bytes, binary->length}, {""}}});
+    cache_entry_free(&entry);
 }

@@ -230,14 +230,16 @@ static bool has_uniform_operands(const Emitter *e, const Node *node)
 
 static Value emit_operation(Emitter *e, Ref ref)
 {
-    return e->nodes[ref].op <= OP_BITCAST ? emit_arithmetic(e, &e->nodes[ref]) : emit_access(e, ref);
+    if (e->nodes[ref].op <= OP_BITCAST)
+        return emit_arithmetic(e, &e->nodes[ref]);
+    return e->device ? emit_device_operation(e, ref) : emit_access(e, ref);
 }
 
 /* A value that is the same in every lane is computed once. LLVM drops its broadcast if no vector needs it. */
 static void emit_plain(Emitter *e, Ref ref)
 {
     const Node *node = &e->nodes[ref];
-    if (!has_uniform_operands(e, node)) {
+    if (e->device || !has_uniform_operands(e, node)) {
         e->values[ref] = emit_operation(e, ref);
         return;
     }
@@ -274,15 +276,14 @@ static void add_attribute(Emitter *e, const char *name, const char *value)
     LLVMAddAttributeAtIndex(e->function, LLVMAttributeFunctionIndex, attribute);
 }
 
-void emit_entry(Emitter *e, const ScalarFunction *f)
+void emit_prepare(Emitter *e, const ScalarFunction *f, uint32_t lanes, bool is_double)
 {
     e->schedule = scalar_schedule(e->arena, f);
     e->nodes = f->nodes.items;
-    e->lanes = e->specialization->lanes;
+    e->lanes = lanes;
     e->values = arena_array(e->arena, Value, f->nodes.count);
     e->uniforms = arena_array(e->arena, Value, f->nodes.count);
 
-    const bool is_double = e->specialization->module->real_bytes == 8;
     e->i1 = LLVMInt1TypeInContext(e->llvm);
     e->i8 = LLVMInt8TypeInContext(e->llvm);
     e->i32 = LLVMInt32TypeInContext(e->llvm);
@@ -290,7 +291,23 @@ void emit_entry(Emitter *e, const ScalarFunction *f)
     e->pointer = LLVMPointerTypeInContext(e->llvm, 0);
     e->real = element_type(e, is_double ? SCALAR_F64 : SCALAR_F32);
     e->truth = e->lanes == 1 || e->target->has_mask_registers ? e->i1 : is_double ? e->i64 : e->i32;
+}
 
+void emit_body(Emitter *e)
+{
+    /* The first block is for stack space alone. */
+    LLVMBasicBlockRef entry = new_block(e, "entry"), start = new_block(e, "start");
+    LLVMPositionBuilderAtEnd(e->builder, entry);
+    LLVMBuildBr(e->builder, start);
+    enter_block(e, start);
+    e->mask = e->lanes == 1 ? LLVMConstAllOnes(e->i1) : truth_from_word(e, LLVMGetParam(e->function, 2));
+    emit_region(e, 0);
+    LLVMBuildRetVoid(e->builder);
+}
+
+void emit_entry(Emitter *e, const ScalarFunction *f)
+{
+    emit_prepare(e, f, e->specialization->lanes, e->specialization->module->real_bytes == 8);
     LLVMTypeRef parameters[] = {e->pointer, e->pointer, e->i32};
     LLVMTypeRef type = LLVMFunctionType(element_type(e, SCALAR_VOID), parameters, COUNT_OF(parameters), false);
     e->function = LLVMAddFunction(e->module, arena_printf(e->arena, SYMBOL_PREFIX "%s", f->name), type);
@@ -300,13 +317,5 @@ void emit_entry(Emitter *e, const ScalarFunction *f)
     add_attribute(e, "min-legal-vector-width", "512");
     e->context = LLVMGetParam(e->function, 0);
     e->pack = LLVMGetParam(e->function, 1);
-
-    /* The first block is for stack space alone. */
-    LLVMBasicBlockRef entry = new_block(e, "entry"), start = new_block(e, "start");
-    LLVMPositionBuilderAtEnd(e->builder, entry);
-    LLVMBuildBr(e->builder, start);
-    enter_block(e, start);
-    e->mask = e->lanes == 1 ? LLVMConstAllOnes(e->i1) : truth_from_word(e, LLVMGetParam(e->function, 2));
-    emit_region(e, 0);
-    LLVMBuildRetVoid(e->builder);
+    emit_body(e);
 }

@@ -33,12 +33,16 @@ typedef struct {
     Value *values;                 /* by node */
     Value *uniforms;               /* by node: a value that is the same in every lane, as a scalar; otherwise NULL */
     Value *part_values[MAX_PARTS]; /* like `values`, for each register of a vector that takes several */
+    struct DeviceEmitter *device;  /* NULL for the host */
 } Emitter;
 
 /* ---- emit.c ---- */
 
 /* Adds an Entry named after `f`, which is specialized already. */
 void emit_entry(Emitter *e, const ScalarFunction *f);
+/* Its two halves, between which `function` is made. */
+void emit_prepare(Emitter *e, const ScalarFunction *f, uint32_t lanes, bool is_double);
+void emit_body(Emitter *e);
 Value operand(Emitter *e, const Node *node, uint32_t i);
 
 /* ---- vectors.c: LLVM's builder, for any number of lanes ---- */
@@ -96,6 +100,9 @@ Value emit_access(Emitter *e, Ref ref);
 void store_cell(Emitter *e, uint32_t cell, Value value);
 void call_service(Emitter *e, ServiceKind kind, uint32_t site);
 Value image_view(Emitter *e, uint32_t image);
+
+/* Those from OP_WORK_ITEM on (device_emit.c). */
+Value emit_device_operation(Emitter *e, Ref ref);
 
 /* These give the values of all their results. */
 void emit_convolve(Emitter *e, Ref ref);

@@ -90,17 +90,6 @@ Value image_view(Emitter *e, uint32_t image)
     return offset_by(e, context_pointer(e, offsetof(Context, images)), int64(e, (int64_t)(image * sizeof(ImageView))));
 }
 
-static Value load_from_view(Emitter *e, const Node *node)
-{
-    const size_t row = view_row(node->immediate), entry = row * (MAX_DIM + 1) + view_column(node->immediate);
-    size_t offset = offsetof(ImageView, transform) + entry * scalar_bytes(node->type);
-    if (node->op == OP_IMAGE_SIZE)
-        offset = offsetof(ImageView, sizes) + row * sizeof(int32_t);
-    if (node->op == OP_IMAGE_STRIDE) /* as an int32, its low half */
-        offset = row == MAX_DIM ? offsetof(ImageView, end) : offsetof(ImageView, strides) + row * sizeof(int64_t);
-    return load_lanes(e, node->type, image_view(e, view_image(node->immediate)), offset);
-}
-
 static size_t credit_offset(const Node *node) { return offsetof(Context, credits) + node->immediate * sizeof(int32_t); }
 
 Value emit_access(Emitter *e, Ref ref)
@@ -117,7 +106,8 @@ Value emit_access(Emitter *e, Ref ref)
                             e->specialization->module->shared_bytes);
     case OP_IMAGE_SIZE:
     case OP_IMAGE_STRIDE:
-    case OP_IMAGE_TRANSFORM: return load_from_view(e, node);
+    case OP_IMAGE_TRANSFORM:
+        return load_lanes(e, node->type, image_view(e, view_image(node->immediate)), view_offset(node));
     case OP_SET_GLOBAL: {
         Value value = stored_operand(e, node, 0);
         store_at(e, value, context_pointer(e, offsetof(Context, globals)), (int64_t)node->immediate);

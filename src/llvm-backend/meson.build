@@ -2,6 +2,14 @@
 # another copy: a shared one crashes beside PoCL's.
 llvm_config = find_program('llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config-19', 'llvm-config', version: '>=19')
 llvm_components = ['orcjit', 'orcdebugging', 'native']
+llvm_targets = run_command(llvm_config, '--targets-built', check: true).stdout().split()
+device_flags = []
+foreach target, oldest : {'SPIRV': '>=20', 'NVPTX': '>=19'}
+  if target in llvm_targets and llvm_config.version().version_compare(oldest)
+    llvm_components += target.to_lower()
+    device_flags += '-DHAS_' + target
+  endif
+endforeach
 llvm = declare_dependency(
   compile_args: ['-isystem', run_command(llvm_config, '--includedir', check: true).stdout().strip()],
   link_args: run_command(llvm_config, '--link-static', '--libfiles', llvm_components, check: true).stdout().split()
@@ -15,6 +23,9 @@ backend_lib = static_library(
     'backend.c',
     'cache.c',
     'convolve.c',
+    'device_code.c',
+    'device_emit.c',
+    'device_rows.c',
     'emit.c',
     'grids.c',
     'jit.c',
@@ -25,6 +36,7 @@ backend_lib = static_library(
     'target.c',
     'vectors.c',
   ),
+  c_args: device_flags,
   dependencies: backend_needs,
 )
 backend_dep = declare_dependency(link_with: backend_lib, dependencies: backend_needs)

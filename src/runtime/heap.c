@@ -251,5 +251,6 @@ void heap_collect(Heap *heap, void (*trace)(Collection *collection, void *data),
     heap->threshold = live + MIN(allowance, (heap->capacity - live) / 2);
     shrink(heap, 2 * heap->threshold);
     heap->top = live;
+    heap->collections++;
     atomic_store(&heap->is_crowded, false);
 }

@@ -13,6 +13,7 @@ typedef struct {
     char *base; /* NULL until the first allocation */
     size_t capacity, top;
     size_t threshold;
+    uint64_t collections;
     atomic_bool is_crowded; /* it is time to collect */
     pthread_mutex_t lock;
 } Heap;

@@ -96,7 +96,7 @@ static diderot_status leave_store(World *world)
 }
 
 /* Prints that are ordered by step wait for the end of a round, so then rounds are kept short, though ever longer. */
-static uint64_t end_of_round(const World *world)
+uint64_t independent_end_of_round(const World *world)
 {
     enum { FIRST_ROUND = 2048 };
     const bool holds_prints = independent_prints(world) && world->options.prints_by_step;
@@ -107,7 +107,7 @@ static diderot_status run_rounds(World *world)
 {
     Independent *strands = &world->independent;
     do {
-        const uint64_t last_step = end_of_round(world);
+        const uint64_t last_step = independent_end_of_round(world);
         bool is_complete = false;
         while (!(is_complete = run_round(world, last_step) || !world->active) && !is_cancelled(world))
             collect_if_crowded(world);

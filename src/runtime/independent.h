@@ -22,6 +22,8 @@ bool independent_is_lazy(const World *world);
 /* Whether strands may print as they update. */
 bool independent_prints(const World *world);
 diderot_status independent_start(World *world);
+/* The step at which prints are next put in order. */
+uint64_t independent_end_of_round(const World *world);
 diderot_status independent_run(World *world);
 /* Creates the strands that have not been, so that every column is filled. */
 diderot_status independent_create_all(World *world);

@@ -1,4 +1,4 @@
-runtime_needs = [base_dep, image_dep]
+runtime_needs = [base_dep, image_dep, device_dep]
 
 spaces = {'space_of_floats': ['-DREAL_BYTES=4'], 'space_of_doubles': ['-DREAL_BYTES=8']}
 if host_machine.cpu_family() == 'x86_64'
@@ -18,6 +18,13 @@ runtime_lib = static_library(
     'bounds.c',
     'bounds_strip.c',
     'caller.c',
+    'device_independent.c',
+    'device_launches.c',
+    'device_neighbours.c',
+    'device_pool.c',
+    'device_reduce.c',
+    'device_together.c',
+    'device_world.c',
     'exact_sum.c',
     'externs.c',
     'footprint.c',

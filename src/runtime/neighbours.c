@@ -2,10 +2,7 @@
 
 #include "runtime/state.h"
 
-enum {
-    MOST_IN_ID_ORDER = 20, /* up to here the language fixes the order of a query's result */
-    LEAST_TWIGS = 8,
-};
+enum { LEAST_TWIGS = 8 };
 static const double most_distortion = 1.5;
 
 struct BitLists bit_lists;

@@ -8,6 +8,7 @@
 #include "runtime/worker.h"
 
 enum { FANOUT = 8, ROWS_PER_TWIG = FANOUT * FANOUT, MAX_LEVELS = 11 };
+enum { MOST_IN_ID_ORDER = 20 }; /* up to so many strands, the language fixes the order of a query's result */
 
 /* The summed sides of the boxes of a node's children. */
 typedef struct {

@@ -86,7 +86,7 @@ void column_write(const Column *column, char *pack, uint32_t lanes, uint32_t mas
     }
 }
 
-static diderot_status join_sequences(const World *world, const Column *column, Array **array)
+static diderot_status join_sequences(const World *world, const Column *column, const char *pool, Array **array)
 {
     int64_t total = 0;
     for (size_t n = 0; n < column->count; n++)
@@ -101,7 +101,7 @@ static diderot_status join_sequences(const World *world, const Column *column, A
         offsets[n + 1] = offsets[n] + sequence.length;
         if (!sequence.length)
             continue;
-        const char *from = world->heap.base + sequence.offset;
+        const char *from = pool + sequence.offset;
         char *to = (*array)->data + (size_t)offsets[n] * output_bytes(type);
         const size_t bytes = (size_t)sequence.length * output_bytes(type);
         if (type->kind != VALUE_BOOL)
@@ -112,10 +112,10 @@ static diderot_status join_sequences(const World *world, const Column *column, A
     return DIDEROT_OK;
 }
 
-static diderot_status array_of(const World *world, const Column *column, Array **array)
+diderot_status column_array(const World *world, const Column *column, const char *pool, Array **array)
 {
     if (column->sequences)
-        return join_sequences(world, column, array);
+        return join_sequences(world, column, pool, array);
     *array = array_retain(column->array);
     return DIDEROT_OK;
 }
@@ -187,11 +187,11 @@ diderot_status gather_output(World *world, uint32_t index, StrandSet set, Array 
             all++;
         const size_t count = world->stable + (set == SET_ALL ? world->active : 0);
         if (count == all->count)
-            return array_of(world, all, array);
+            return column_array(world, all, world->heap.base, array);
         status = select_by_status(world, all, set, count, &selected);
     }
     if (status == DIDEROT_OK)
-        status = array_of(world, &selected, array);
+        status = column_array(world, &selected, world->heap.base, array);
     column_free(&selected);
     return status;
 }

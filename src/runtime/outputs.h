@@ -19,3 +19,5 @@ void column_free(Column *column);
 diderot_status column_unshare(const World *world, Column *column);
 /* Copies lanes of a pack to the places given for them. */
 void column_write(const Column *column, char *pack, uint32_t lanes, uint32_t mask, const uint64_t *places);
+/* A new reference to the output. `pool` holds the elements of its sequences. */
+diderot_status column_array(const World *world, const Column *column, const char *pool, Array **array);

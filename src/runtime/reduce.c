@@ -1,17 +1,11 @@
 /* Reductions over sets of strands. No result depends on how the strands are split between threads. */
+#include "runtime/reduce.h"
+
 #include <math.h>
 
-#include "runtime/exact_sum.h"
 #include "runtime/state.h"
 
 enum { LEAST_PACKS = 32 };
-
-/* What one worker has seen of one reduction. */
-typedef struct {
-    alignas(CACHE_LINE) int64_t integer;
-    double real;
-    ExactSum sum;
-} Subtotal;
 
 typedef struct {
     const ReducePass *pass;
@@ -19,17 +13,7 @@ typedef struct {
     double *terms;      /* by reduction, then by row; only for those that need a second look */
 } Reducing;
 
-static bool needs_terms(Reduction reduction)
-{
-    return reduction.kind == REDUCE_VARIANCE || (reduction.kind == REDUCE_PRODUCT && reduction.type == VALUE_REAL);
-}
-
-static uint32_t term_bytes(const Module *module, Reduction reduction)
-{
-    return reduction.type == VALUE_REAL ? module->real_bytes : reduction.type == VALUE_INT ? module->int_bytes : 4;
-}
-
-static Subtotal identity(const Module *module, ReduceKind kind)
+Subtotal subtotal_new(const Module *module, ReduceKind kind)
 {
     const int64_t largest = module->int_bytes == 4 ? INT32_MAX : INT64_MAX;
     switch (kind) {
@@ -61,18 +45,42 @@ static double more_extreme(ReduceKind kind, double best, double term)
     return (kind == REDUCE_MIN ? term < best : term > best) ? term : best;
 }
 
+void subtotal_add(Subtotal *total, Reduction reduction, const char *value, uint32_t size)
+{
+    if (reduction.type != VALUE_REAL)
+        total->integer = combine_integers(reduction.kind, total->integer, load_int(value, size));
+    else if (reduction.kind == REDUCE_MIN || reduction.kind == REDUCE_MAX)
+        total->real = more_extreme(reduction.kind, total->real, load_real(value, size));
+    else
+        exact_add(&total->sum, load_real(value, size));
+}
+
+void subtotal_store(const Subtotal *total, Reduction reduction, uint32_t size, char *cell)
+{
+    if (reduction.type != VALUE_REAL)
+        copy_scalar(cell, size == 4 ? (const void *)&(int32_t){(int32_t)total->integer} : &total->integer, size);
+    else
+        copy_scalar(cell, size == 4 ? (const void *)&(float){(float)total->real} : &total->real, size);
+}
+
+uint64_t set_size(const World *world, StrandSet set)
+{
+    return (set != SET_STABLE ? world->active : 0) + (set != SET_ACTIVE ? world->stable : 0);
+}
+
+void store_reduce_arguments(Worker *global, const ReducePass *pass)
+{
+    for (uint32_t n = 0; n < pass->argument_count; n++)
+        memcpy(global->world->globals + pass->arguments_offset + 8 * (size_t)n, cell_at(&global->context, n, 0, 0), 8);
+}
+
 /* `terms` is NULL, or has a place for each lane. */
 static void add_lanes(Subtotal *partial, Reduction reduction, const char *cell, uint32_t size, uint32_t mask,
                       double *terms)
 {
     each_bit (lane, mask) {
         const char *value = cell + (size_t)lane * size;
-        if (reduction.type != VALUE_REAL)
-            partial->integer = combine_integers(reduction.kind, partial->integer, load_int(value, size));
-        else if (reduction.kind == REDUCE_MIN || reduction.kind == REDUCE_MAX)
-            partial->real = more_extreme(reduction.kind, partial->real, load_real(value, size));
-        else
-            exact_add(&partial->sum, load_real(value, size));
+        subtotal_add(partial, reduction, value, size);
         if (terms)
             terms[lane] = load_real(value, size);
     }
@@ -130,7 +138,7 @@ static diderot_status finish_real(const World *world, const Reducing *reducing, 
     total->real = exact_value(&total->sum);
     if (kind == REDUCE_SUM)
         return DIDEROT_OK;
-    total->real /= (double)((set != SET_STABLE ? world->active : 0) + (set != SET_ACTIVE ? world->stable : 0));
+    total->real /= (double)set_size(world, set);
     if (kind == REDUCE_MEAN)
         return DIDEROT_OK;
     const double *terms = reducing->terms + n * world->store.count;
@@ -153,12 +161,8 @@ static void return_result(Worker *global, const Reducing *reducing, uint32_t n)
         total->real = more_extreme(reduction.kind, total->real, partial->real);
         exact_merge(&total->sum, &partial->sum);
     }
-    char *cell = cell_at(&global->context, n, 0, 0);
-    const uint32_t size = term_bytes(world->module, reduction);
-    if (reduction.type != VALUE_REAL)
-        copy_scalar(cell, size == 4 ? (void *)&(int32_t){(int32_t)total->integer} : &total->integer, size);
-    else if (finish_real(world, reducing, n, total) == DIDEROT_OK)
-        copy_scalar(cell, size == 4 ? (void *)&(float){(float)total->real} : &total->real, size);
+    if (reduction.type != VALUE_REAL || finish_real(world, reducing, n, total) == DIDEROT_OK)
+        subtotal_store(total, reduction, term_bytes(world->module, reduction), cell_at(&global->context, n, 0, 0));
     else
         worker_out_of_memory(global, 0);
 }
@@ -169,9 +173,8 @@ static void reduce(Worker *global, Reducing *reducing)
     const ReducePass *pass = reducing->pass;
     const uint32_t count = pass->reductions.count;
     for (size_t n = 0; n < (size_t)world->options.threads * count; n++)
-        reducing->partials[n] = identity(world->module, pass->reductions.items[n % count].kind);
-    for (uint32_t n = 0; n < pass->argument_count; n++)
-        memcpy(world->globals + pass->arguments_offset + 8 * (size_t)n, cell_at(&global->context, n, 0, 0), 8);
+        reducing->partials[n] = subtotal_new(world->module, pass->reductions.items[n % count].kind);
+    store_reduce_arguments(global, pass);
     parallel_for(world, store_pack_count(world), LEAST_PACKS, reduce_packs, reducing);
     finish_global_pass(global);
     for (uint32_t n = 0; n < count; n++)

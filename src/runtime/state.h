@@ -56,6 +56,7 @@ struct World {
     Store store;
     Neighbours neighbours;
     Independent independent;
+    struct DeviceWorld *device; /* instead of those, if the code is for a device. It outlasts a start. */
 
     uint64_t active, stable, created, steps;
     uint64_t last_step; /* where this run stops */
@@ -93,6 +94,7 @@ diderot_status inputs_store(World *world);
 diderot_status together_create(World *world);
 diderot_status together_start_newcomers(World *world);
 diderot_status together_run(World *world);
+double together_fraction_done(const World *world);
 /* Call when a service of the global worker has run strand code. */
 void finish_global_pass(Worker *global);
 

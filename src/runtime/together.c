@@ -113,7 +113,7 @@ static diderot_status end_step(World *world)
     return status == DIDEROT_OK ? run_global(world, ENTRY_GLOBAL_UPDATE) : status;
 }
 
-static double fraction_done(const World *world)
+double together_fraction_done(const World *world)
 {
     const double of_strands = 1 - (double)world->active / (double)world->created;
     const double of_steps = (double)(world->steps - world->first_step) / (double)(world->last_step - world->first_step);
@@ -134,7 +134,7 @@ diderot_status together_run(World *world)
         status = end_step(world);
         if (status != DIDEROT_OK)
             return status;
-        report_progress(world, fraction_done(world), world->steps);
+        report_progress(world, together_fraction_done(world), world->steps);
     }
     return DIDEROT_OK;
 }

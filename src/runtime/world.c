@@ -2,6 +2,7 @@
 
 #include <fenv.h>
 
+#include "runtime/device_world.h"
 #include "runtime/state.h"
 
 diderot_status world_new(const Module *module, const WorldOptions *options, World **world)
@@ -44,6 +45,7 @@ void world_free(World *world)
     if (!world)
         return;
     drop_strands(world);
+    device_world_free(world->device);
     grids_free(world);
     inputs_free(world);
     heap_free(&world->heap);
@@ -117,6 +119,8 @@ static diderot_status start(World *world)
         return status;
     if (status == DIDEROT_OK)
         status = tiling_init(&world->tiling, world->module, world->globals, world->code->lanes);
+    if (status == DIDEROT_OK && world->code->device)
+        return device_world_start(world);
     if (status == DIDEROT_OK)
         status = grids_prepare(world);
     if (status != DIDEROT_OK)
@@ -142,6 +146,13 @@ static diderot_status check_started(const World *world)
     return world->is_started ? DIDEROT_OK : fail(DIDEROT_ERR_STATE, "the world has not been started, or has failed");
 }
 
+static diderot_status run(World *world)
+{
+    if (world->device)
+        return device_world_run(world);
+    return world->module->steps_together ? together_run(world) : independent_run(world);
+}
+
 diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps)
 {
     world->first_step = world->steps;
@@ -149,7 +160,7 @@ diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps)
     if (status == DIDEROT_OK) {
         const Visit visit = enter(world);
         world->last_step = max_steps && max_steps < UINT64_MAX - world->steps ? world->steps + max_steps : UINT64_MAX;
-        status = leave(world, &visit, world->module->steps_together ? together_run(world) : independent_run(world));
+        status = leave(world, &visit, run(world));
     }
     if (steps)
         *steps = world->steps - world->first_step;
@@ -163,12 +174,13 @@ diderot_status world_output(World *world, uint32_t variable, StrandSet set, dide
     diderot_status status = check_started(world);
     if (status == DIDEROT_OK && !world->uses_store) {
         const Visit visit = enter(world);
-        status = leave(world, &visit, heed_host(world, &visit, independent_create_all(world)));
+        status = (world->device ? device_world_create_all : independent_create_all)(world);
+        status = leave(world, &visit, heed_host(world, &visit, status));
     }
     if (status != DIDEROT_OK)
         return status;
     const double began = clock_seconds();
-    status = gather_output(world, variable, set, array);
+    status = (world->device ? device_world_output : gather_output)(world, variable, set, array);
     world->run_seconds += clock_seconds() - began;
     return status;
 }

@@ -252,7 +252,7 @@ static Ref fuse_probe(ProbeFuser *fuser, Ref first, Ref probe)
     const Node *nodes = s->f->nodes.items;
     Footprint p = locate(fuser, &nodes[probe], nodes[first].type);
     Convolution *c = &p.convolution;
-    const bool summed = sums_rows(&p);
+    const bool summed = fuser->target->always_sums_rows ? c->dim > 1 : sums_rows(&p);
     list_each (result, s->parts[probe]) {
         const Partial partial = partial_unpack(nodes[*result].immediate);
         if (summed && !r->copies[*result] && s->region[*result] == s->region[first] &&

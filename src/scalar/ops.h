@@ -104,7 +104,19 @@ enum {
     X(CREDIT, "credit", OP_EFFECT, 1)    /* an int32 that all lanes share; `immediate` says which */                   \
     X(SET_CREDIT, "set-credit", OP_EFFECT, 1)                                                                          \
     /* The loads of a probe, as the back end takes them;                `immediate` indexes `convolutions`. */         \
-    X(CONVOLVE, "convolve", OP_PINNED, 100)
+    X(CONVOLVE, "convolve", OP_PINNED, 100)                                                                            \
+                                                                                                                       \
+    /* Only in kernels for devices (scalar/kernels/kernel.h). */                                                       \
+    X(WORK_ITEM, "work-item", 0, 0)                                                                                    \
+    X(KERNEL_VALUE, "kernel-value", 0, 0)                                                                              \
+    X(READ, "read", OP_PINNED, 4)                                                                                      \
+    X(LOAD, "load", OP_EFFECT, 4)                                                                                      \
+    X(STORE, "store", OP_EFFECT, 4)                                                                                    \
+    X(ATOMIC, "atomic", OP_EFFECT, 20)                                                                                 \
+    X(SHARE, "share", OP_EFFECT, 20)                                                                                   \
+    X(GET, "get", OP_EFFECT, 0)                                                                                        \
+    X(PUT, "put", OP_EFFECT, 0)                                                                                        \
+    X(ROW_SUMS, "row-sums", OP_PINNED, 100)
 
 #define OP_ENUMERATOR(enumerator, name, flags, cost) OP_##enumerator,
 typedef enum { SCALAR_OPS(OP_ENUMERATOR) OP_COUNT } Op;

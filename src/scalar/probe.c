@@ -1,5 +1,16 @@
 #include "scalar/probe.h"
 
+size_t view_offset(const Node *node)
+{
+    const size_t row = view_row(node->immediate), entry = row * (MAX_DIM + 1) + view_column(node->immediate);
+    size_t offset = offsetof(ImageView, transform) + entry * scalar_bytes(node->type);
+    if (node->op == OP_IMAGE_SIZE)
+        offset = offsetof(ImageView, sizes) + row * sizeof(int32_t);
+    if (node->op == OP_IMAGE_STRIDE) /* as an int32, its low half */
+        offset = row == MAX_DIM ? offsetof(ImageView, end) : offsetof(ImageView, strides) + row * sizeof(int64_t);
+    return offset;
+}
+
 static Ref transform_entry(ScalarFunction *f, ScalarType type, uint32_t image, uint32_t row, uint32_t column)
 {
     return scalar_build(f, OP_IMAGE_TRANSFORM, type, view_place(image, row, column), NULL, 0);

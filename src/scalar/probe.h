@@ -32,6 +32,8 @@ static inline uint64_t view_place(uint32_t image, uint32_t row, uint32_t column)
 static inline uint32_t view_image(uint64_t place) { return (uint32_t)(place >> 16); }
 static inline uint32_t view_row(uint64_t place) { return place >> 8 & 255; }
 static inline uint32_t view_column(uint64_t place) { return place & 255; }
+/* In an ImageView, of what one of these or an OP_IMAGE_STRIDE reads. */
+size_t view_offset(const Node *node);
 
 /* The part of a probe that reads memory. The footprint is a stack of rows, which run along the image's fastest axis.
  * Either every scalar of the footprint is a result, in memory order; or the rows are weighted and added, once for each

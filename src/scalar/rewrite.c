@@ -77,14 +77,20 @@ static void copy_region(Rewriter *r, uint32_t region)
     }
 }
 
+void scalar_rewrite_into(Rewriter *rewriter, const ScalarFunction *from, ScalarFunction *to)
+{
+    rewriter->schedule = scalar_schedule(to->arena, from);
+    rewriter->copies = arena_array(to->arena, Ref, from->nodes.count);
+    rewriter->to = to;
+    copy_region(rewriter, 0);
+}
+
 ScalarFunction *scalar_rewrite(Arena *arena, Rewriter *rewriter, const ScalarFunction *from, bool has_fma)
 {
-    rewriter->schedule = scalar_schedule(arena, from);
-    rewriter->copies = arena_array(arena, Ref, from->nodes.count);
-    rewriter->to = scalar_function_new(arena, from->name);
-    rewriter->to->has_fma = has_fma;
+    ScalarFunction *to = scalar_function_new(arena, from->name);
+    to->has_fma = has_fma;
     list_each (convolution, from->convolutions)
-        list_push(arena, rewriter->to->convolutions, *convolution);
-    copy_region(rewriter, 0);
-    return rewriter->to;
+        list_push(arena, to->convolutions, *convolution);
+    scalar_rewrite_into(rewriter, from, to);
+    return to;
 }

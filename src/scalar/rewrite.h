@@ -18,6 +18,8 @@ struct Rewriter {
 #define REWRITE_DROPPED UINT32_MAX
 
 ScalarFunction *scalar_rewrite(Arena *arena, Rewriter *rewriter, const ScalarFunction *from, bool has_fma);
+/* The same, into the current region of a function that is being built. */
+void scalar_rewrite_into(Rewriter *rewriter, const ScalarFunction *from, ScalarFunction *to);
 /* The copy of a node that has had its turn, or of a constant. */
 Ref rewritten(Rewriter *rewriter, Ref old);
 Ref *rewritten_operands(Rewriter *rewriter, const Node *node);

@@ -1,0 +1,113 @@
+/* A probe's loads on a device, weighted and added in the host's order. A row is taken a short vector at a time, which
+ * suits a CPU's driver and costs a GPU nothing. Each sample is used as soon as it is loaded, so few are ever live. */
+#include "llvm-backend/device_emitter.h"
+#include "scalar/kernels/row_sums.h"
+
+enum { MOST_IN_RUN = 4 };
+
+typedef struct {
+    Emitter *e;
+    const Node *node;
+    const Convolution *c;
+    ScalarType real;
+    Value origin;
+    uint32_t first, count; /* the scalars of the row that are in this run */
+} Run;
+
+static Value pair_offset(const Run *r, uint32_t level, uint32_t index)
+{
+    return operand(r->e, r->node, row_sums_pair(r->node, r->c, level, index));
+}
+
+/* NULL stands for true. */
+static Value and_counts(const Run *r, Value counts, uint32_t level, uint32_t index)
+{
+    Value own = operand(r->e, r->node, row_sums_pair(r->node, r->c, level, index) + 1);
+    return LLVMIsConstant(own) ? counts : counts ? LLVMBuildAnd(r->e->builder, counts, own, "") : own;
+}
+
+static Value sample_at(const Run *r, Value row, uint32_t scalar)
+{
+    Emitter *e = r->e;
+    Value offset = LLVMBuildNSWAdd(e->builder, row, pair_offset(r, 0, scalar), "");
+    return offset_by(e, r->origin, LLVMBuildSExtOrBitCast(e->builder, offset, e->i64, ""));
+}
+
+static Value load_run(const Run *r, Value row, Value counts)
+{
+    Emitter *e = r->e;
+    const SampleType sample = access_kind(row_sums_place(r->node->immediate));
+    if (LLVMIsConstant(pair_offset(r, 0, r->c->row_length - 1)) && !counts)
+        return convert_samples(e, read_samples(e, sample_at(r, row, r->first), sample, r->count), sample, r->real);
+    Value samples = LLVMConstNull(vector_of(type_of_sample(e, sample), r->count));
+    for (uint32_t i = 0; i < r->count; i++) {
+        Value one = read_samples(e, sample_at(r, row, r->first + i), sample, 1);
+        Value is_there = and_counts(r, counts, 0, r->first + i);
+        if (is_there)
+            one = LLVMBuildSelect(e->builder, is_there, one, LLVMConstNull(LLVMTypeOf(one)), "");
+        samples = insert(e, samples, one, i);
+    }
+    return convert_samples(e, samples, sample, r->real);
+}
+
+/* Depth 1 is the outermost sum. On the host that is along the slowest axis, unless rows are short. */
+static uint32_t level_at(const Run *r, uint32_t depth) { return r->c->row_length >= 4 ? r->c->dim - depth : depth; }
+
+/* The first of the sums that is the same as sum `n` from this depth on. */
+static uint32_t first_alike(const Run *r, uint32_t n, uint32_t depth)
+{
+    for (uint32_t other = 0;; other++) {
+        bool is_same = true;
+        for (uint32_t d = depth; d < r->c->dim; d++)
+            is_same &= r->c->sums.items[other].orders[level_at(r, d)] == r->c->sums.items[n].orders[level_at(r, d)];
+        if (is_same)
+            return other;
+    }
+}
+
+/* Contracts the axes from this depth on. Gives a vector for each sum. */
+static Value *contract(const Run *r, uint32_t depth, Value row, Value counts)
+{
+    Emitter *e = r->e;
+    const Convolution *c = r->c;
+    const uint32_t sums = c->sums.count ? c->sums.count : 1;
+    Value *totals = arena_array(e->arena, Value, sums);
+    if (depth == c->dim) {
+        totals[0] = load_run(r, row, counts);
+        for (uint32_t n = 1; n < sums; n++)
+            totals[n] = totals[0];
+        return totals;
+    }
+    const uint32_t level = level_at(r, depth);
+    for (uint32_t tap = 0; tap < c->taps; tap++) {
+        const Value *inner = contract(r, depth + 1, LLVMBuildNSWAdd(e->builder, row, pair_offset(r, level, tap), ""),
+                                      and_counts(r, counts, level, tap));
+        for (uint32_t n = 0; n < sums; n++) {
+            if (first_alike(r, n, depth) != n) {
+                totals[n] = totals[first_alike(r, n, depth)];
+                continue;
+            }
+            const uint32_t weights = convolution_weights(c, level, c->sums.items[n].orders[level]);
+            Value weight = splat(e, operand(e, r->node, weights + tap), r->count);
+            totals[n] = tap ? muladd(e, weight, inner[n], totals[n]) : LLVMBuildFMul(e->builder, weight, inner[n], "");
+        }
+    }
+    return totals;
+}
+
+void emit_row_sums(Emitter *e, Ref ref)
+{
+    const Node *node = &e->nodes[ref];
+    const Convolution *c = &e->schedule.f->convolutions.items[row_sums_convolution(node->immediate)];
+    Value origin = buffer_at(e, access_buffer(row_sums_place(node->immediate)), operand(e, node, ROW_SUMS_ORIGIN));
+    Value **runs = arena_array(e->arena, Value *, c->row_length);
+    list_each (result, e->schedule.parts[ref]) {
+        const uint32_t number = (uint32_t)e->nodes[*result].immediate, scalar = number % c->row_length;
+        /* A row has an even length. */
+        const uint32_t first = scalar / MOST_IN_RUN * MOST_IN_RUN, count = c->row_length - first == 2 ? 2 : MOST_IN_RUN;
+        const Run run = {e, node, c, e->nodes[*result].type, origin, first, count};
+        if (!runs[first])
+            runs[first] = contract(&run, 1, operand(e, node, CONVOLVE_OFFSET), NULL);
+        e->values[*result] = extract(e, runs[first][number / c->row_length], scalar - first);
+    }
+}

@@ -1,0 +1,2 @@
+# Programs that need a device. test_devices.py runs them.
+executable('kernel', 'kernel.c', dependencies: [backend_dep, device_dep, libm])
