@@ -19,19 +19,22 @@ create_array { S(i) | i in 0..3 }"""
 # The names that a first program needs, and the library itself.
 IMPORT = """import sys, time, numpy
 sys.path.insert(0, sys.argv[1])
-began = time.perf_counter()
+began = time.thread_time()
 import diderot
-imported = time.perf_counter()
+imported = time.thread_time()
 diderot.compile, diderot.load, diderot.__version__
-print(imported - began, time.perf_counter() - began)"""
+print(imported - began, time.thread_time() - began)"""
 SIDE, POINTS = 256, 10**6
 
 
-def seconds(job: Callable[[], object], count: int = 1) -> float:
-    began = time.perf_counter()
-    for _ in range(count):
-        job()
-    return (time.perf_counter() - began) / count
+def seconds(job: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    began = clock()
+    job()
+    return clock() - began
+
+
+def typical_seconds(job: Callable[[], object]) -> float:
+    return float(np.median([seconds(job) for _ in range(1000)]))
 
 
 def memory_megabytes(field: str) -> float:
@@ -45,11 +48,11 @@ def overheads(bench: Bench) -> None:
         raise Failure("the tiny program gave wrong values")
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = memory_megabytes("VmRSS")
-    passing = [seconds(lambda: program.run(vol=large)) for _ in range(bench.repeat)]
+    passing = [typical_seconds(lambda: program.run(vol=large)) for _ in range(bench.repeat)]
     growth = memory_megabytes("VmHWM") - before
     if program.run(vol=large)["value"].tolist() != [3] * 4:
         raise Failure("the large array gave wrong values")
-    calls = [seconds(lambda: program.run(vol=small, gain=2), 1000) for _ in range(bench.repeat)]
+    calls = [typical_seconds(lambda: program.run(vol=small, gain=2)) for _ in range(bench.repeat)]
     # The first run leaves bytecode, as pip does.
     python = ["env", "PYTHONDONTWRITEBYTECODE=", f"PYTHONPYCACHEPREFIX={bench.scratch}", sys.executable]
     _, *runs = (execute([*python, "-c", IMPORT, PACKAGE], bench.scratch) for _ in range(bench.repeat + 1))
@@ -76,7 +79,9 @@ def race_probes(bench: Bench, name: str, volume: np.ndarray, points: np.ndarray)
 
     if not np.allclose(ours(), theirs(), atol=1e-4):
         raise Failure(f"{name} probes differ from SciPy's")
-    times = np.array([(seconds(ours), seconds(theirs)) for _ in range(bench.repeat)]).T
+    times = np.array(
+        [(seconds(ours, time.thread_time), seconds(theirs, time.thread_time)) for _ in range(bench.repeat)]
+    ).T
     medians = np.median(times, axis=1)
     return [name, *(with_spread(each.tolist(), 1e3) for each in times), figure(medians[1] / medians[0])]
 
