@@ -24,6 +24,11 @@ def require(*tools):
             pytest.skip(f"needs {tool}")
 
 
+def require_sdl():
+    if subprocess.run(["pkg-config", "sdl2", "SDL2_ttf", "fontconfig"], check=False).returncode:
+        pytest.skip("needs SDL2, SDL2_ttf and fontconfig")
+
+
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory):
     return shutil.copytree(ROOT / "examples/hosts", tmp_path_factory.mktemp("hosts") / "hosts")
@@ -114,8 +119,7 @@ def next_line(process, seconds=30):
 @pytest.mark.slow
 def test_viewer(cmake_build, diderot):
     require("Xvfb", "xdotool")
-    if subprocess.run(["pkg-config", "sdl2", "SDL2_ttf", "fontconfig"], check=False).returncode:
-        pytest.skip("needs SDL2, SDL2_ttf and fontconfig")
+    require_sdl()
     command = [cmake_build("sliders"), diderot.write(FLAT), "red=0:1"]
     with started("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "960x620x24") as server:
         display = f":{next_line(server).strip()}"
@@ -141,3 +145,12 @@ def test_viewer(cmake_build, diderot):
             click(3, 0.5)
             assert next_line(viewer).startswith("-red 0.6 -rest 0.4,0 #")
             assert shows((153, 102, 0))
+
+
+@pytest.mark.slow
+def test_clang_tidy_on_cpp():
+    """C cannot choose an enum's size, and a plain struct may have methods."""
+    require_sdl()
+    checks = "--checks=-performance-enum-size,-misc-non-private-member-variables-in-classes"
+    flags = ["-std=c++17", "-Iinclude", *output_of("pkg-config", "--cflags", "sdl2").replace("-I", "-isystem").split()]
+    output_of("clang-tidy-22", "--quiet", checks, *ROOT.glob("examples/hosts/**/*.cpp"), "--", *flags, cwd=ROOT)

@@ -198,6 +198,7 @@ def wait_for(path, process):
         time.sleep(0.002)
 
 
+@pytest.mark.unsanitized
 def test_killed_sweep_resumes_to_the_same_files(diderot):
     command = ["sweep", "--threads=2", diderot.write(SLOW), "-k", "1:200", "-steps", "15000", "-o"]
     diderot.command(*command, "whole")

@@ -41,7 +41,8 @@ template <typename Sample> void fill(Frame &frame, const void *data, size_t chan
     }
     frame.rgb.resize(3 * pixels);
     for (size_t i = 0; i < 3 * pixels; i++) {
-        const double level = (static_cast<double>(samples[i / 3 * channels + i % 3 % colours]) - low) / (high - low);
+        const size_t index = i / 3 * channels + i % 3 % colours;
+        const double level = (static_cast<double>(samples[index]) - low) / (high - low);
         frame.rgb[i] = level > 0 ? static_cast<uint8_t>(std::lround(255 * std::min(level, 1.0))) : 0;
     }
 }
