@@ -310,3 +310,15 @@ def test_bad_input():
             dd.extremum_graph(image, **given)
     with pytest.raises(dd.StateError, match="paths=True"):
         _ = dd.extremum_graph(fine).segmentation
+
+
+def test_mesh():
+    graph = dd.extremum_graph(dd.Image([[10, 6, 7, 8, 1, 7]], np.diag([1, 2, 1])), paths=True)
+    straight, winding = graph.mesh(paths=False), graph.mesh()
+    assert straight.points.tolist() == [[0, 0], [0, 6], [0, 10], [0, 2], [0, 8]]
+    assert straight.lines.tolist() == [[3, 0], [3, 1], [4, 1], [4, 2]]
+    assert straight.point_data["persistence"].tolist() == [9, 2, 6, 2, 6]
+    assert winding.lines.tolist() == [[3, 0], [3, 5], [5, 1], [4, 1], [4, 2]]
+    assert winding.point_data["kind"].tolist() == [0, 0, 0, 1, 1, 2]
+    assert dd.extremum_graph(noise((3, 4, 3, 4))).mesh().point_data["index"].shape[1] == 4
+    assert dd.extremum_graph([1.0]).mesh().points.tolist() == [[0, 0]]

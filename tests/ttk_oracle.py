@@ -18,8 +18,10 @@ samples = np.load(sys.argv[1])
 numbers = np.arange(samples.size, dtype=np.int32).reshape(samples.shape, order="F")
 image = vtkImageData()
 image.SetDimensions(*samples.shape, *[1] * (3 - samples.ndim))
-# TTK's triangulation is ours with axis 0 mirrored. Ties go by the numbers from before the mirroring.
-for name, array in (("samples", samples), ("order", numbers)):
+# TTK's triangulation is ours with axis 0 mirrored. It takes the order of all points, with ties as before the mirroring.
+ranks = np.empty(samples.size, np.int32)
+ranks[np.argsort(samples.ravel("F"), kind="stable")] = np.arange(samples.size)
+for name, array in (("samples", samples), ("order", ranks[numbers])):
     converted = numpy_to_vtk(array[::-1].ravel("F"), deep=True)
     converted.SetName(name)
     image.GetPointData().AddArray(converted)

@@ -14,6 +14,7 @@ from ._field import Field
 from ._files import load
 from ._image import Image, as_handle
 from ._library import STATUS, Functions, Handle, encode
+from ._mesh import Mesh, new_handle
 from ._options import Options, c_options
 from ._outputs import Sequences
 
@@ -119,6 +120,12 @@ class ExtremumGraph:
         handle, settings = Handle(_c.graph_free), {"persistence": persistence, "saturated": saturated}
         _c.graph_simplify(self._handle, c_options(settings), self._options, handle.out)
         return ExtremumGraph(handle, self._given_options)
+
+    def mesh(self, *, paths: bool | None = None) -> Mesh:
+        """Points and lines in world space. Arcs follow their paths if the graph has them, unless `paths` is false."""
+        handle = new_handle()
+        _c.graph_mesh(self._handle, self._info.has_paths if paths is None else paths, self._options, handle.out)
+        return Mesh._from_handle(handle)
 
     def save(self, path: Path) -> None:
         """Writes .extrema, which `load_graph` reads, .csv, or the mesh as .vtp, .ply or .obj."""
