@@ -1,4 +1,4 @@
-"""Builds and installs what the engine is measured against. As a script, it installs Open VKL."""
+"""Builds and installs what the engine is measured against. As a script, it installs Open VKL and TTK."""
 
 import functools
 import importlib.util
@@ -11,6 +11,7 @@ from pathlib import Path
 from measure import BENCH, ROOT, Unavailable, Words
 
 OPENVKL = ROOT / ".tools/openvkl"
+TTK = ROOT / ".tools/ttk"
 CC = os.environ.get("CC", "cc")
 NATIVE = ["-O3", "-march=native", "-ffp-contract=fast"]
 TEEM_FLAGS = ["-std=c17", *NATIVE, "-fno-math-errno"]
@@ -55,6 +56,12 @@ def openvkl(scratch: Path) -> Path:
     return build(scratch / "openvkl", command)
 
 
+def install_ttk() -> None:
+    """An oracle for the tests of extremum graphs. It brings a Python of its own."""
+    if not (TTK / "bin/python").exists():
+        call(["micromamba", "create", "-qy", "-p", TTK, "-c", "conda-forge", "topologytoolkit=0.9.9"], "install TTK")
+
+
 def install_numba() -> None:
     if not importlib.util.find_spec("numba"):
         call([sys.executable, "-m", "pip", "install", "numba"], "install Numba")
@@ -74,5 +81,6 @@ def c_compile_seconds(scratch: Path, repeat: int) -> list[float]:
 if __name__ == "__main__":
     try:
         install_openvkl()
+        install_ttk()
     except Unavailable as reason:
         sys.exit(str(reason))
