@@ -12,8 +12,8 @@ from pathlib import Path
 import costs
 import points
 import probes
-import repl
 import python_costs
+import repl
 import stand_ins
 import sweeps
 import workloads

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+import nrrd
 import numpy as np
 import pytest
 from harness import DIDEROT, ROOT, read_nrrd
@@ -303,3 +304,10 @@ def test_the_manual_has_every_command(diderot):
     page = (ROOT / "docs/repl.md").read_text(encoding="utf-8")
     assert len(usages) > 15
     assert [usage for usage in usages if f"| `{usage}` |" not in page] == []
+
+
+def test_the_centre_is_in_the_chosen_space(diderot):
+    header = {"space": "right-anterior-superior", "space directions": np.eye(3), "space origin": [10, 20, 30]}
+    nrrd.write(str(diderot.folder / "ras.nrrd"), np.indices((5, 5, 5), np.float32)[0], header)
+    text = repl(diderot, "F(centre + [0.5, 0, 0])", "--space=LPS", "ras.nrrd")
+    assert text.endswith("centre : vec3 = [-12, -22, 32]\nreal = 1.5\n")

@@ -57,13 +57,14 @@ static void offer_files(Completion *c, const char *closer)
     const char *folder = arena_string(c->arena, c->word, (size_t)(start - c->word));
     const char *home = getenv("HOME");
     const bool is_at_home = home && !*closer && starts_with(folder, "~/");
-    DIR *listing = opendir(arena_printf(c->arena, "%s%s.", is_at_home ? home : "", folder + is_at_home));
+    const char *path = arena_printf(c->arena, "%s%s.", is_at_home ? home : "", folder + is_at_home);
+    DIR *listing = opendir(path);
     for (const struct dirent *entry = NULL; listing && (entry = readdir(listing));) {
         const char *name = entry->d_name;
         if (!starts_with(name, start) || (*name == '.' && *start != '.'))
             continue;
         struct stat about;
-        const bool is_folder = fstatat(dirfd(listing), name, &about, 0) == 0 && S_ISDIR(about.st_mode);
+        const bool is_folder = stat(arena_printf(c->arena, "%s/%s", path, name), &about) == 0 && S_ISDIR(about.st_mode);
         list_push(c->arena, c->choices,
                   (Choice){arena_printf(c->arena, "%s%s%s", folder, name, is_folder ? "/" : closer),
                            arena_printf(c->arena, "%s%s", name, is_folder ? "/" : "")});

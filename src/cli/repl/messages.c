@@ -6,6 +6,10 @@
 
 static void show(diderot_severity severity, Excerpt at, const char *message)
 {
+    if (!at.stream) {
+        report_located(severity, message, strlen(message));
+        return;
+    }
     Text text = {0};
     const Source source = {at.stream->name, text_string(&at.stream->text), (uint32_t)at.stream->text.length};
     diag_format(&source, &(Diagnostic){(Severity)severity, {at.begin, at.end}, message}, &text);
@@ -55,11 +59,13 @@ static uint32_t origin_of(const Piece *piece, size_t offset)
     return piece->origin + (into < piece->length ? (uint32_t)into : piece->length);
 }
 
-/* A span of generated text becomes a point in the nearest text of the user's. */
+/* A span of generated text becomes a point in the nearest text of the user's, if there is any. */
 static Excerpt locate(const Composition *c, size_t begin, size_t end)
 {
     const Piece *first = piece_at(c, begin);
     const Piece *last = piece_at(c, end);
+    if (!first || !last)
+        return (Excerpt){0};
     if (first != last && begin > first->at + first->length && !memchr(c->text.items + begin, '\n', first[1].at - begin))
         first++;
     if (last->stream != first->stream || last->origin < first->origin)
