@@ -120,8 +120,9 @@ static bool take_parameters(const char **at, CSignature *signature)
     }
     do {
         if (signature->count == COUNT_OF(signature->parameters) ||
-            !take_type(at, &signature->parameters[signature->count++]))
+            !take_type(at, &signature->parameters[signature->count]))
             return false;
+        signature->count++;
     } while (take_mark(at, ','));
     return take_mark(at, ')');
 }

@@ -35,8 +35,13 @@ static diderot_status open_world(void *job)
     list_push(&o->arena, for_program, NULL);
     list_push(&o->arena, for_world, NULL);
     diderot_program *program = NULL, *callee = NULL;
-    diderot_status status = field_program(o->field->source, for_program.items, &program);
+    Options chosen = {0};
+    diderot_status status = options_apply(&o->arena, &chosen, FOR_WORLD, for_world.items);
+    const bool is_on_device = chosen.device.is_opencl && o->world;
+    const char *source = is_on_device ? field_strand_source(&o->arena, o->field) : o->field->source;
     if (!status)
+        status = field_program(source, for_program.items, &program);
+    if (!status && !is_on_device)
         status = callee_program(program, o->field->callable, &callee);
     if (!status && o->world)
         status = diderot_world_new(program, for_world.items, o->world);
@@ -161,17 +166,40 @@ static diderot_status check_spaces(const diderot_field *field, const Options *op
     return DIDEROT_OK;
 }
 
-/* Starting costs microseconds, and takes up whatever the host has changed. */
-static diderot_status enter_session(diderot_field *field, const char *const *options, Session **session, Callee *callee)
+static diderot_status enter_session(diderot_field *field, const char *const *options, Session **session)
 {
     diderot_status status = take_session(field, options, session);
     if (!status)
         status = check_spaces(field, &(*session)->world->options);
     for (uint32_t i = 0; i < field->leaves.count && !status; i++)
         status = set_leaf((*session)->world, i, &field->leaves.items[i]);
-    if (!status)
-        status = diderot_world_start((*session)->world);
-    return status ? status : callee_of((*session)->world, field->callable, callee);
+    return status;
+}
+
+/* Starting costs microseconds, and takes up whatever the host has changed. */
+static diderot_status start_on_host(const diderot_field *field, diderot_world *world, Callee *callee)
+{
+    const diderot_status status = diderot_world_start(world);
+    return status ? status : callee_of(world, field->callable, callee);
+}
+
+static diderot_status probe_in(const diderot_field *field, diderot_world *world, Array *positions, Array **values)
+{
+    if (world->options.device.is_opencl)
+        return device_probe(world, field->type.dim, positions, values);
+    Callee callee = {0};
+    const diderot_status status = start_on_host(field, world, &callee);
+    return status ? status : world_call(world->runtime, &callee, &positions, values);
+}
+
+static diderot_status resample_in(const diderot_field *field, diderot_world *world, const int64_t *shape,
+                                  const Affine *affine, int64_t first_layer, Array **image)
+{
+    if (world->options.device.is_opencl)
+        return device_resample(world, shape, affine, first_layer, image);
+    Callee callee = {0};
+    const diderot_status status = start_on_host(field, world, &callee);
+    return status ? status : world_resample(world->runtime, &callee, shape, affine, first_layer, image);
 }
 
 /* ---- Probing ---- */
@@ -199,12 +227,11 @@ diderot_status diderot_field_probe(diderot_field *field, diderot_array *points, 
     REQUIRE(points);
     Array *positions = NULL;
     Session *session = NULL;
-    Callee callee = {0};
     diderot_status status = view_positions(field, points, &positions);
     if (!status)
-        status = enter_session(field, options, &session, &callee);
+        status = enter_session(field, options, &session);
     if (!status)
-        status = world_call(session->world->runtime, &callee, &positions, values);
+        status = probe_in(field, session->world, positions, values);
     array_release(positions);
     return leave_session(field, session, status);
 }
@@ -240,10 +267,9 @@ diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape
     REQUIRE(field);
     Affine placed;
     Session *session = NULL;
-    Callee callee = {0};
     diderot_status status = check_grid(field, shape, affine, &placed);
     if (!status)
-        status = enter_session(field, options, &session, &callee);
+        status = enter_session(field, options, &session);
     if (status)
         return leave_session(field, session, status);
     const Array *natural = field->image;
@@ -253,7 +279,7 @@ diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape
         placed = affine_in_space(&natural->affine, own, wanted);
     else if (!affine)
         placed = natural->affine.dim ? natural->affine : affine_identity(field->type.dim);
-    status = world_resample(session->world->runtime, &callee, shape ? shape : natural->shape, &placed, 0, image);
+    status = resample_in(field, session->world, shape ? shape : natural->shape, &placed, 0, image);
     if (!status && natural->affine.dim == placed.dim)
         (*image)->space = is_turned ? space_word(wanted, placed.dim) : natural->space;
     return leave_session(field, session, status);
@@ -263,9 +289,8 @@ diderot_status field_resample_layers(diderot_field *field, const int64_t *shape,
                                      const char *const *options, Array **layers)
 {
     Session *session = NULL;
-    Callee callee = {0};
-    diderot_status status = enter_session(field, options, &session, &callee);
+    diderot_status status = enter_session(field, options, &session);
     if (!status)
-        status = world_resample(session->world->runtime, &callee, shape, affine, first, layers);
+        status = resample_in(field, session->world, shape, affine, first, layers);
     return leave_session(field, session, status);
 }

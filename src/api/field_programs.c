@@ -41,6 +41,16 @@ static diderot_program *find_kept(const char *key)
     return program;
 }
 
+/* Takes over the key. */
+static void keep(Kept entry)
+{
+    lock_kept();
+    const Kept oldest = move_to_front(KEPT_PROGRAMS - 1, entry);
+    unlock_kept();
+    free(oldest.key);
+    diderot_program_free(oldest.program);
+}
+
 diderot_status field_program(const char *source, const char *const *options, diderot_program **program)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -49,16 +59,14 @@ diderot_status field_program(const char *source, const char *const *options, did
     for (const char *const *option = options; *option; option++)
         text_printf(&key, "%zu:%s", strlen(*option), *option);
     text_printf(&key, "%s", source);
-    *program = key.failed ? NULL : find_kept(key.bytes);
     diderot_status status = key.failed ? fail_out_of_memory() : DIDEROT_OK;
-    if (!status && !*program && !(status = diderot_compile(source, EXPRESSION_NAME, options, program))) {
-        lock_kept();
-        const Kept oldest = move_to_front(KEPT_PROGRAMS - 1, (Kept){key.bytes, *program});
-        unlock_kept();
-        free(oldest.key);
-        diderot_program_free(oldest.program);
-        return DIDEROT_OK;
-    }
-    text_free(&key);
+    *program = status ? NULL : find_kept(key.bytes);
+    const bool is_new = !status && !*program;
+    if (is_new)
+        status = diderot_compile(source, EXPRESSION_NAME, options, program);
+    if (is_new && !status)
+        keep((Kept){key.bytes, *program});
+    else
+        text_free(&key);
     return status;
 }

@@ -92,7 +92,7 @@ void field_write_source(diderot_field *field)
 {
     Writer w = {field, &field->arena};
     write_text(&w, "#version 2.0\n");
-    write_field(&w, field);
+    field->number = write_field(&w, field);
     field->source = arena_string(w.arena, w.text.items, w.text.count);
     field->callable = w.callable_count - 1;
 }

@@ -52,6 +52,7 @@ struct diderot_field {
     LIST(Leaf) leaves;
     LIST(uint32_t) first_lines; /* of the expressions in the source */
     uint32_t callable;          /* the field itself, which comes last */
+    uint32_t number;            /* in its name, after an "f" */
     Session *idle;
     pthread_mutex_t lock; /* for `idle` */
 };
@@ -69,6 +70,15 @@ const Type *field_value_type(Arena *arena, const Array *value);
 
 /* A new reference to the program of that source and those options. The latest are kept for the whole process. */
 diderot_status field_program(const char *source, const char *const *options, diderot_program **program);
+
+/* ---- field_device.c ---- */
+
+/* The field's program, with a strand for each of its last input's points. */
+const char *field_strand_source(Arena *arena, const diderot_field *field);
+/* As world_call() and world_resample(), in a world of that program whose other inputs are set. */
+diderot_status device_probe(diderot_world *world, uint32_t dim, const Array *positions, Array **values);
+diderot_status device_resample(diderot_world *world, const int64_t *shape, const Affine *affine, int64_t first_layer,
+                               Array **image);
 
 /* ---- field_probe.c ---- */
 

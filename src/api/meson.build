@@ -11,6 +11,7 @@ api_lib = shared_library(
     'dropin.c',
     'externs.c',
     'field.c',
+    'field_device.c',
     'field_probe.c',
     'field_programs.c',
     'field_sampler.c',

@@ -251,10 +251,11 @@ typedef enum {
     ENTRY_UPDATE,        /* one update if `steps_together`; otherwise it repeats, within the limits in the Context */
     ENTRY_STABILIZE,     /* optional; the runtime calls it for the strands that an entry has just left stable */
     ENTRY_COUNT,
-    /* The only entry of a module that is made for the host to call. In place of a pack it has columns, each with the
-     * scalars of CALL_PACKS packs side by side; it is given the address of one pack's part of the first column. */
-    ENTRY_CALL = ENTRY_CREATE,
 } EntryKind;
+
+/* The only entry of a module that is made for the host to call. In place of a pack it has columns, each with the
+ * scalars of CALL_PACKS packs side by side; it is given the address of one pack's part of the first column. */
+#define ENTRY_CALL ENTRY_CREATE
 
 /* A service's arguments, and then its results, are in cells from 0 on. A cell is CELL_BYTES long, and holds one slot
  * for each lane, side by side as in a pack. Services may leave anything in the lanes outside their mask. */

@@ -62,7 +62,7 @@ void list_callables(Lowering *l)
         survey.walker.arena = l->arena;
         if (export->function)
             walk_block(&survey.walker, export->function->body);
-        else if (export->field->value)
+        else if (export->field && export->field->value)
             walk_expr(&survey.walker, export->field->value);
     }
 }

@@ -105,12 +105,15 @@ INLINED void smooth(const LineFilter *filter, int width, int64_t count, double *
 {
     for (int64_t n = 0; n < count; n++) {
         const double *middle = rows + ((n + filter->radius) * width);
-        double sums[BUNDLE_LINES];
+        double sums[BUNDLE_LINES] = {0};
+#pragma GCC unroll 16
         for (int line = 0; line < width; line++)
             sums[line] = filter->gaussian[0] * middle[line];
         for (int64_t away = 1; away <= filter->radius; away++)
+#pragma GCC unroll 16
             for (int line = 0; line < width; line++)
                 sums[line] += filter->gaussian[away] * (middle[line - (away * width)] + middle[line + (away * width)]);
+#pragma GCC unroll 16
         for (int line = 0; line < width; line++)
             rows[(n * width) + line] = sums[line];
     }

@@ -36,8 +36,9 @@ static void choose_bins(Binning *b)
 {
     const int32_t *sizes = b->image->view.sizes;
     const uint8_t *axes = b->image->format.axes;
+    const uint32_t top = (b->dim - 1) % MAX_DIM;
     const double wanted = (double)MIN(b->grain / POINTS_PER_BIN, MOST_BINS / 2);
-    const double slowest = sizes[axes[b->dim - 1]], next = b->dim > 1 ? sizes[axes[b->dim - 2]] : 1;
+    const double slowest = sizes[axes[top]], next = top ? sizes[axes[top - 1]] : 1;
     const double aspect = b->dim == 2 ? 16 : 2;
     b->strips = (uint32_t)fmax(1, fmin(fmin(next, wanted), sqrt(wanted * next / slowest / aspect)));
     b->slabs = (uint32_t)fmax(1, fmin(slowest, wanted / b->strips));
@@ -112,7 +113,7 @@ static void enter_bin(const Binning *b, Sweep *sweep, uint32_t place, uint32_t l
         sweep->bin++;
     const uint32_t strip = sweep->bin % (b->strips + 1), next = sweep->bin + 1 + (strip + 1 == b->strips);
     if (strip < b->strips && next < b->slabs * (b->strips + 1) && sweep->ends[next] > sweep->ends[next - 1])
-        sweep->fetch = begin_fetch(b, next, (sweep->ends[sweep->bin] - place) / lanes);
+        sweep->fetch = begin_fetch(b, next, (sweep->ends[sweep->bin] - place) / MAX(lanes, 1));
 }
 
 /* Runs the block that starts at `first` in the order. Meanwhile it fetches its values' places and the next records. */

@@ -19,6 +19,8 @@ diderot_status world_call(World *world, const Callee *callee, Array *const *argu
  * starts at the grid's `first_layer`. */
 diderot_status world_resample(World *world, const Callee *field, const int64_t *shape, const Affine *affine,
                               int64_t first_layer, Array **image);
+/* Such a result, not initialized. */
+diderot_status resampled_image_new(const ValueType *type, const int64_t *shape, const Affine *affine, Array **image);
 
 /* ---- The program's calls of the host ---- */
 

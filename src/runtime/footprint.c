@@ -155,7 +155,7 @@ static char *copy_block(const Footprint *footprint, uint32_t level, const char *
 {
     if (level <= 1)
         return copy_plane(footprint, from, to);
-    const Taps *taps = &footprint->along[level];
+    const Taps *taps = &footprint->along[level % MAX_DIM];
     for (int tap = 0; tap < footprint->taps; tap++) {
         const int64_t index = taps->indices[tap];
         to = copy_block(footprint, level - 1, from && index != ZERO_SAMPLE ? from + index * taps->stride : NULL, to);

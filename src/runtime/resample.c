@@ -164,24 +164,20 @@ static void resample_patches(Caller *caller, size_t begin, size_t end, const voi
     }
 }
 
-static diderot_status make_image(Resampling *r)
+diderot_status resampled_image_new(const ValueType *type, const int64_t *shape, const Affine *affine, Array **image)
 {
-    const uint32_t dim = r->affine->dim;
-    const ValueType *type = &r->field->result.type;
-    double bytes = (double)type->width * type->scalar_bytes;
-    for (uint32_t axis = 0; axis < dim; axis++)
-        bytes *= (double)r->sizes[axis];
-    diderot_status status = memory_check(bytes, "the resampled image");
-    if (status == DIDEROT_OK)
-        status = array_new_output(type, ARRAY_IMAGE, dim, r->sizes, 0, &r->image);
+    int64_t stride = (int64_t)type->width * type->scalar_bytes;
+    double bytes = (double)stride;
+    for (uint32_t axis = 0; axis < affine->dim; axis++)
+        bytes *= fmax((double)shape[axis], 1);
+    if (memory_check(bytes, "the resampled image") != DIDEROT_OK)
+        return DIDEROT_ERR_MEMORY;
+    const diderot_status status = array_new_output(type, ARRAY_IMAGE, affine->dim, shape, 0, image);
     if (status != DIDEROT_OK)
         return status;
-    const int64_t value_bytes = (int64_t)type->width * type->scalar_bytes;
-    for (uint32_t axis = 0; axis < dim; axis++) {
-        r->steps[axis] = axis ? r->steps[axis - 1] * r->sizes[axis - 1] : 1;
-        r->image->strides[axis] = r->steps[axis] * value_bytes;
-    }
-    r->image->affine = *r->affine;
+    for (uint32_t axis = 0; axis < affine->dim; stride *= shape[axis++])
+        (*image)->strides[axis] = stride;
+    (*image)->affine = *affine;
     return DIDEROT_OK;
 }
 
@@ -191,8 +187,10 @@ diderot_status world_resample(World *world, const Callee *field, const int64_t *
     Resampling r = {field->callable, affine};
     r.first[affine->dim - 1] = first_layer;
     memcpy(r.sizes, shape, affine->dim * sizeof *shape);
-    diderot_status status = make_image(&r);
+    diderot_status status = resampled_image_new(&r.field->result.type, shape, affine, &r.image);
     if (status == DIDEROT_OK && array_sample_count(r.image)) {
+        for (uint32_t axis = 0; axis < affine->dim; axis++)
+            r.steps[axis] = axis ? r.steps[axis - 1] * r.sizes[axis - 1] : 1;
         const size_t count = choose_patches(world, block_capacity(field), &r);
         status = run_calls(world, field, &(CallJob){count, PATCHES_PER_RANGE, resample_patches, &r, "sample"});
     }
