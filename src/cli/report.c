@@ -98,10 +98,7 @@ ExitStatus report_status(diderot_status status)
     return status == DIDEROT_ERR_ARGUMENT ? EXIT_USAGE : EXIT_ERROR;
 }
 
-void report_library_warning(const char *text, size_t length)
-{
-    report_located(DIDEROT_SEVERITY_WARNING, text, length);
-}
+void report_library_warning(const char *text, size_t length) { report_located(DIDEROT_SEVERITY_WARNING, text, length); }
 
 void report_diagnostics(const diderot_diagnostics *diagnostics)
 {
