@@ -105,7 +105,9 @@ void *memory_new(int64_t count, size_t element_bytes, const char *what)
 {
     if (memory_check((double)count * (double)element_bytes, what))
         return NULL;
-    const size_t bytes = (size_t)count * element_bytes;
+    size_t bytes = (size_t)count * element_bytes;
+    if (bytes % HUGE_PAGE >= HUGE_PAGE / 4) /* a huge page is cleared sooner than that many small ones are faulted in */
+        bytes += HUGE_PAGE - (bytes % HUGE_PAGE);
     const bool is_large = bytes >= HUGE_PAGE;
     void *data = NULL;
     if (posix_memalign(&data, is_large ? HUGE_PAGE : CACHE_LINE, bytes ? bytes : 1) != 0) {

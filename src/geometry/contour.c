@@ -7,21 +7,29 @@
 #include "geometry/unstructured.h"
 #include "geometry/vectors.h"
 
-enum { LEVELS_PER_SWEEP = 16, POINTS_TO_SHARE = 1 << 14 };
+enum { LEVELS_PER_SWEEP = 16, POINTS_TO_SHARE = 1 << 14, ROWS_TO_SHARE = 1 << 13 };
 
 /* ---- The passes ---- */
 
-static diderot_status count_and_allocate(Flight *flight, bool has_normals, double scratch_per_point)
+/* One block, because small fresh ones cost a fault for each page. */
+static diderot_status allocate_counts(Flight *flight)
+{
+    const int64_t rows = flight->grid->rows, streams = rows * flight->cases->step_count;
+    flight->first_points = memory_new(streams + (2 * rows) + 2, sizeof(int64_t), "counting crossings");
+    if (!flight->first_points)
+        return DIDEROT_ERR_MEMORY;
+    flight->first_cells = flight->first_points + streams + 1;
+    flight->trims = (WordRange *)(flight->first_cells + rows + 1);
+    flight->first_points[streams] = flight->first_cells[rows] = 0;
+    return DIDEROT_OK;
+}
+
+static diderot_status count_and_allocate(Flight *flight, RangeWork *count, bool has_normals, double scratch_per_point)
 {
     const Grid *grid = flight->grid;
     const Dataset *source = grid->source;
     const int64_t streams = grid->rows * flight->cases->step_count;
-    flight->first_points = memory_new(streams + grid->rows + 2, sizeof(int64_t), "counting crossings");
-    if (!flight->first_points)
-        return DIDEROT_ERR_MEMORY;
-    flight->first_cells = flight->first_points + streams + 1;
-    flight->first_points[streams] = flight->first_cells[grid->rows] = 0;
-    parallel_for(grid->rows, grid->row_grain, source->threads, KERNEL_FOR(grid, count_crossings), flight);
+    parallel_for(grid->rows, grid->row_grain, source->threads, count, flight);
     const MeshPlan plan = {
         .kind = grid->dim == 3 ? DIDEROT_CELLS_TRIANGLES : DIDEROT_CELLS_LINES,
         .dim = grid->world_dim,
@@ -38,16 +46,15 @@ static diderot_status count_and_allocate(Flight *flight, bool has_normals, doubl
 }
 
 /* Threads that write to the same fresh huge page wait for each other, so each takes a long stretch. */
-static void emit(Flight *flight)
+static void emit(Flight *flight, RangeWork *work)
 {
     const Grid *grid = flight->grid;
     const uint32_t threads = grid->source->threads;
     const int64_t share = grid->rows / (4 * (int64_t)threads);
-    parallel_for(grid->rows, share > grid->row_grain ? share : grid->row_grain, threads,
-                 KERNEL_FOR(grid, emit_crossings), flight);
+    parallel_for(grid->rows, share > grid->row_grain ? share : grid->row_grain, threads, work, flight);
 }
 
-static diderot_status land(diderot_status status, Flight *flight, Mesh **mesh)
+static diderot_status end_flight(diderot_status status, Flight *flight, Mesh **mesh)
 {
     free(flight->first_points);
     if (!status && flight->numbers)
@@ -90,7 +97,7 @@ static diderot_status emit_from_field(Flight *flight, double level, bool refines
         return DIDEROT_ERR_MEMORY;
     flight->finish = keep_edges;
     flight->context = edges;
-    emit(flight);
+    emit(flight, KERNEL_FOR(flight->grid, emit_crossings));
     const diderot_status status = solve_crossings(flight->grid, level, refines, edges, flight->mesh);
     free(edges);
     return status;
@@ -99,15 +106,18 @@ static diderot_status emit_from_field(Flight *flight, double level, bool refines
 static diderot_status contour_bits(Flight flight, double level, ContourStyle style, Mesh **mesh)
 {
     const bool is_field = flight.grid->source->sampler;
-    diderot_status status = count_and_allocate(&flight, style.has_normals, is_field ? sizeof(GridEdge) : 0);
+    diderot_status status = allocate_counts(&flight);
+    if (!status)
+        status = count_and_allocate(&flight, KERNEL_FOR(flight.grid, count_crossings), style.has_normals,
+                                    is_field ? sizeof(GridEdge) : 0);
     if (!status && is_field) {
         status = emit_from_field(&flight, level, style.refines);
     } else if (!status) {
         flight.finish = finish_on_image;
         flight.context = &level;
-        emit(&flight);
+        emit(&flight, KERNEL_FOR(flight.grid, emit_crossings));
     }
-    return land(status, &flight, mesh);
+    return end_flight(status, &flight, mesh);
 }
 
 static diderot_status sweep(const Grid *grid, const GridCases *cases, const double *levels, size_t count,
@@ -167,25 +177,12 @@ diderot_status contour(const Dataset *source, const double *levels, size_t count
 
 /* ---- Planes through straight grids ---- */
 
-/* The depth behind the plane, in index space. */
-typedef struct {
-    const Grid *grid;
-    double slopes[3], offset;
-    double least; /* depth that counts as behind */
-    uint64_t *bits;
-} Slicing;
-
-static double row_depth(const Slicing *slicing, double y, double z)
-{
-    return (slicing->slopes[1] * y) + ((slicing->slopes[2] * z) + slicing->offset);
-}
-
 /* A plane in one of the grid's own faces gives that face, whichever way it points and however it was rounded. */
-static void catch_faces(Slicing *slicing, double rounding)
+static void catch_faces(const Grid *grid, Slicing *slicing, double rounding)
 {
     double least = slicing->offset, most = slicing->offset;
     for (int axis = 0; axis < 3; axis++) {
-        const double rise = slicing->slopes[axis] * (double)(slicing->grid->size[axis] - 1);
+        const double rise = slicing->slopes[axis] * (double)(grid->size[axis] - 1);
         *(rise < 0 ? &least : &most) += rise;
     }
     rounding += 1e-13 * (most - least);
@@ -195,51 +192,9 @@ static void catch_faces(Slicing *slicing, double rounding)
         slicing->least = -2 * rounding;
 }
 
-/* Depth is monotonic along a row, even as it is rounded, so one division and a check find where the bits change. */
-static void slice_rows(void *data, int64_t begin, int64_t end, uint32_t seat)
-{
-    (void)seat;
-    const Slicing slicing = *(const Slicing *)data;
-    const int64_t size = slicing.grid->size[0], height = slicing.grid->size[1], words = slicing.grid->row_words;
-    const double slope = slicing.slopes[0];
-    for (int64_t row = begin, y = begin % height, z = begin / height; row < end; row++) {
-        const double start = row_depth(&slicing, (double)y, (double)z), guess = (slicing.least - start) / slope;
-        const bool starts_behind = start >= slicing.least;
-        int64_t change = size;
-        if (((slope * (double)(size - 1)) + start >= slicing.least) != starts_behind) {
-            change = guess > 1 && guess < (double)size ? (int64_t)guess : 1;
-            while (((slope * (double)(change - 1)) + start >= slicing.least) != starts_behind)
-                change--;
-            while (((slope * (double)change) + start >= slicing.least) == starts_behind)
-                change++;
-        }
-        for (int64_t word = 0; word < words; word++)
-            slicing.bits[(row * words) + word] =
-                first_bits(change, word) ^ (starts_behind ? 0 : first_bits(size, word));
-        if (++y == height) {
-            y = 0;
-            z++;
-        }
-    }
-}
-
-static void finish_on_plane(const Flight *flight, Batch *batch)
-{
-    const Slicing *slicing = flight->context;
-    for (int i = 0; i < batch->count; i++) {
-        const double from =
-            (slicing->slopes[0] * batch->at[0][i]) + row_depth(slicing, batch->at[1][i], batch->at[2][i]);
-        const double share = -from / slicing->slopes[batch->steps[i] >> 1];
-        batch->t[i] = share > 0 ? share < 1 ? share : 1 : 0;
-    }
-    KERNEL_FOR(flight->grid, place_batch)(flight->grid, batch, flight->mesh);
-}
-
 static diderot_status cut_grid(const Grid *grid, const Plane *plane, Mesh **mesh)
 {
-    Slicing slicing = {.grid = grid, .bits = grid_new_bits(grid)};
-    if (!slicing.bits)
-        return DIDEROT_ERR_MEMORY;
+    Slicing slicing = {0};
     double rounding = 0;
     for (int row = 0; row < 3; row++) {
         slicing.offset += plane->normal[row] * (plane->origin[row] - grid->to_world[3][row]);
@@ -247,19 +202,23 @@ static diderot_status cut_grid(const Grid *grid, const Plane *plane, Mesh **mesh
     }
     for (uint32_t axis = 0; axis < grid->dim; axis++)
         slicing.slopes[axis] = -dot_product(plane->normal, grid->to_world[axis]);
-    catch_faces(&slicing, rounding);
-    parallel_for(grid->rows, grid->row_grain, grid->source->threads, slice_rows, &slicing);
+    catch_faces(grid, &slicing, rounding);
 
     GridCases *cases = NULL;
     diderot_status status = new_cases(grid, false, &cases);
-    Flight flight = {grid, cases, slicing.bits, NULL, finish_on_plane, &slicing};
+    Flight flight = {grid, cases, .context = &slicing};
     if (!status)
-        status = count_and_allocate(&flight, false, 0);
+        status = allocate_counts(&flight);
+    if (!status) {
+        slicing.places = (int32_t *)flight.trims; /* which a plane has no use for */
+        parallel_for(grid->size[2], (ROWS_TO_SHARE / grid->size[1]) + 1, grid->source->threads,
+                     KERNEL_FOR(grid, divide_rows), &flight);
+        status = count_and_allocate(&flight, KERNEL_FOR(grid, count_plane), false, 0);
+    }
     if (!status)
-        emit(&flight);
+        emit(&flight, KERNEL_FOR(grid, emit_plane));
     free(cases);
-    free(slicing.bits);
-    return land(status, &flight, mesh);
+    return end_flight(status, &flight, mesh);
 }
 
 /* ---- Planes through points that have coordinates ---- */

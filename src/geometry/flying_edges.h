@@ -5,6 +5,10 @@
 #include "base/parallel.h"
 #include "geometry/grid.h"
 
+typedef struct {
+    int32_t begin, end;
+} WordRange;
+
 typedef struct Flight Flight;
 
 struct Flight {
@@ -18,12 +22,25 @@ struct Flight {
 
     int64_t *first_points; /* for each direction of each row, and one more */
     int64_t *first_cells;  /* for each row, and one more */
+    WordRange *trims;      /* for each row, the words outside which nothing is crossed */
     Mesh *mesh;
 };
 
 /* Both take a Flight. */
 DECLARE_KERNEL(RangeWork, count_crossings);
 DECLARE_KERNEL(RangeWork, emit_crossings);
+
+/* The depth behind a plane, in index space. */
+typedef struct {
+    double slopes[3], offset;
+    double least;    /* depth that counts as behind */
+    int32_t *places; /* for each row, how many samples are behind; or in front, if depth rises along x */
+} Slicing;
+
+/* These take a Flight whose context is a Slicing. The first runs over layers, not rows. */
+DECLARE_KERNEL(RangeWork, divide_rows);
+DECLARE_KERNEL(RangeWork, count_plane);
+DECLARE_KERNEL(RangeWork, emit_plane);
 
 /* A crossed edge of a field's grid. */
 typedef struct {

@@ -1,10 +1,5 @@
 /* The two passes of flying edges over rows of bits. */
-#include "geometry/flying_edges.h"
-#include "geometry/samples.h"
-
-#if defined(__AVX2__)
-#include <immintrin.h>
-#endif
+#include "geometry/streams.h"
 
 /* A row of samples, and those one step along y, z and both. Past the grid, a row stands in for its neighbour. */
 typedef struct {
@@ -83,9 +78,6 @@ ALWAYS_INLINE unsigned case_at(const uint64_t *above, const Rows *rows, uint32_t
     return corners;
 }
 
-/* Calls below are specialized for whole cubes. They have the steps 1, 2 and 4, and eight streams. */
-static bool has_cubes(const Flight *flight) { return flight->grid->dim == 3 && flight->cases->step_count == 3; }
-
 ALWAYS_INLINE bool has_cells(const Rows *rows, uint32_t dim) { return !(rows->blocked & ((1U << dim) - 1)); }
 
 /* ---- Counting ---- */
@@ -99,10 +91,12 @@ ALWAYS_INLINE void count_rows(const Flight *flight, bool is_cubic, int64_t begin
     const int64_t size = grid->size[0], words = grid->row_words;
     for (Rows rows = rows_at(grid, begin); rows.row < end; next_rows(grid, &rows)) {
         int64_t points[MOST_STEPS] = {0}, cells = 0;
+        WordRange found = {INT32_MAX, 0};
         for (int64_t word = 0; word < words; word++) {
             uint64_t crossed = crossed_cells(above, &rows, size, word);
             if (!crossed && 64 * word + 1 < size) /* a last word of one sample has edges, but no cells */
                 continue;
+            found = (WordRange){found.begin < word ? found.begin : (int32_t)word, (int32_t)word + 1};
             for (uint32_t index = 0; index < step_count; index++) {
                 const unsigned step = is_cubic ? 1U << index : cases->steps[index];
                 if (is_cubic || !(step & rows.blocked))
@@ -118,6 +112,7 @@ ALWAYS_INLINE void count_rows(const Flight *flight, bool is_cubic, int64_t begin
         for (uint32_t index = 0; index < step_count; index++)
             flight->first_points[(rows.row * step_count) + index] = points[index];
         flight->first_cells[rows.row] = cells;
+        flight->trims[rows.row] = found;
     }
 }
 
@@ -132,11 +127,28 @@ void KERNEL(count_crossings)(void *data, int64_t begin, int64_t end, uint32_t se
 
 /* ---- Points ---- */
 
-static void finish_batch(const Flight *flight, Batch *batch)
+static void finish_batch(const Flight *flight, Batch *batch, int count)
 {
+    batch->count = count;
     flight->finish(flight, batch);
-    batch->first += batch->count;
-    batch->count = 0;
+    batch->first += count;
+}
+
+enum { GROUP = 4 };
+
+/* Whole groups are stored, whatever the count, so that most words take no branch that depends on it. */
+ALWAYS_INLINE void list_edges(uint64_t edges, int32_t x, const Rows *rows, unsigned step, Batch *batch, int at)
+{
+    do {
+        for (int i = 0; i < GROUP; i++, edges &= edges - 1)
+            batch->at[0][at + i] = x + __builtin_ctzll(edges | (uint64_t)1 << 63);
+        for (int i = 0; i < GROUP; i++) {
+            batch->at[1][at + i] = (int32_t)rows->y;
+            batch->at[2][at + i] = (int32_t)rows->z;
+            batch->steps[at + i] = (int32_t)step;
+        }
+        at += GROUP;
+    } while (edges);
 }
 
 ALWAYS_INLINE void emit_points(const Flight *flight, bool is_cubic, int64_t begin, int64_t end)
@@ -144,95 +156,62 @@ ALWAYS_INLINE void emit_points(const Flight *flight, bool is_cubic, int64_t begi
     const Grid *grid = flight->grid;
     const uint32_t step_count = is_cubic ? 3 : flight->cases->step_count;
     const int64_t size = grid->size[0];
+    const uint64_t *above = flight->above;
     Batch batch;
     batch.first = flight->first_points[begin * step_count];
     int count = 0;
     for (Rows rows = rows_at(grid, begin); rows.row < end; next_rows(grid, &rows)) {
-        const int64_t *firsts = flight->first_points + (rows.row * step_count);
+        const WordRange trim = flight->trims[rows.row];
+        if (!trim.end)
+            continue;
+#pragma GCC unroll 3
         for (uint32_t index = 0; index < step_count; index++) {
             const unsigned step = is_cubic ? 1U << index : flight->cases->steps[index];
-            for (int64_t word = 0, left = firsts[index + 1] - firsts[index]; left; word++) {
-                for (uint64_t edges = crossed_edges(flight->above, &rows, size, word, step); edges;
-                     edges &= edges - 1) {
-                    batch.at[0][count] = (int32_t)(64 * word) + __builtin_ctzll(edges);
-                    batch.at[1][count] = (int32_t)rows.y;
-                    batch.at[2][count] = (int32_t)rows.z;
-                    batch.steps[count] = (int32_t)step;
-                    left--;
-                    if (++count == BATCH) {
-                        batch.count = count;
-                        finish_batch(flight, &batch);
-                        count = 0;
-                    }
+            for (int32_t word = trim.begin; word < trim.end && (is_cubic || !(step & rows.blocked)); word++) {
+                const uint64_t edges = crossed_edges(above, &rows, size, word, step);
+                const int found = __builtin_popcountll(edges);
+                if (count + found + GROUP > BATCH) {
+                    finish_batch(flight, &batch, count);
+                    count = 0;
                 }
+                list_edges(edges, 64 * word, &rows, step, &batch, count);
+                count += found;
             }
         }
     }
-    batch.count = count;
-    if (count)
-        finish_batch(flight, &batch);
+    finish_batch(flight, &batch, count);
 }
 
 /* ---- Cells ---- */
-
-ALWAYS_INLINE void start_streams(const Flight *flight, const Rows *rows, uint32_t count, int32_t next[MOST_STREAMS])
-{
-    const GridCases *cases = flight->cases;
-    for (uint32_t stream = 0; stream < count; stream++) {
-        const unsigned corner = cases->streams[stream].corner;
-        const int64_t row = rows->row + (corner >> 1 & 1) + ((corner >> 2) * flight->grid->size[1]);
-        next[stream] = (int32_t)flight->first_points[(row * cases->step_count) + cases->streams[stream].step_index];
-    }
-}
 
 static void emit_row_of_cells(const Flight *flight, const Rows *rows, int32_t *out)
 {
     const Grid *grid = flight->grid;
     const GridCases *cases = flight->cases;
     int32_t next[MOST_STREAMS] = {0};
-    start_streams(flight, rows, cases->stream_count, next);
-    for (int64_t word = 0; word < grid->row_words; word++) {
+    start_streams(flight, rows->row, next);
+    for (int64_t word = flight->trims[rows->row].begin; word < flight->trims[rows->row].end; word++) {
         const uint64_t kept = flight->numbers ? full_cells(flight->numbers, rows, word) : ~(uint64_t)0;
         for (uint64_t cells = crossed_cells(flight->above, rows, grid->size[0], word); cells; cells &= cells - 1) {
             const int bit = __builtin_ctzll(cells);
             const unsigned corners = case_at(flight->above, rows, grid->dim, (64 * word) + bit);
-            const GridCase *found = &cases->cases[corners];
             const uint32_t count = kept >> bit & 1 ? grid->dim * cases->cell_counts[corners] : 0;
-            for (uint32_t i = 0; i < count; i++)
-                *out++ = next[found->streams[i]] + found->skips[i];
-            for (int stream = 0; stream < MOST_STREAMS; stream++)
-                next[stream] += found->advances[stream];
+            out = emit_case(&cases->cases[corners], count, next, out);
         }
     }
 }
 
 #if defined(__AVX2__)
-enum { OVERRUN = 16 };
-
-ALWAYS_INLINE __m256i widen(const uint8_t *eight) { return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)eight)); }
-
-/* The eight streams fill a register, and a cube's triangles are two shuffles of it. This writes past the row's end. */
 ALWAYS_INLINE void emit_row_of_cubes(const Flight *flight, const Rows *rows, int32_t *out)
 {
     const GridCases *cases = flight->cases;
     const uint64_t *above = flight->above;
-    const int64_t size = flight->grid->size[0], words = flight->grid->row_words;
-    int32_t firsts[MOST_STREAMS];
-    start_streams(flight, rows, 8, firsts);
-    __m256i next =
-        _mm256_setr_epi32(firsts[0], firsts[1], firsts[2], firsts[3], firsts[4], firsts[5], firsts[6], firsts[7]);
-    for (int64_t word = 0; word < words; word++) {
-        for (uint64_t cells = crossed_cells(above, rows, size, word); cells; cells &= cells - 1) {
-            const unsigned corners = case_at(above, rows, 3, (64 * word) + __builtin_ctzll(cells));
-            const GridCase *found = &cases->cases[corners];
-            for (int i = 0; i < OVERRUN; i += 8)
-                _mm256_storeu_si256((__m256i *)(out + i),
-                                    _mm256_add_epi32(_mm256_permutevar8x32_epi32(next, widen(found->streams + i)),
-                                                     widen(found->skips + i)));
-            out += 3 * cases->cell_counts[corners];
-            next = _mm256_add_epi32(next, widen(found->advances));
-        }
-    }
+    const int64_t size = flight->grid->size[0];
+    const WordRange trim = flight->trims[rows->row];
+    __m256i next = start_cube_streams(flight, rows->row);
+    for (int64_t word = trim.begin; word < trim.end; word++)
+        for (uint64_t cells = crossed_cells(above, rows, size, word); cells; cells &= cells - 1)
+            out = emit_cube(cases, case_at(above, rows, 3, (64 * word) + __builtin_ctzll(cells)), &next, out);
 }
 #endif
 
@@ -245,7 +224,7 @@ static void emit_cells(const Flight *flight, int64_t begin, int64_t end)
             continue;
         int32_t *out = (int32_t *)flight->mesh->cells->data + (grid->dim * firsts[rows.row]);
 #if defined(__AVX2__)
-        if (has_cubes(flight) && !flight->numbers && 3 * (firsts[end] - firsts[rows.row + 1]) >= OVERRUN) {
+        if (has_cubes(flight) && !flight->numbers && may_overrun(flight, rows.row, end)) {
             emit_row_of_cubes(flight, &rows, out);
             continue;
         }

@@ -166,24 +166,31 @@ void KERNEL(measure_batch)(const Grid *grid, double level, Batch *batch, const M
 
 /* ---- Positions and carried values ---- */
 
-ALWAYS_INLINE void interpolate_as(SampleType sample, const GridArray *view, int64_t offset, const Batch *batch,
-                                  double *restrict out)
+/* Nothing else is in the loop of loads, so that many of their cache misses overlap. */
+ALWAYS_INLINE void load_values_as(SampleType sample, const GridArray *view, int64_t offset, const Batch *batch,
+                                  double ends[2][BATCH])
 {
+    const char *places[2][BATCH];
     for (int i = 0; i < batch->count; i++) {
-        const char *at = first_sample(view, batch, i) + offset;
-        const double from = sample_at(at, sample), to = sample_at(at + view->steps[batch->steps[i]], sample);
-        out[i] = blend(from, to, batch->t[i]);
+        places[0][i] = first_sample(view, batch, i) + offset;
+        places[1][i] = places[0][i] + view->steps[batch->steps[i]];
     }
+    for (int end = 0; end < 2; end++)
+        for (int i = 0; i < batch->count; i++)
+            ends[end][i] = sample_at(places[end][i], sample);
 }
 
 static void interpolate(const GridArray *view, int64_t offset, const Batch *batch, double *out)
 {
+    double ends[2][BATCH];
     switch (view->array->sample) {
-#define INTERPOLATE(name, type)                                                                                        \
-    case name: interpolate_as(name, view, offset, batch, out); break;
-        EACH_SAMPLE_TYPE(INTERPOLATE)
-    default: memset(out, 0, BATCH * sizeof *out);
+#define LOAD_VALUES(name, type)                                                                                        \
+    case name: load_values_as(name, view, offset, batch, ends); break;
+        EACH_SAMPLE_TYPE(LOAD_VALUES)
+    default: memset(ends, 0, sizeof ends);
     }
+    for (int i = 0; i < batch->count; i++)
+        out[i] = blend(ends[0][i], ends[1][i], batch->t[i]);
 }
 
 static void carry(const Grid *grid, const Batch *batch, const Array *from, const Array *to)

@@ -9,7 +9,7 @@ geometry_kernels = []
 foreach name, flags : geometry_cpus
   geometry_kernels += static_library(
     'geometry_' + name,
-    files('kernel_classify.c', 'kernel_edges.c', 'kernel_points.c'),
+    files('kernel_classify.c', 'kernel_edges.c', 'kernel_plane.c', 'kernel_points.c'),
     c_args: geometry_flags + flags,
     override_options: get_option('b_sanitize') == 'none' ? ['optimization=3'] : [],
     dependencies: image_dep,
