@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import re
 import subprocess
 import sys
 
@@ -213,14 +214,14 @@ def test_anatomical_space_is_kept_and_can_be_turned(tmp_path):
 def test_points_move_onto_the_level_set(options, tolerance):
     # Both kernels reproduce quadratics, so |∇F| is twice the radius.
     field = diderot.derive("exp(-|∇F|)", F=diderot.field(ball(), "c4hexic"))
-    mesh = diderot.contour(field, np.exp(-9), carry={"f": diderot.field(ball(), "ctmr")}, options=options)
+    mesh = diderot.contour(field, np.exp(-7), carry={"f": diderot.field(ball(), "ctmr")}, options=options)
     assert is_closed(mesh)
-    assert_allclose(np.linalg.norm(mesh.points, axis=1), 4.5, atol=10 * tolerance)
-    assert_allclose(mesh.normals, mesh.points / 4.5, atol=100 * tolerance)
-    assert_allclose(mesh.point_data["f"], -(4.5**2), atol=100 * tolerance)
-    rough = diderot.contour(field, np.exp(-9), refine=False, options=options)
+    assert_allclose(np.linalg.norm(mesh.points, axis=1), 3.5, atol=10 * tolerance)
+    assert_allclose(mesh.normals, mesh.points / 3.5, atol=100 * tolerance)
+    assert_allclose(mesh.point_data["f"], -(3.5**2), atol=100 * tolerance)
+    rough = diderot.contour(field, np.exp(-7), refine=False, options=options)
     assert_array_equal(rough.triangles, mesh.triangles)
-    assert np.abs(np.linalg.norm(rough.points, axis=1) - 4.5).max() > 0.1
+    assert np.abs(np.linalg.norm(rough.points, axis=1) - 3.5).max() > 0.1
 
 
 def test_slabs_of_a_field_join_up():
@@ -455,3 +456,14 @@ diderot.contour(stripes, 0.5, options={"threads": 1})"""
     )
     megabytes = np.ceil(511 * (150**2 * 24 + 149**2 * 2 * 12) / 1e6)
     assert f"OutOfMemoryError: the mesh needs {megabytes:.0f} MB of memory, but only" in done.stderr
+
+
+def test_manual(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    diderot.save(400 + 400 * np.tanh(6 - np.linalg.norm(positions((21, 21, 21)) - 10.1, axis=-1)), "scan.nrrd")
+    names = {}
+    for sample in re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/geometry.md").read_text("utf-8"), re.S | re.M):
+        exec(sample, names)
+    for name in ("skull", "strong"):
+        assert area(names[name]) == pytest.approx(4 * np.pi * 36, rel=0.06)
+    assert area(names["triangle"]) == pytest.approx(np.sqrt(3) / 8)

@@ -71,7 +71,9 @@ def check_all_parts(data, mesh):
         assert_array_equal(to_numpy(data.GetPointData().GetNormals()), in_space(mesh.normals))
     for ours, theirs in ((mesh.point_data, data.GetPointData()), (mesh.cell_data, data.GetCellData())):
         for name, values in ours.items():
-            assert_array_equal(to_numpy(theirs.GetArray(name)), values, strict=True)
+            assert_array_equal(
+                to_numpy(theirs.GetArray(name) or theirs.GetArray(name.replace("\n", " "))), values, strict=True
+            )
 
 
 @pytest.mark.parametrize("kind", ["points", "lines", "triangles", "quads"])
