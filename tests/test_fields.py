@@ -1,10 +1,15 @@
 """Fields beside SciPy's splines and filters."""
 
 import itertools
+import os
+import subprocess
+import sys
 
 import diderot as dd
 import numpy as np
+import opencl_drivers
 import pytest
+from harness import ROOT
 from scipy import ndimage
 
 pytestmark = pytest.mark.unsanitized
@@ -112,3 +117,25 @@ def test_anatomical_spaces(tmp_path):
     assert dd.probe("L + 10*R", [-5.25, 0, 0], L=left, R=right, options={"space": "RAS"}) == 0.25
     with pytest.raises(dd.Error, match="space=RAS"):
         dd.probe("L + R", [0, 0, 0], L=left, R=right)
+
+
+ON_A_DEVICE = """
+import diderot, numpy as np
+field, options = diderot.field(np.load("array.npy"), border="mirror"), {"device": "opencl"}
+np.save("probed.npy", field(np.load("points.npy"), options=options))
+np.save("resampled.npy", diderot.resample("F", F=field, options=options).array)
+"""
+
+
+def test_on_a_device(tmp_path):
+    """In a process of its own, since a driver stays loaded."""
+    if not opencl_drivers.vendors("intel").exists():
+        pytest.skip("the OpenCL driver intel is not installed")
+    array, points = noise(9, 10, 11), noise(7, 50, 3) * 12 - 1
+    np.save(tmp_path / "array.npy", array)
+    np.save(tmp_path / "points.npy", points)
+    settings = {"OCL_ICD_VENDORS": str(opencl_drivers.vendors("intel")), "PYTHONPATH": str(ROOT / "bindings/python")}
+    subprocess.run([sys.executable, "-c", ON_A_DEVICE], cwd=tmp_path, env=os.environ | settings, check=True)
+    for name, coordinates in [("probed", np.moveaxis(points, -1, 0)), ("resampled", np.indices(array.shape))]:
+        expected = ndimage.map_coordinates(array, coordinates, mode="reflect", prefilter=False)
+        np.testing.assert_allclose(np.load(tmp_path / f"{name}.npy"), expected, atol=1e-5)
