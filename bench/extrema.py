@@ -72,7 +72,7 @@ def flying_edges(volume: Array) -> Callable[[], object]:
     vtkSMPTools.SetBackend("Sequential")
     image = vtkImageData()
     image.SetDimensions(*volume.shape)
-    image.GetPointData().SetScalars(numpy_to_vtk(volume.ravel("F"), deep=True))
+    image.GetPointData().SetScalars(numpy_to_vtk(volume.ravel("F"), deep=True))  # type: ignore[no-untyped-call]
 
     def contour() -> None:
         algorithm = vtkFlyingEdges3D()
@@ -105,7 +105,7 @@ def in_memory(bench: Bench, volume: Array) -> None:
     chosen = whole.arcs[:: len(whole.arcs) // 100 + 1]
     check_arcs(volume, saddles[chosen[:, 0]], extrema[chosen[:, 1]])
 
-    jobs = {
+    jobs: dict[str, Callable[[], object]] = {
         f"`vtkFlyingEdges3D` at {ISOVALUE}": flying_edges(volume),
         "classifying": lambda: classify(volume, parts),
         "classifying, in C order": lambda: classify(c_order, parts),
@@ -161,7 +161,14 @@ def streamed(bench: Bench, volume: Array) -> None:
             tiled[:, :, layer] = np.tile(volume[:, :, layer % volume.shape[2]], (TILES, TILES))
         tiled.flush()
         began = time.perf_counter()
-        command = [BUILD / "src/cli/diderot", "extrema", "--threads=1", *bench.flags, "--memory", BUDGET]
+        command: list[str | Path] = [
+            BUILD / "src/cli/diderot",
+            "extrema",
+            "--threads=1",
+            *bench.flags,
+            "--memory",
+            BUDGET,
+        ]
         run = execute([*command, source, "-o", result], bench.scratch)
         seconds = time.perf_counter() - began
         counts = check_streamed(volume, tiled, result)

@@ -105,16 +105,22 @@ static diderot_status allocate(Drawing *drawing, SampleType real)
                            .cell_count = info->arcs + between};
     const double data_bytes = ((17.0 + (4 * grid->dim)) * (double)plan.point_count) + (4 * (double)plan.cell_count);
     diderot_status status = mesh_check_plan(&plan, data_bytes);
-    if (status || (status = mesh_allocate(&plan, &drawing->mesh)))
+    if (!status)
+        status = mesh_allocate(&plan, &drawing->mesh);
+    if (status)
         return status;
     Mesh *mesh = drawing->mesh;
     mesh->points->space = grid->space;
     const SampleType exact = sample_bytes(grid->sample) < 4 || grid->sample == SAMPLE_F32 ? real : SAMPLE_F64;
     const int64_t dim = grid->dim;
-    if ((status = mesh_allocate_data(mesh, DIDEROT_PER_POINT, "value", exact, 0, NULL, &drawing->values)) ||
-        (status = mesh_allocate_data(mesh, DIDEROT_PER_POINT, "persistence", exact, 0, NULL, &drawing->persistence)) ||
-        (status = mesh_allocate_data(mesh, DIDEROT_PER_POINT, "kind", SAMPLE_U8, 0, NULL, &drawing->kinds)) ||
-        (status = mesh_allocate_data(mesh, DIDEROT_PER_POINT, "index", SAMPLE_I32, 1, &dim, &drawing->indices)))
+    status = mesh_allocate_data(mesh, DIDEROT_PER_POINT, "value", exact, 0, NULL, &drawing->values);
+    if (!status)
+        status = mesh_allocate_data(mesh, DIDEROT_PER_POINT, "persistence", exact, 0, NULL, &drawing->persistence);
+    if (!status)
+        status = mesh_allocate_data(mesh, DIDEROT_PER_POINT, "kind", SAMPLE_U8, 0, NULL, &drawing->kinds);
+    if (!status)
+        status = mesh_allocate_data(mesh, DIDEROT_PER_POINT, "index", SAMPLE_I32, 1, &dim, &drawing->indices);
+    if (status)
         return status;
     return mesh_allocate_data(mesh, DIDEROT_PER_CELL, "arc", SAMPLE_I32, 0, NULL, &drawing->arc_numbers);
 }

@@ -108,7 +108,9 @@ static diderot_status read_request(Array *image, diderot_field *field, const cha
     const char *texts[] = {"max", "off", NULL, "off"};
     *request = (Request){0};
     diderot_status status = read_settings(settings, names, texts);
-    if (status || (status = operator_options(options, &request->options)))
+    if (!status)
+        status = operator_options(options, &request->options);
+    if (status)
         return status;
     request->plan = (SweepPlan){.threads = request->options.threads};
     for (const char *const *option = options; option && *option; option++)
@@ -171,7 +173,8 @@ diderot_status diderot_extremum_graph_to_file(diderot_array *image, diderot_fiel
         return fail(DIDEROT_ERR_FILE, "%s: a graph is streamed as .extrema or .csv", path);
     if (request.keeps_paths)
         return fail(DIDEROT_ERR_ARGUMENT, "a graph that is streamed to a file has no paths");
-    if ((status = diderot_internal_check_graph_save(path)))
+    status = diderot_internal_check_graph_save(path);
+    if (status)
         return status;
     Text folder = {0};
     find_scratch_folder(path, &folder);
@@ -223,7 +226,9 @@ diderot_status diderot_graph_simplify(diderot_graph *graph, const char *const *s
     OperatorOptions chosen;
     Thresholds thresholds;
     diderot_status status = operator_options(options, &chosen);
-    if (status || (status = read_thresholds(settings, graph->info.range, &thresholds)))
+    if (!status)
+        status = read_thresholds(settings, graph->info.range, &thresholds);
+    if (status)
         return status;
     return hand_over(graph_simplify(graph, &thresholds, chosen.threads, simplified), simplified);
 }
@@ -236,7 +241,9 @@ diderot_status diderot_graph_array(diderot_graph *graph, diderot_graph_table tab
     REQUIRE(graph);
     OperatorOptions chosen;
     diderot_status status = operator_options(options, &chosen);
-    if (!status && (status = graph_array(graph, table, chosen.threads, array))) {
+    if (!status)
+        status = graph_array(graph, table, chosen.threads, array);
+    if (status) {
         array_release(*array);
         *array = NULL;
     }
@@ -270,7 +277,9 @@ diderot_status diderot_graph_save(diderot_graph *graph, const char *path, const 
     REQUIRE(graph);
     REQUIRE(path);
     diderot_status status = diderot_internal_check_options(options);
-    if (status || (status = diderot_internal_check_graph_save(path)))
+    if (!status)
+        status = diderot_internal_check_graph_save(path);
+    if (status)
         return status;
     if (tables_can_save(path))
         return tables_save(&graph->tables, path);

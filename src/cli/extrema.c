@@ -133,7 +133,7 @@ static void write_value(FILE *out, const diderot_array *values, int64_t n)
 
 static ExitStatus write_pairs(const OperatorLine *given, diderot_graph *graph, FILE *out)
 {
-    enum { PAIRS, PERSISTENCE, INDICES, VALUES = INDICES + 2, COUNT = VALUES + 2 };
+    enum { PAIRS, PERSISTENCE, INDICES, SADDLE_INDICES, VALUES, SADDLE_VALUES, COUNT };
     static const diderot_graph_table tables[COUNT] = {DIDEROT_GRAPH_PAIRS,           DIDEROT_GRAPH_PERSISTENCE,
                                                       DIDEROT_GRAPH_EXTREMA,         DIDEROT_GRAPH_SADDLES,
                                                       DIDEROT_GRAPH_EXTREMUM_VALUES, DIDEROT_GRAPH_SADDLE_VALUES};
@@ -205,8 +205,9 @@ static ExitStatus save_graph(const OperatorLine *given, diderot_graph *graph)
         diderot_mesh_free(mesh);
     }
     diderot_array *labels = NULL;
-    if (!status && operator_text(given, "--segmentation") &&
-        !(status = fetch(given, graph, DIDEROT_GRAPH_SEGMENTATION, &labels)))
+    if (!status && operator_text(given, "--segmentation"))
+        status = fetch(given, graph, DIDEROT_GRAPH_SEGMENTATION, &labels);
+    if (labels)
         status = report_status(diderot_array_save(labels, operator_text(given, "--segmentation")));
     diderot_array_free(labels);
     return status;
@@ -220,7 +221,11 @@ static ExitStatus use_graph(const OperatorLine *given, const Settings *threshold
         status = report_status(diderot_graph_simplify(found, thresholds->list, given->options, &graph));
     else
         graph = diderot_graph_retain(found);
-    if (!status && !(status = save_graph(given, graph)) && !(status = save_table(given, "--pairs", write_pairs, graph)))
+    if (!status)
+        status = save_graph(given, graph);
+    if (!status)
+        status = save_table(given, "--pairs", write_pairs, graph);
+    if (!status)
         status = save_table(given, "--curve", write_curve, graph);
     if (!status && first_given(given, (const char *[]){"--output", "--segmentation", "--pairs", "--curve", NULL})) {
         show_graph(stderr, graph);
@@ -296,7 +301,9 @@ static ExitStatus perform(const OperatorLine *given)
     add_setting(&thresholds, "persistence", operator_text(given, "--persistence"));
     add_setting(&thresholds, "saturated", operator_text(given, "--saturated"));
     ExitStatus status = report_status(diderot_internal_check_thresholds(thresholds.list));
-    if (status || (status = check_outputs(given)))
+    if (!status)
+        status = check_outputs(given);
+    if (status)
         return status;
     diderot_graph *graph = NULL;
     status = diderot_internal_is_graph_file(given->path) ? load_graph(given, &graph) : find_graph(given, &graph);

@@ -166,7 +166,10 @@ static diderot_status measure_edges(Graph *graph, bool is_saturated, uint32_t th
     diderot_status status = DIDEROT_OK;
     if (!graph->derivation.original) {
         status = graph_prepare(graph, NEEDS_SATURATION, threads);
-    } else if (!graph->bundle.saturated && !(status = graph_new(&alone))) {
+    } else if (!graph->bundle.saturated) {
+        status = graph_new(&alone);
+        if (status)
+            return status;
         alone->tables = graph->tables;
         graph_describe(alone);
         status = graph_prepare(alone, NEEDS_SATURATION, threads);
@@ -188,7 +191,8 @@ diderot_status graph_array(Graph *graph, diderot_graph_table table, uint32_t thr
     diderot_status status = DIDEROT_OK;
     if (table >= DIDEROT_GRAPH_PERSISTENCE && table <= DIDEROT_GRAPH_EDGES) {
         const bool needs_bundle = table == DIDEROT_GRAPH_EDGES && graph == original;
-        if ((status = graph_prepare(original, needs_bundle ? NEEDS_BUNDLE : NEEDS_PAIRING, threads)))
+        status = graph_prepare(original, needs_bundle ? NEEDS_BUNDLE : NEEDS_PAIRING, threads);
+        if (status)
             return status;
     }
     switch (table) {

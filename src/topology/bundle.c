@@ -52,7 +52,8 @@ static diderot_status allocate_edges(void *data, int64_t total)
 {
     Listing *listing = data;
     listing->count = total;
-    if (!(listing->joined = memory_new(total, 2 * sizeof(uint64_t), purpose)))
+    listing->joined = memory_new(total, 2 * sizeof(uint64_t), purpose);
+    if (!listing->joined)
         return DIDEROT_ERR_MEMORY;
     listing->edges = listing->joined + total;
     return DIDEROT_OK;
@@ -73,8 +74,10 @@ diderot_status bundle_make(const Graph *graph, const int64_t *survivors, uint32_
             listing.edges[count++] = listing.edges[n];
     if (!status)
         status = parallel_sort(listing.edges, NULL, 0, count, threads);
-    if (!status && !(bundle->edges = memory_new(count, sizeof(Edge), purpose)))
-        status = DIDEROT_ERR_MEMORY;
+    if (!status) {
+        bundle->edges = memory_new(count, sizeof(Edge), purpose);
+        status = bundle->edges ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
+    }
     if (!status) {
         memcpy(bundle->edges, listing.edges, (size_t)count * sizeof(Edge));
         bundle->count = count;

@@ -4,9 +4,6 @@
 
 enum { GRAIN = 1 << 15 };
 
-/* By the logarithm of a key's bytes. */
-extern const Loops portable_loops[4], avx2_loops[4];
-
 const Loops *loops_for(uint32_t key_bytes, const char *cpu)
 {
     const int width = __builtin_ctz(key_bytes);

@@ -36,6 +36,9 @@ typedef struct {
     void (*classify)(const Slab *slab, int64_t begin, int64_t end);
 } Loops;
 
+/* By the logarithm of a key's bytes. Only x86-64 has the second. */
+extern const Loops portable_loops[4], avx2_loops[4];
+
 /* `cpu` is the option of that name, or NULL. */
 const Loops *loops_for(uint32_t key_bytes, const char *cpu);
 Classifier cpu_classifier(const Loops *loops);

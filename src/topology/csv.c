@@ -72,14 +72,18 @@ static diderot_status write_piece(Tables *tables, bool of_saddles, int64_t first
     char *values = NULL;
     diderot_status status =
         column_read(&columns[of_saddles ? SADDLE_POINTS : EXTREMUM_POINTS], first, count, (void **)&points);
-    if (status || (status = column_read(value_column, first, count, (void **)&values)))
+    if (!status)
+        status = column_read(value_column, first, count, (void **)&values);
+    if (status)
         return status;
     if (of_saddles) {
-        if ((status = column_read(&columns[SADDLE_DEGREES], first, count, (void **)&degrees)))
+        status = column_read(&columns[SADDLE_DEGREES], first, count, (void **)&degrees);
+        if (status)
             return status;
         for (int64_t n = 0; n < count; n++)
             arcs += degrees[n];
-        if ((status = column_read(&columns[ARC_ENDS], *arc, arcs, (void **)&ends)))
+        status = column_read(&columns[ARC_ENDS], *arc, arcs, (void **)&ends);
+        if (status)
             return status;
         *arc += arcs;
     }

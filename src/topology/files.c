@@ -165,7 +165,8 @@ static diderot_status read_columns(Reader *reader, const FileHeader *header, Tab
     for (int name = 0; !status && name < COLUMN_COUNT; name++) {
         Column *column = &tables->columns[name];
         void *items = NULL;
-        if (!(status = column_room(column, 0, counts[name], &items)))
+        status = column_room(column, 0, counts[name], &items);
+        if (!status)
             status = reader_read(reader, items, (size_t)counts[name] * column->item_bytes);
         column->count = counts[name];
     }
@@ -187,7 +188,8 @@ static diderot_status read_graph(Reader *reader, Graph *graph)
         return fail(DIDEROT_ERR_FILE, "it has version %" PRId64 " of the format, but only version %d is known",
                     header.version, VERSION);
     Grid grid;
-    if ((status = read_grid(&header, &grid)))
+    status = read_grid(&header, &grid);
+    if (status)
         return status;
     tables_init(&graph->tables, &grid);
     const KeyCode code = key_code(&grid);
@@ -197,9 +199,14 @@ static diderot_status read_graph(Reader *reader, Graph *graph)
     graph->tables.range = grid.of_minima ? (KeyRange){most, least} : (KeyRange){least, most};
     if (code.is_real && (isnan(real_of_key(&code, least)) || isnan(real_of_key(&code, most))))
         return fail_damaged("its range is NaN");
-    if ((status = read_columns(reader, &header, &graph->tables)) ||
-        (status = check_nodes(graph, EXTREMUM_POINTS, EXTREMUM_VALUES)) ||
-        (status = check_nodes(graph, SADDLE_POINTS, SADDLE_VALUES)) || (status = check_arcs(graph)))
+    status = read_columns(reader, &header, &graph->tables);
+    if (!status)
+        status = check_nodes(graph, EXTREMUM_POINTS, EXTREMUM_VALUES);
+    if (!status)
+        status = check_nodes(graph, SADDLE_POINTS, SADDLE_VALUES);
+    if (!status)
+        status = check_arcs(graph);
+    if (status)
         return status;
     graph_describe(graph);
     return DIDEROT_OK;

@@ -27,11 +27,12 @@ static inline int64_t grid_point_count(const Grid *grid)
 
 static inline void grid_indices(const Grid *grid, int64_t point, int64_t *indices)
 {
-    for (uint32_t axis = 0; axis + 1 < grid->dim; axis++) {
+    uint32_t axis = 0;
+    for (; axis + 1 < grid->dim && axis + 1 < GRID_MAX_DIM; axis++) {
         indices[axis] = point % grid->shape[axis];
         point /= grid->shape[axis];
     }
-    indices[grid->dim - 1] = point;
+    indices[axis] = point;
 }
 
 /* Fails if the grid has no points, or too many to count. */

@@ -69,6 +69,6 @@ void link_init(Link *link, const Grid *grid)
     if (link->dim <= LINK_TABLE_DIM) {
         static pthread_once_t once = PTHREAD_ONCE_INIT;
         pthread_once(&once, fill_tables);
-        link->table = &tables[link->dim - 2];
+        link->table = &tables[link->dim == LINK_TABLE_DIM];
     }
 }

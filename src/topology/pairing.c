@@ -132,27 +132,30 @@ static diderot_status sort_pairs(const Graph *graph, uint32_t threads, Pairing *
 static diderot_status fill_pairing(const Graph *graph, uint32_t threads, Pairing *pairing)
 {
     const int64_t extrema = graph->info.extrema, saddles = graph->info.saddles;
-    if (!(pairing->first_arcs = memory_new(saddles + 1, sizeof(int64_t), purpose)))
+    pairing->first_arcs = memory_new(saddles + 1, sizeof(int64_t), purpose);
+    if (!pairing->first_arcs)
         return DIDEROT_ERR_MEMORY;
     const uint8_t *degrees = (const uint8_t *)graph->tables.columns[SADDLE_DEGREES].items;
     pairing->first_arcs[0] = 0;
     for (int64_t n = 0; n < saddles; n++)
         pairing->first_arcs[n + 1] = pairing->first_arcs[n] + degrees[n];
 
-    if (!(pairing->heights = memory_new(extrema, sizeof(int64_t), purpose)))
+    pairing->heights = memory_new(extrema, sizeof(int64_t), purpose);
+    if (!pairing->heights)
         return DIDEROT_ERR_MEMORY;
     const KeyCode code = key_code(&graph->tables.grid);
     const void *values = graph->tables.columns[EXTREMUM_VALUES].items;
     for (int64_t n = 0; n < extrema; n++)
         pairing->heights[n] = key_of_bits(&code, load_signed(values, n, code.bytes));
 
-    if (!(pairing->falling_saddles = memory_new(saddles, sizeof(int64_t), purpose)))
+    pairing->falling_saddles = memory_new(saddles, sizeof(int64_t), purpose);
+    if (!pairing->falling_saddles)
         return DIDEROT_ERR_MEMORY;
     diderot_status status = sort_saddles(graph, &code, threads, pairing->falling_saddles);
-    if (!status && !(pairing->pairs = memory_new(extrema, sizeof(Pair), purpose)))
-        status = DIDEROT_ERR_MEMORY;
-    if (!status)
-        status = find_pairs(graph, &code, pairing);
+    if (status)
+        return status;
+    pairing->pairs = memory_new(extrema, sizeof(Pair), purpose);
+    status = pairing->pairs ? find_pairs(graph, &code, pairing) : DIDEROT_ERR_MEMORY;
     return status ? status : sort_pairs(graph, threads, pairing);
 }
 
@@ -178,11 +181,10 @@ diderot_status forest_make(const Graph *graph, int64_t count, Forest *forest)
 {
     const int64_t extrema = graph->info.extrema, *ends = graph_numbers(graph, ARC_ENDS), root = INT64_MAX / 2;
     const Pair *pairs = graph->pairing.pairs;
-    int64_t *degrees = NULL;
-    *forest = (Forest){0};
-    if (!(forest->pair_up = memory_new(extrema, sizeof(int64_t), purpose)) ||
-        !(forest->rising = memory_new(count, sizeof(int64_t), purpose)) ||
-        !(degrees = memory_new(extrema, sizeof *degrees, purpose)))
+    forest->pair_up = memory_new(extrema, sizeof(int64_t), purpose);
+    forest->rising = memory_new(count, sizeof(int64_t), purpose);
+    int64_t *degrees = forest->pair_up && forest->rising ? memory_new(extrema, sizeof *degrees, purpose) : NULL;
+    if (!degrees)
         return DIDEROT_ERR_MEMORY;
     for (int64_t n = 0; n < extrema; n++) {
         degrees[n] = root;

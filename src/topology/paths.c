@@ -94,8 +94,9 @@ static diderot_status walk_arcs(Walking *walking, uint32_t threads, Array **arra
     const Graph *original = walking->original;
     const int64_t arcs = walking->graph->info.arcs, cancelled = walking->graph->derivation.cancelled;
     diderot_status status = forest_make(original, cancelled, &walking->forest);
-    if (status || !(walking->to_root = memory_new(original->info.extrema, sizeof(int64_t), "the paths")) ||
-        !(walking->offsets = memory_new(arcs + 1, sizeof(int64_t), "the paths")))
+    walking->to_root = memory_new(original->info.extrema, sizeof(int64_t), "the paths");
+    walking->offsets = memory_new(arcs + 1, sizeof(int64_t), "the paths");
+    if (status || !walking->to_root || !walking->offsets)
         return DIDEROT_ERR_MEMORY;
     memset(walking->to_root, 0, (size_t)original->info.extrema * sizeof(int64_t));
     for (int64_t n = cancelled; n-- > 0;) {
@@ -123,7 +124,9 @@ static diderot_status walk_arcs(Walking *walking, uint32_t threads, Array **arra
 diderot_status graph_paths(Graph *graph, uint32_t threads, Array **array)
 {
     diderot_status status = require_paths(graph);
-    if (status || (status = graph_prepare(graph_original(graph), NEEDS_PAIRING, threads)))
+    if (!status)
+        status = graph_prepare(graph_original(graph), NEEDS_PAIRING, threads);
+    if (status)
         return status;
     Walking walking = {.graph = graph, .original = graph_original(graph)};
     link_init(&walking.link, &graph->tables.grid);
@@ -181,9 +184,13 @@ diderot_status graph_segmentation(Graph *graph, uint32_t threads, Array **array)
     const SampleType sample = job.is_wide ? SAMPLE_I64 : SAMPLE_I32;
     const int64_t count = grid_point_count(grid);
     diderot_status status = require_paths(graph);
-    if (status || (status = memory_check((double)count * sample_bytes(sample), "the segmentation")) ||
-        (status = array_describe_file(sample, grid->dim, grid->shape, false, array)) ||
-        (status = array_allocate(*array)))
+    if (!status)
+        status = memory_check((double)count * sample_bytes(sample), "the segmentation");
+    if (!status)
+        status = array_describe_file(sample, grid->dim, grid->shape, false, array);
+    if (!status)
+        status = array_allocate(*array);
+    if (status)
         return status;
     (*array)->tensor_rank = 0;
     (*array)->affine = grid->affine;

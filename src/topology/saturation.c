@@ -154,12 +154,13 @@ diderot_status bundle_saturate(Graph *graph, uint32_t threads)
 {
     const int64_t extrema = graph->info.extrema, edges = graph->bundle.count;
     Saturation work = {.graph = graph, .bundle = &graph->bundle, .code = key_code(&graph->tables.grid)};
-    int64_t *scratch = NULL;
     diderot_status status = memory_check((64.0 * (double)extrema) + (56.0 * (double)edges), purpose);
-    if (!status && (!(work.persistence = memory_new(edges, sizeof(double), purpose)) ||
-                    !(work.saturated = memory_new(edges, sizeof(double), purpose)) ||
-                    !(scratch = memory_new(3 * (extrema + edges), sizeof *scratch, purpose))))
-        status = DIDEROT_ERR_MEMORY;
+    if (status)
+        return status;
+    work.persistence = memory_new(edges, sizeof(double), purpose);
+    work.saturated = memory_new(edges, sizeof(double), purpose);
+    int64_t *scratch = memory_new(3 * (extrema + edges), sizeof *scratch, purpose);
+    status = work.persistence && work.saturated && scratch ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
     if (!status) {
         /* The last step reuses what only the first needs. */
         work.heirs = work.tops = scratch;

@@ -25,9 +25,10 @@ static diderot_status choose_ridges(const Graph *graph, const Thresholds *thresh
                                     Bundle *chosen)
 {
     const Bundle *all = &graph->bundle;
-    if (!(chosen->edges = memory_new(all->count, sizeof(Edge), purpose)) ||
-        !(chosen->persistence = memory_new(all->count, sizeof(double), purpose)) ||
-        !(chosen->saturated = memory_new(all->count, sizeof(double), purpose)))
+    chosen->edges = memory_new(all->count, sizeof(Edge), purpose);
+    chosen->persistence = memory_new(all->count, sizeof(double), purpose);
+    chosen->saturated = memory_new(all->count, sizeof(double), purpose);
+    if (!chosen->edges || !chosen->persistence || !chosen->saturated)
         return DIDEROT_ERR_MEMORY;
     for (int64_t n = 0; n < all->count; n++) {
         if (all->saturated[n] <= thresholds->persistence || all->persistence[n] > thresholds->deepest)
@@ -113,9 +114,10 @@ static diderot_status copy_chosen(Graph *graph, const int64_t *survivors)
         if (status)
             return status;
     }
-    if (!(derivation->extremum_of = memory_new(original->info.extrema, sizeof(int64_t), purpose)) ||
-        !(derivation->saddle_of = memory_new(original->info.saddles, sizeof(int64_t), purpose)) ||
-        !(derivation->original_arcs = memory_new(2 * edges, sizeof(int64_t), purpose)))
+    derivation->extremum_of = memory_new(original->info.extrema, sizeof(int64_t), purpose);
+    derivation->saddle_of = memory_new(original->info.saddles, sizeof(int64_t), purpose);
+    derivation->original_arcs = memory_new(2 * edges, sizeof(int64_t), purpose);
+    if (!derivation->extremum_of || !derivation->saddle_of || !derivation->original_arcs)
         return DIDEROT_ERR_MEMORY;
     copy_extrema(graph, survivors);
     copy_saddles(graph);
@@ -128,7 +130,9 @@ diderot_status graph_simplify(Graph *graph, const Thresholds *thresholds, uint32
     Graph *original = graph_original(graph);
     diderot_status status =
         graph_prepare(original, thresholds->is_saturated ? NEEDS_SATURATION : NEEDS_PAIRING, threads);
-    if (status || (status = graph_new(simplified)))
+    if (!status)
+        status = graph_new(simplified);
+    if (status)
         return status;
     Graph *made = *simplified;
     atomic_fetch_add(&original->references, 1);

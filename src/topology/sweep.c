@@ -72,9 +72,10 @@ static diderot_status sweep_open(Sweep *sweep, const GridSource *source, const S
     const int64_t points = sweep->depth * sweep->link.layer, margin = key_margin(sweep) * sweep->code.bytes;
     Slab *slab = &sweep->slab;
     *slab = (Slab){.link = &sweep->link, .key_bytes = sweep->code.bytes};
-    if (!(sweep->key_memory = memory_new(points + (2 * key_margin(sweep)), sweep->code.bytes, "a slab")) ||
-        !(slab->up = memory_new(points, 2, "a slab")) ||
-        !(sweep->ranges = memory_new(plan->threads, sizeof(KeyRange), "a slab")))
+    sweep->key_memory = memory_new(points + (2 * key_margin(sweep)), sweep->code.bytes, "a slab");
+    slab->up = memory_new(points, 2, "a slab");
+    sweep->ranges = memory_new(plan->threads, sizeof(KeyRange), "a slab");
+    if (!sweep->key_memory || !slab->up || !sweep->ranges)
         return DIDEROT_ERR_MEMORY;
     slab->parts = slab->up + points;
     slab->keys = sweep->key_memory + margin;
@@ -184,11 +185,12 @@ static diderot_status cuts_open(Cuts *cuts, const Sweep *sweep, Tables *tables)
     Tracing *tracing = &cuts->tracing;
     *tracing = (Tracing){.slab = &sweep->slab, .tables = tables, .threads = plan->threads};
     tracing->batch_bytes = plan->memory ? plan->memory / BUFFER_SHARE : 1 << 26;
-    if (!(tracing->labels = memory_new(points + (2 * layer), sizeof(uint32_t), "a slab")) ||
-        !(tracing->counts = memory_new((points / TRACE_PIECE) + 2, sizeof(Counts), "a slab")) ||
-        !(cuts->layers[0] = memory_new(2 * layer, sizeof(Target), "a slab")) ||
-        !(cuts->wanted = memory_new(2 * layer, 1, "a slab")) ||
-        !(cuts->first_arcs = memory_new(sweep->slab_count + 1, sizeof(int64_t), "the list of slabs")))
+    tracing->labels = memory_new(points + (2 * layer), sizeof(uint32_t), "a slab");
+    tracing->counts = memory_new((points / TRACE_PIECE) + 2, sizeof(Counts), "a slab");
+    cuts->layers[0] = memory_new(2 * layer, sizeof(Target), "a slab");
+    cuts->wanted = memory_new(2 * layer, 1, "a slab");
+    cuts->first_arcs = memory_new(sweep->slab_count + 1, sizeof(int64_t), "the list of slabs");
+    if (!tracing->labels || !tracing->counts || !cuts->layers[0] || !cuts->wanted || !cuts->first_arcs)
         return DIDEROT_ERR_MEMORY;
     cuts->layers[1] = cuts->layers[0] + layer;
     cuts->first_arcs[0] = 0;
@@ -255,7 +257,8 @@ static diderot_status go_backwards(const Sweep *sweep, Cuts *cuts, int64_t numbe
     Column *ends = &cuts->tracing.tables->columns[ARC_ENDS];
     for (int64_t arc = cuts->first_arcs[number]; !status && arc < cuts->first_arcs[number + 1]; arc += batch) {
         const int64_t count = smaller(batch, cuts->first_arcs[number + 1] - arc);
-        if ((status = column_read(ends, arc, count, (void **)&targets)))
+        status = column_read(ends, arc, count, (void **)&targets);
+        if (status)
             break;
         parallel_for(count, GRAIN, threads, settle, &(Settling){targets, ahead, targets});
         status = column_keep(ends, arc, count);
@@ -274,7 +277,8 @@ diderot_status sweep_graph(const GridSource *source, const SweepPlan *plan, Tabl
     if (!status && ascent) {
         ascent->starts.item_bytes = 1;
         cuts.tracing.starts = &ascent->starts;
-        if (!(ascent->up = memory_new(grid_point_count(&source->grid), 1, "keeping paths")))
+        ascent->up = memory_new(grid_point_count(&source->grid), 1, "keeping paths");
+        if (!ascent->up)
             status = DIDEROT_ERR_MEMORY;
     }
     for (int64_t number = 0; !status && number < state.slab_count; number++)

@@ -170,7 +170,8 @@ __attribute__((always_inline)) static inline void emit_piece(const Tracer *trace
     const int64_t begin = piece * TRACE_PIECE, first_arc = at.arcs;
     Target *ends = tracer->room[ARC_ENDS];
 
-    uint16_t listed[TRACE_PIECE];
+    uint16_t listed[TRACE_PIECE] = {0};
+    uint8_t scratch[LINK_MAX_SLOTS] = {0};
     const int count = list_critical(slab->parts + begin, (int)(piece_end(slab, piece) - begin), listed);
     for (int n = 0; n < count; n++) {
         const int64_t point = begin + listed[n];
@@ -184,7 +185,7 @@ __attribute__((always_inline)) static inline void emit_piece(const Tracer *trace
         ((int64_t *)tracer->room[SADDLE_POINTS])[at.saddles] = tracer->first_point + point;
         ((uint8_t *)tracer->room[SADDLE_DEGREES])[at.saddles] = degree;
         store_signed(tracer->room[SADDLE_VALUES], at.saddles++, bytes, value);
-        uint8_t scratch[LINK_MAX_SLOTS], *starts = tracer->starts ? tracer->starts + at.arcs : scratch;
+        uint8_t *starts = tracer->starts ? tracer->starts + at.arcs : scratch;
         if (link->dim == 2)
             find_starts(tracer, point, starts, 6, bytes);
         else if (link->dim == 3)
