@@ -1,0 +1,30 @@
+/* Writes a trace file from many threads. A failure is kept until the file is closed, so that a run need not stop. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "trace/records.h"
+
+typedef struct TraceFile TraceFile;
+
+/* One thread's records that are not yet in the file. Set the first two, and zero the rest. */
+typedef struct {
+    TraceFile *file;
+    uint32_t thread;
+    char *bytes;
+    size_t used, capacity;
+} TraceStream;
+
+/* Creates or empties the file, and writes its header. */
+diderot_status trace_file_open(const char *path, TraceFile **file);
+/* Returns the first failure since it was opened. Close its streams first. */
+diderot_status trace_file_close(TraceFile *file);
+
+/* Appends a record: the struct at `record`, whose head is filled in here, and then `tail_bytes` of `tail`. */
+void trace_put(TraceStream *stream, TraceKind kind, const void *record, size_t bytes, const void *tail,
+               size_t tail_bytes);
+/* Writes what the stream holds as a chunk. */
+void trace_stream_flush(TraceStream *stream);
+/* Flushes it, and frees its memory. */
+void trace_stream_close(TraceStream *stream);
