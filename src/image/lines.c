@@ -109,10 +109,11 @@ INLINED void smooth(const LineFilter *filter, int width, int64_t count, double *
 #pragma GCC unroll 16
         for (int line = 0; line < width; line++)
             sums[line] = filter->gaussian[0] * middle[line];
-        for (int64_t away = 1; away <= filter->radius; away++)
+        for (int64_t away = 1; away <= filter->radius; away++) {
 #pragma GCC unroll 16
             for (int line = 0; line < width; line++)
                 sums[line] += filter->gaussian[away] * (middle[line - (away * width)] + middle[line + (away * width)]);
+        }
 #pragma GCC unroll 16
         for (int line = 0; line < width; line++)
             rows[(n * width) + line] = sums[line];
