@@ -243,3 +243,39 @@ def test_points_and_lines(diderot):
     assert vtk_to_numpy(paths.GetCellData().GetArray("strand")).tolist() == [0, 1, 3]
     assert vtk_to_numpy(paths.GetPointData().GetScalars()).tolist() == [0.5] * 8
     assert "cannot hold dynamic sequences" in diderot.run(LINES, "-o-path", "paths.nii", status=1).stderr
+
+
+# ---- Tables ----
+
+TABLES = [
+    "\ufeffx,y,z\r\n1.5,2,-3\r\n\r\n4,5,6\r\n",
+    "sep=;\nLandmarks\n\nx;y;z\nmm;mm;mm\n1.5;2;\u22123\n4;5;6",
+    "name\tx\ty\tz\nleft ear\t1.5\t2\t-3\n\t4\t5\t6\n",
+    ",x,y,z\n0,1.5,2,-3\n1,4,5,6\n",
+    '"","x","y","z","note"\n"1",1.5,2,-3,"near, but; not on"\n"2",4,5,6,\n',
+    "  x   y   z\n  1.5\t\t2  -3\n  4  5\t6  \n",
+]
+
+
+def test_tables_as_people_save_them(diderot):
+    for n, text in enumerate(TABLES):
+        (diderot.folder / f"{n}.csv").write_bytes(text.encode())
+    inputs = "".join(f"input vec3[] t{n};" for n in range(len(TABLES)))
+    source = f"""#version 2.0
+        {inputs}
+        strand S(vec3 p) {{ output vec3 out = p; update {{ stabilize; }} }}
+        create_collection {{ S(p) | p in {" @ ".join(f"t{n}" for n in range(len(TABLES)))} }}"""
+    result = diderot.run(source, *(word for n in range(len(TABLES)) for word in (f"-t{n}", f"{n}.csv")))
+    assert result.output("out").tolist() == [[1.5, 2, -3], [4, 5, 6]] * len(TABLES)
+
+
+def test_no_row_or_column_of_a_table_vanishes(diderot):
+    causes = {
+        "x,y\nNA,NA\n1,2\n": "line 2: expected a number in column 1, but found `NA`",
+        "x,y\nl.5,2\n3,4\n": "line 3: column 1 has a number here, but text on line 2",
+        "x\ty\tz\n1\t\t3\n\t2\t3\n": "line 2: expected a number in column 2",
+        'x,y\n"1,007",2\n': "found `1,007`",
+    }
+    result = show_all(diderot, {f"{n}.csv": text.encode() for n, text in enumerate(causes)}, status=1)
+    for message, cause in zip(result.stderr.splitlines(), causes.values(), strict=True):
+        assert cause in message

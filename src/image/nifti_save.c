@@ -41,45 +41,47 @@ static void describe_samples(const Contents *contents, nifti_2_header *fields)
     }
 }
 
-/* A quaternion cannot shear, and readers trust it when it is there. */
-static bool has_right_angles(const nifti_dmat44 *matrix, const double *lengths)
+/* A quaternion cannot shear, and readers trust it when it is there. libnifti2 loops for ever on some matrices, so it
+ * sees only unit vectors at right angles. */
+static void describe_quaternion(const Affine *affine, nifti_2_header *f)
 {
+    nifti_dmat44 units = {.m[3][3] = 1};
+    for (int axis = 0; axis < 3; axis++) {
+        f->pixdim[axis + 1] = affine_axis_length(affine, axis);
+        for (int row = 0; row < 3; row++)
+            units.m[row][axis] = affine->rows[row][axis] / f->pixdim[axis + 1];
+    }
     for (int axis = 0; axis < 3; axis++) {
         double dot = 0;
         for (int row = 0; row < 3; row++)
-            dot += matrix->m[row][axis] * matrix->m[row][(axis + 1) % 3];
-        if (!(fabs(dot) < 1e-5 * lengths[axis] * lengths[(axis + 1) % 3]))
-            return false;
+            dot += units.m[row][axis] * units.m[row][(axis + 1) % 3];
+        if (!(fabs(dot) < 1e-5) || !isnormal(f->pixdim[axis + 1]))
+            return;
     }
-    return true;
+    double turn[3], handedness = 1;
+    nifti_dmat44_to_quatern(units, &turn[0], &turn[1], &turn[2], NULL, NULL, NULL, NULL, NULL, NULL, &handedness);
+    f->quatern_b = turn[0], f->quatern_c = turn[1], f->quatern_d = turn[2];
+    f->qoffset_x = f->srow_x[3], f->qoffset_y = f->srow_y[3], f->qoffset_z = f->srow_z[3];
+    f->pixdim[0] = handedness;
+    f->qform_code = NIFTI_XFORM_SCANNER_ANAT;
 }
 
 static diderot_status describe_placement(const Contents *contents, nifti_2_header *f)
 {
     Affine given = contents_affine(contents), affine = affine_resized(&given, 4);
-    nifti_dmat44 matrix = {.m[3][3] = 1};
-    for (int row = 0; row < 3; row++) {
+    for (int row = 0; row < 3; row++)
         if (affine.rows[row][3] != 0 || affine.rows[3][row] != 0 || !(affine.rows[3][3] > 0))
-            return fail(DIDEROT_ERR_FILE,
-                        "NIfTI's fourth axis runs forward in time and not in space; save it as .nrrd");
-        for (int column = 0; column < 4; column++)
-            matrix.m[row][column] = affine.rows[row][column < 3 ? column : MAX_DIM];
+            return fail(DIDEROT_ERR_FILE, "NIfTI's fourth axis runs forward in time and not in space; save it as .nrrd");
+    for (int n = 0; n < 4; n++) {
+        int column = n < 3 ? n : MAX_DIM;
+        f->srow_x[n] = affine.rows[0][column];
+        f->srow_y[n] = affine.rows[1][column];
+        f->srow_z[n] = affine.rows[2][column];
     }
-    for (int column = 0; column < 4; column++) {
-        f->srow_x[column] = matrix.m[0][column];
-        f->srow_y[column] = matrix.m[1][column];
-        f->srow_z[column] = matrix.m[2][column];
-    }
-    double turn[3], offset[3], steps[8] = {1, 1, 1, 1, affine.rows[3][3], 1, 1, 1};
-    nifti_dmat44_to_quatern(matrix, &turn[0], &turn[1], &turn[2], &offset[0], &offset[1], &offset[2], &steps[1],
-                            &steps[2], &steps[3], &steps[0]);
-    for (int n = 0; n < 8; n++)
-        f->pixdim[n] = steps[n];
-    f->quatern_b = turn[0], f->quatern_c = turn[1], f->quatern_d = turn[2];
-    f->qoffset_x = offset[0], f->qoffset_y = offset[1], f->qoffset_z = offset[2];
-    f->toffset = affine.rows[3][MAX_DIM];
     f->sform_code = NIFTI_XFORM_SCANNER_ANAT;
-    f->qform_code = has_right_angles(&matrix, steps + 1) ? NIFTI_XFORM_SCANNER_ANAT : NIFTI_XFORM_UNKNOWN;
+    f->pixdim[4] = affine.rows[3][3];
+    f->toffset = affine.rows[3][MAX_DIM];
+    describe_quaternion(&affine, f);
     return DIDEROT_OK;
 }
 
@@ -116,7 +118,7 @@ static void write_planes(FILE *file, const Contents *contents)
 
 static diderot_status save(const Contents *contents, const char *path, bool compresses, Writer *writer)
 {
-    nifti_2_header fields = {.scl_slope = 1};
+    nifti_2_header fields = {.scl_slope = 1, .pixdim = {1, 1, 1, 1, 1, 1, 1, 1}};
     describe_samples(contents, &fields);
     FILE *file = NULL;
     diderot_status status = describe_placement(contents, &fields);

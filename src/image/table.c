@@ -2,26 +2,52 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 #include "image/formats.h"
 #include "image/header.h"
+
+enum { MOST_HEADING_LINES = 10, MOST_LABEL_COLUMNS = 64 };
 
 typedef struct {
     Header header;
     Text values; /* doubles */
     int64_t columns, rows;
     int64_t first_line; /* of numbers */
-    bool has_heading;
+
+    int heading_lines;
+    bool has_index;      /* the first column has no name, as when pandas or R numbers the rows */
+    bool splits_at_tabs; /* each one, and not at runs of blanks */
+    uint64_t labels;     /* a bit for each column of text */
 } Table;
 
-/* One separator for a line, so that a decimal comma is an error and not two numbers. */
-static const char *find_separators(const char *line)
+/* Like strpbrk, but not between quotes. */
+static char *find_unquoted(const char *text, const char *wanted)
 {
-    return strchr(line, ';') ? ";" : strchr(line, ',') ? "," : " \t";
+    for (bool is_quoted = false; *text; text++) {
+        is_quoted ^= *text == '"';
+        if (!is_quoted && (unsigned char)*text <= ';' && strchr(wanted, *text))
+            return (char *)text;
+    }
+    return NULL;
 }
 
-static char *unquote(char *cell)
+/* One separator for a line, so that a decimal comma is an error and not two numbers. */
+static const char *find_separators(const Table *table, const char *line)
 {
+    return table->splits_at_tabs && strchr(line, '\t') ? "\t"
+           : find_unquoted(line, ";")                  ? ";"
+           : find_unquoted(line, ",")                  ? ","
+                                                       : " \t";
+}
+
+/* Cuts the first cell from `*line`, which becomes NULL after the last. */
+static char *next_cell(char **line, const char *separators)
+{
+    char *cell = *line;
+    *line = find_unquoted(cell, separators);
+    if (*line)
+        *(*line)++ = '\0';
     cell = trim_blanks(cell);
     size_t length = strlen(cell);
     if (length < 2 || cell[0] != '"' || cell[length - 1] != '"')
@@ -30,42 +56,82 @@ static char *unquote(char *cell)
     return trim_blanks(cell + 1);
 }
 
-static bool starts_like_number(const char *line)
+/* Neither a number that was mistyped nor a sign that one is missing. The cell ends at any of `separators`. */
+static bool is_text(const char *cell, const char *separators)
 {
-    line += strspn(line, "\" \t");
+    static const char *const missing[] = {"NA", "n/a", "#N/A", "null", "None", "?"};
+    cell += strspn(cell, "\" ");
+    size_t length = strcspn(cell, separators);
+    while (length > 0 && strchr("\" ", cell[length - 1]))
+        length--;
+    for (size_t n = 0; n < COUNT_OF(missing); n++)
+        if (length == strlen(missing[n]) && strncasecmp(cell, missing[n], length) == 0)
+            return false;
     char *end = NULL;
-    (void)strtod(line, &end);
-    return (end != line && !isalpha((unsigned char)*end)) || isdigit((unsigned char)*line) || *line == '-';
+    (void)strtod(cell, &end);
+    bool is_number = end != cell && end <= cell + length && !isalpha((unsigned char)*end);
+    return length == 0 || !(is_number || isdigit((unsigned char)*cell) || *cell == '-' || *cell == '#');
 }
 
-/* Names of columns, such as `x,y,z`, and not a row that has lost a number. */
-static bool is_heading(const char *line)
+/* A title, or names of columns such as `x,y,z`, and not a row that has lost a number. */
+static bool is_heading(const Table *table, const char *line)
 {
-    const char *separators = find_separators(line);
+    const char *separators = find_separators(table, line);
     for (; *line; line += strspn(line, separators)) {
-        if (starts_like_number(line))
+        if (!is_text(line, separators))
             return false;
         line += strcspn(line, separators);
     }
     return true;
 }
 
-static diderot_status parse_row(Table *table, char *line, int64_t *columns)
+static void take_heading(Table *table, char *line)
 {
-    const char *separators = find_separators(line);
-    bool by_blanks = separators[0] == ' ';
-    for (*columns = 0; line && line[strspn(line, separators)];) {
-        char *cell = unquote(strsep(&line, separators));
-        if (by_blanks && *cell == '\0')
+    table->heading_lines++;
+    table->splits_at_tabs = strchr(line, '\t') && !strstr(line, "\t\t") && !find_unquoted(line, ",;");
+    const char *separators = find_separators(table, line);
+    table->has_index = separators[0] != ' ' && *next_cell(&line, separators) == '\0';
+}
+
+/* Under a heading, a column that starts with text holds labels. A number there shows that it was a slip. */
+static diderot_status skip_label(Table *table, int64_t column, const char *cell, bool is_number, bool *is_label)
+{
+    uint64_t bit = column < MOST_LABEL_COLUMNS && table->heading_lines > 0 ? (uint64_t)1 << column : 0;
+    if (table->rows == 0 && !is_number && isalpha((unsigned char)*cell) && is_text(cell, ""))
+        table->labels |= bit;
+    *is_label = (column == 0 && table->has_index) || table->labels & bit;
+    if (is_number && table->labels & bit && !(column == 0 && table->has_index))
+        return fail(DIDEROT_ERR_FILE, "column %" PRId64 " has a number here, but text on line %" PRId64, column + 1,
+                    table->first_line);
+    return DIDEROT_OK;
+}
+
+static diderot_status parse_row(Table *table, char *line, int64_t *numbers)
+{
+    static const char MINUS_SIGN[] = "−";
+    for (char *sign = line; (sign = strstr(sign, MINUS_SIGN));) {
+        memmove(sign + 1, sign + strlen(MINUS_SIGN), strlen(sign + strlen(MINUS_SIGN)) + 1);
+        *sign = '-';
+    }
+    const char *separators = find_separators(table, line);
+    *numbers = 0;
+    for (int64_t column = 0; line && line[strspn(line, " \t,;")];) {
+        char *cell = next_cell(&line, separators), *end = NULL;
+        if (separators[0] == ' ' && *cell == '\0')
             continue;
-        char *end = NULL;
         double value = strtod(cell, &end);
-        ++*columns;
-        if (end == cell || *end != '\0')
-            return fail(DIDEROT_ERR_FILE, "expected a number in column %" PRId64 ", but found `%s`%s", *columns,
+        bool is_number = end != cell && *end == '\0', is_label = false;
+        diderot_status status = skip_label(table, column++, cell, is_number, &is_label);
+        if (status != DIDEROT_OK)
+            return status;
+        if (is_label)
+            continue;
+        if (!is_number)
+            return fail(DIDEROT_ERR_FILE, "expected a number in column %" PRId64 ", but found `%s`%s", column,
                         excerpt(cell),
                         *end == ',' || isblank((unsigned char)*end) ? "; write decimals with a point" : "");
         text_append(&table->values, (const char *)&value, sizeof value);
+        ++*numbers;
     }
     return table->values.failed ? fail_out_of_memory() : DIDEROT_OK;
 }
@@ -97,14 +163,13 @@ static diderot_status parse_line(Table *table, Reader *reader)
     char *comment = find_comment(line);
     if (comment)
         *comment++ = '\0';
-    line = trim_blanks(line);
     if (line[strspn(line, " \t,;\"")] == '\0') {
         if (comment && table->rows == 0)
             take_comment(table, comment);
         return DIDEROT_OK;
     }
-    if (table->rows == 0 && !table->has_heading && is_heading(line)) {
-        table->has_heading = true;
+    if (table->rows == 0 && table->heading_lines < MOST_HEADING_LINES && is_heading(table, line)) {
+        take_heading(table, line);
         return DIDEROT_OK;
     }
     int64_t columns = 0;
@@ -131,7 +196,7 @@ static diderot_status read_table(Table *table, Reader *reader, Array **array)
         status = reader_status(reader);
     if (status != DIDEROT_OK)
         return status;
-    if (table->rows == 0)
+    if (table->rows == 0 || table->columns == 0)
         return fail(DIDEROT_ERR_FILE, "expected a row, but found none");
     bool is_list = table->header.nrrd->dim == 1 && table->columns == 1;
     int64_t sizes[] = {table->columns, table->rows};

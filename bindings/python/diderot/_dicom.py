@@ -221,7 +221,8 @@ def read(files: list[Path], series: int | str | None, resample: bool) -> tuple[N
         import pydicom
     except ImportError:
         raise FileError("reading DICOM needs pydicom: pip install pydicom") from None
-    headers, slices = {}, []
+    headers = {}
+    slices: list[_Slice] = []
     try:
         for file in files:
             headers[file] = pydicom.dcmread(file, stop_before_pixels=True)
