@@ -73,7 +73,9 @@ def strides(bench: Bench) -> None:
     points = rng.uniform(2, 61, (POINTS, 3)).astype(np.float32)
 
     def probe(array: Any) -> Any:
-        return diderot.probe("F", points, F=diderot.field(array, "bspln3"), options={"threads": 1})
+        return diderot.probe(
+            "F", points, F=diderot.field(diderot.Image(array, np.eye(4)), "bspln3"), options={"threads": 1}
+        )
 
     cases = [
         ("a[::2, ::2, ::2]", scalars[::2, ::2, ::2], scalars[::2, ::2, ::2].copy()),

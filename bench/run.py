@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import costs
+import formats
 import points
 import probes
 import python_costs
@@ -26,6 +27,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "probes": probes.against_samplers,
     "python": python_costs.package,
     "points": points.against_scipy,
+    "files": formats.files,
     "cache": costs.cache_hits,
     "restart": costs.restart,
     "sweep": sweeps.overhead,

@@ -5,9 +5,14 @@ nifti = declare_dependency(
   dependencies: cc.find_library('nifti2', has_headers: ['nifti/nifti2.h']),
   compile_args: ['-idirafter', '/usr/include/nifti'],
 )
-# libtiff is loaded at its first use.
-tiff_headers = dependency('libtiff-4', version: '>=4.5').partial_dependency(compile_args: true, includes: true)
-image_needs += [nifti, tiff_headers, dependency('expat'), dependency('dl')]
+# libtiff is loaded at its first use, except in a wheel, which can only carry the libraries that it links.
+tiff = dependency('libtiff-4', version: '>=4.5')
+if get_option('python')
+  tiff = declare_dependency(dependencies: tiff, compile_args: '-DTIFF_IS_LINKED')
+else
+  tiff = tiff.partial_dependency(compile_args: true, includes: true)
+endif
+image_needs += [nifti, tiff, dependency('expat'), dependency('dl')]
 # A wheel carries only what is linked.
 if get_option('python')
   image_needs += declare_dependency(link_args: '-Wl,--push-state,--no-as-needed,-ltiff,--pop-state')

@@ -161,7 +161,9 @@ static diderot_status save_as(const Format *format, const Array *array, bool is_
     diderot_status status = check_format(format, is_dynamic, contents.outer_rank, contents.width);
     if (status != DIDEROT_OK)
         return status;
-    if (contents.width == 0 || (array_sample_count(array) == 0 && !holds_lines(format)))
+    /* A table may have no rows, unless that is the only thing that keeps its names from filling the disk. */
+    bool may_be_empty = holds_lines(format) && contents.width > 0 && contents.width <= UINT16_MAX;
+    if (array_sample_count(array) == 0 && !may_be_empty)
         return fail(DIDEROT_ERR_FILE, "cannot save an array with no samples");
     Array *adapted = NULL;
     status = adapt(format, (Array *)array, &adapted);

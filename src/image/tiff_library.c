@@ -6,17 +6,23 @@
 static TiffLibrary functions;
 static bool is_complete;
 
+#ifdef TIFF_IS_LINKED
 static void load(void)
 {
-    /* A build that must carry its libraries links libtiff, under whatever name. */
-    void *handle = RTLD_DEFAULT;
-    if (!dlsym(handle, "TIFFClientOpenExt") && !(handle = dlopen("libtiff.so.6", RTLD_NOW | RTLD_LOCAL)))
-        return;
+#define TIFF_TAKE(name) functions.name = TIFF##name;
+    TIFF_FUNCTIONS(TIFF_TAKE)
     is_complete = true;
+}
+#else
+static void load(void)
+{
+    void *handle = dlopen("libtiff.so.6", RTLD_NOW | RTLD_LOCAL);
+    is_complete = handle != NULL;
 #define TIFF_FIND(name)                                                                                                \
-    is_complete &= (functions.name = (__typeof__(functions.name))dlsym(handle, "TIFF" #name)) != NULL;
+    is_complete = is_complete && (functions.name = (__typeof__(functions.name))dlsym(handle, "TIFF" #name));
     TIFF_FUNCTIONS(TIFF_FIND)
 }
+#endif
 
 diderot_status tiff_library_get(const TiffLibrary **library)
 {
