@@ -94,10 +94,14 @@ static void *allocate_samples(size_t bytes)
     return data;
 }
 
-diderot_status array_allocate(Array *array)
+diderot_status array_allocate(Array *array) { return array_allocate_after(array, 0); }
+
+diderot_status array_allocate_after(Array *array, size_t lead)
 {
+    lead = (lead + DATA_ALIGNMENT - 1) / DATA_ALIGNMENT * DATA_ALIGNMENT;
     size_t bytes = (size_t)array_sample_count(array) * sample_bytes(array->sample);
-    array->owner = array->data = allocate_samples(bytes);
+    array->owner = allocate_samples(lead + bytes);
+    array->data = array->owner ? (char *)array->owner + lead : NULL;
     array->release = free;
     return array->data ? DIDEROT_OK : fail(DIDEROT_ERR_MEMORY, "out of memory for an array of %zu bytes", bytes);
 }

@@ -85,6 +85,8 @@ diderot_status array_describe_file(SampleType sample, uint32_t rank, const int64
                                    Array **array);
 /* Gives such an array room for its samples, aligned and not initialized. */
 diderot_status array_allocate(Array *array);
+/* The same, with `lead` more bytes of room just before `data`. */
+diderot_status array_allocate_after(Array *array, size_t lead);
 
 /* A second array over the samples of `source`, which it keeps alive, and with the same description. Not for dynamic
  * sequences. */

@@ -1,5 +1,6 @@
 /* gzip and bzip2, straight into the array. */
 #include <bzlib.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <zlib.h>
 
@@ -137,4 +138,19 @@ diderot_status decompress_start(Reader *reader, char *out, int64_t bytes, int64_
     end_stream(self);
     free(self);
     return status;
+}
+
+/* libdeflate is much faster than zlib, but needs all input in memory. */
+bool decompress_at_once(Reader *reader, char *out, int64_t bytes)
+{
+    enum { MOST_HELD = 256 << 20 };
+    size_t size = (size_t)reader_remaining(reader), used = 0;
+    char *packed = size > 0 && size <= MOST_HELD ? malloc(size) : NULL;
+    struct libdeflate_decompressor *inflater = packed ? libdeflate_alloc_decompressor() : NULL;
+    bool is_done = inflater && fread(packed, 1, size, reader->file) == size &&
+                   (packed[0] == '\x1F' ? libdeflate_gzip_decompress_ex : libdeflate_zlib_decompress_ex)(
+                       inflater, packed, size, out, (size_t)bytes, &used, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    free(packed);
+    return is_done;
 }

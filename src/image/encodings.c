@@ -242,6 +242,21 @@ void array_drop_pages(const Array *array)
         (void)madvise(mapping->address, mapping->bytes, MADV_DONTNEED);
 }
 
+/* What is skipped, such as NIfTI's header, lands just before the samples. */
+static diderot_status fill_from_gzip(const Encoded *encoded, Reader *reader, Array *array)
+{
+    int64_t start = reader_position(reader);
+    diderot_status status = array_allocate_after(array, (size_t)encoded->skip);
+    if (status == DIDEROT_OK &&
+        decompress_at_once(reader, array->data - encoded->skip, encoded->skip + byte_count(encoded))) {
+        encoded_to_host_order(encoded, array->data);
+        return DIDEROT_OK;
+    }
+    if (status == DIDEROT_OK)
+        status = reader_seek(reader, start);
+    return status == DIDEROT_OK ? encoded_read(encoded, reader, array->data) : status;
+}
+
 diderot_status encoded_fill(const Encoded *encoded, Reader *reader, Array *array)
 {
     diderot_status status = encoded_check_size(encoded, reader);
@@ -250,6 +265,9 @@ diderot_status encoded_fill(const Encoded *encoded, Reader *reader, Array *array
     bool is_native = encoded->is_big_endian == HOST_IS_BIG_ENDIAN || sample_bytes(encoded->sample) == 1;
     if (reader->maps && encoded->encoding == ENCODING_RAW && is_native && map_samples(encoded, reader, array))
         return DIDEROT_OK;
+    enum { LONGEST_LEAD = 1 << 20 };
+    if (encoded->encoding == ENCODING_GZIP && encoded->skip >= 0 && encoded->skip <= LONGEST_LEAD)
+        return fill_from_gzip(encoded, reader, array);
     status = array_allocate(array);
     return status == DIDEROT_OK ? encoded_read(encoded, reader, array->data) : status;
 }

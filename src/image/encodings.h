@@ -38,3 +38,6 @@ void array_drop_pages(const Array *array);
 diderot_status decompress(Encoding encoding, Reader *reader, int64_t skip, char *out, int64_t bytes, int64_t *total);
 /* Only the first `bytes` of gzip data, with no check of the rest. */
 diderot_status decompress_start(Reader *reader, char *out, int64_t bytes, int64_t *total);
+/* Quicker, for the rest of a file that is one gzip or zlib stream of exactly `bytes`. False for anything else, or if
+ * memory is short; the reader's position is then anywhere. */
+bool decompress_at_once(Reader *reader, char *out, int64_t bytes);

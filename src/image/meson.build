@@ -12,7 +12,7 @@ if get_option('python')
 else
   tiff = tiff.partial_dependency(compile_args: true, includes: true)
 endif
-image_needs += [nifti, tiff, dependency('expat'), dependency('dl')]
+image_needs += [nifti, tiff, cc.find_library('deflate', has_headers: ['libdeflate.h']), dependency('expat'), dependency('dl')]
 # A wheel carries only what is linked.
 if get_option('python')
   image_needs += declare_dependency(link_args: '-Wl,--push-state,--no-as-needed,-ltiff,--pop-state')

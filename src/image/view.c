@@ -142,12 +142,13 @@ static bool find_component_strides(const Layout *layout, const ValueType *type, 
     return true;
 }
 
-static bool is_packed_and_aligned(const Layout *layout, uint32_t dim)
+/* A device aligns the first sample when it takes the image, and needs the others aligned with it. */
+static bool can_probe_in_place(const Layout *layout, const ValueType *type)
 {
-    uintptr_t address_bits = (uintptr_t)layout->data;
-    for (uint32_t axis = 0; axis < dim; axis++)
-        address_bits |= (uintptr_t)layout->strides[axis];
-    return address_bits % sample_bytes(layout->sample) == 0 && layout_is_packed_from(layout, dim);
+    for (uint32_t axis = 0; axis < layout->rank; axis++)
+        if (layout->strides[axis] % sample_bytes(layout->sample) != 0)
+            return false;
+    return find_component_strides(layout, type, (int64_t[MAX_RANK]){0});
 }
 
 static diderot_status copy_samples(const Array *array, uint32_t dim, Layout *layout, Array **copy)
@@ -204,7 +205,7 @@ diderot_status array_check_image(const Array *array, const ValueType *type, uint
     return name_file(array, status);
 }
 
-static diderot_status view_as_image(Array *array, const ValueType *type, uint32_t real_bytes, bool packs, Image *image)
+diderot_status array_as_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image)
 {
     memset(image, 0, sizeof *image);
     Layout layout;
@@ -215,9 +216,7 @@ static diderot_status view_as_image(Array *array, const ValueType *type, uint32_
         status = array_unpack_matrices(array, &image->array);
         if (status == DIDEROT_OK)
             layout = layout_of(image->array);
-    } else if (status == DIDEROT_OK &&
-               !(packs ? is_packed_and_aligned(&layout, type->dim)
-                       : find_component_strides(&layout, type, image->view.component_strides))) {
+    } else if (status == DIDEROT_OK && !can_probe_in_place(&layout, type)) {
         status = copy_samples(array, type->dim, &layout, &image->array);
     }
     if (status != DIDEROT_OK)
@@ -226,16 +225,6 @@ static diderot_status view_as_image(Array *array, const ValueType *type, uint32_
         image->array = array_retain(array);
     describe_samples(&layout, type, image);
     return DIDEROT_OK;
-}
-
-diderot_status array_as_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image)
-{
-    return view_as_image(array, type, real_bytes, false, image);
-}
-
-diderot_status array_as_packed_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image)
-{
-    return view_as_image(array, type, real_bytes, true, image);
 }
 
 /* ---- Sequences ---- */

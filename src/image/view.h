@@ -12,12 +12,10 @@ typedef struct {
     double to_index[MAX_DIM][MAX_DIM + 1]; /* `view.transform` before rounding */
 } Image;
 
-/* Views `array` as `type`, an image(d)[σ], whatever its strides. Matrices that are stored in part are copied, so view
- * it again whenever its `version` changes. */
+/* Views `array` as `type`, an image(d)[σ]. It is copied if its matrices are stored in part or its strides are not whole
+ * scalars, so view it again whenever its `version` changes. */
 diderot_status array_as_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image);
-/* The same for a device: it also copies unless scalars are aligned and the components of a sample adjacent. */
-diderot_status array_as_packed_image(Array *array, const ValueType *type, uint32_t real_bytes, Image *image);
-/* Fails if those would for any reason but memory, and copies nothing. */
+/* Fails if that would for any reason but memory, and copies nothing. */
 diderot_status array_check_image(const Array *array, const ValueType *type, uint32_t real_bytes);
 
 /* Checks that `array` suits `type`, a dynamic sequence, and counts its elements. */

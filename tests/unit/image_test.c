@@ -102,10 +102,8 @@ static void test_separate_components(void)
     CHECK(array_as_image(array, &VECTORS_2D, 4, &image) == DIDEROT_OK);
     CHECK(image.array == array && image.view.component_strides[0] == 16 && image.view.end == sizeof planes);
     CHECK(!image.format.has_rows);
-    array_release(image.array);
-    CHECK(array_as_packed_image(array, &VECTORS_2D, 4, &image) == DIDEROT_OK);
     const float *sample = (const float *)(image.view.data + image.view.strides[1]);
-    CHECK(sample[0] == 2 && sample[1] == 12);
+    CHECK(sample[0] == 2 && sample[4] == 12);
     array_release(image.array);
     array_release(array);
 }
