@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import costs
+import extrema
 import formats
 import points
 import probes
@@ -34,6 +35,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "memory": costs.memory,
     "scaling": costs.scaling,
     "ladder": costs.ladder,
+    "extrema": extrema.graphs,
     "repl": repl.latency,
 }
 
