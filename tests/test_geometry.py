@@ -286,6 +286,14 @@ def test_planes_through_samples_and_on_faces(axis, curved):
     assert len(diderot.cut(image, normal, [-0.001] * 3, **more).points) == 0
 
 
+def test_vectors_can_be_cut():
+    mesh = diderot.cut(diderot.Image(positions((4, 5, 6), SHEARED), SHEARED), (1, 2, 3))
+    assert len(mesh.points)
+    assert_allclose(mesh.point_data["value"], mesh.points, atol=1e-5)
+    part = diderot.threshold(mesh, mesh.points[:, 0].mean(), values=mesh.points[:, 0])
+    assert_allclose(part.point_data["value"], part.points, atol=1e-5)
+
+
 def test_a_cube_has_a_hexagon_in_the_middle():
     assert area(diderot.cut(noise(5, 5, 5), (1, 1, 1))) == pytest.approx(16 * 3 * np.sqrt(3) / 4)
 

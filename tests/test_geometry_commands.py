@@ -2,6 +2,7 @@
 
 import io
 
+import nrrd
 import numpy as np
 import pytest
 from harness import read_nrrd
@@ -51,6 +52,7 @@ def test_canny_edges(diderot):
     assert len(rows) == len(crossings(RADII, 3))
     assert_allclose(np.linalg.norm(columns(rows), axis=1), 3, atol=0.01)
     assert_allclose(columns(rows, "nx ny nz"), -columns(rows) / 3, atol=0.03)
+    assert rows.dtype.names == ("x", "y", "z", "nx", "ny", "nz", "edge")
     assert_allclose(rows["edge"], 2, atol=0.01)
 
 
@@ -110,3 +112,15 @@ def test_mistakes(diderot, ball, words, status, message):
 @pytest.mark.parametrize("command", ["contour", "cut", "threshold"])
 def test_help(diderot, command):
     assert f"usage: diderot {command} [options] FILE" in diderot.command(command, "--help").stdout
+
+
+@pytest.mark.parametrize("smoothing", [[], ["--sigma", "0.3"]])
+@pytest.mark.parametrize("kind", ["3D-matrix", "3D-symmetric-matrix"])
+def test_a_file_of_matrices_is_a_field_of_matrices(diderot, kind, smoothing):
+    x = np.indices((8, 3, 3), np.float32)[0]
+    entries = [x, 1, 2, 1, x, 3, 2, 3, x] if kind == "3D-matrix" else [x, 1, 2, x, 3, x]
+    header = {"kinds": [kind, "space", "space", "space"], "space dimension": 3, "space origin": [0, 0, 0]}
+    header["space directions"] = np.vstack([np.full(3, np.nan), np.eye(3)])
+    nrrd.write(str(diderot.folder / "tensors.nrrd"), np.stack(np.broadcast_arrays(*entries)).astype("f4"), header)
+    rows = table(diderot, "contour", "--field", "trace(F) + F[2,1]", "--level", 13.5, *smoothing, "tensors.nrrd")
+    assert_allclose(rows["x"], [3.5] * 9, atol=1e-4)

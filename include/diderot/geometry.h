@@ -17,7 +17,8 @@ extern "C" {
  *  and copies no samples. Any number of threads may share a source that none of them changes. */
 typedef struct diderot_source diderot_source;
 
-/** `image` has two or three axes, of any sample type and strides. A volume with an axis of length one is a slice. */
+/** `image` has two or three spatial axes, and any sample type and strides. A volume with an axis of length one is a
+ *  slice. An image or a field of vectors or tensors can only be cut. */
 DIDEROT_API diderot_status diderot_source_from_image(diderot_array *image, diderot_source **source);
 
 /** A scalar field, sampled a slab at a time on the grid of `like`, or of diderot_field_image() if that is NULL. */
@@ -25,7 +26,7 @@ DIDEROT_API diderot_status diderot_source_from_field(diderot_field *field, dider
                                                      diderot_source **source);
 
 /** `values` has a number for each point of `mesh`, or is NULL if the source is only to be cut. The mesh's named arrays
- *  are carried. */
+ *  are carried, and one called "value" takes the place of that which a cut or a threshold would add. */
 DIDEROT_API diderot_status diderot_source_from_mesh(diderot_mesh *mesh, diderot_array *values, diderot_source **source);
 
 /** Makes an image's grid curvilinear: `coordinates` has its axes, and then one for the 2 or 3 world coordinates of each

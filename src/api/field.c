@@ -7,6 +7,7 @@
 #include "api/fields.h"
 #include "frontend/frontend.h"
 #include "frontend/types.h"
+#include "image/components.h"
 #include "image/view.h"
 
 enum { MAX_NESTING = 64, MAX_BINDINGS = 1024, MAX_EXPRESSION_BYTES = 1 << 20 };
@@ -110,7 +111,10 @@ static diderot_status find_image_type(diderot_field *field, size_t dim)
                     "a field has 1 to %d spatial axes, and no more than its image's %u; found %zu", MAX_DIM,
                     image->rank, dim);
     Type type = {TYPE_IMAGE, .dim = (uint32_t)dim};
-    if (!tensor_shape(image, type.dim, &type.shape))
+    const uint32_t side = dim == natural_dim(image) ? components_matrix_side(image) : 0;
+    if (side)
+        type.shape = (Shape){2, {side, side}};
+    else if (!tensor_shape(image, type.dim, &type.shape))
         return fail(DIDEROT_ERR_ARGUMENT, "after %zu spatial axes, the image's samples must have 1 to %d components",
                     dim, MAX_CALL_COLUMNS - MAX_DIM);
     const ValueType wanted = {VALUE_IMAGE,       .shape = type.shape,

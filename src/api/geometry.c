@@ -1,4 +1,5 @@
 /* The public face of contours, cuts and thresholds. It turns fields into samplers and probes. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,7 +67,7 @@ static void carry(Operation *operation, const char *name, const Array *values)
 static diderot_status list_carried(Operation *operation, bool carries_values, AnatomicalSpace space)
 {
     const diderot_source *given = operation->given;
-    const size_t on_mesh = diderot_mesh_data_count(given->mesh, DIDEROT_PER_POINT);
+    const size_t on_mesh = given->mesh ? given->mesh->data[DIDEROT_PER_POINT].count : 0;
     operation->source.carried = operation->carried = calloc(1 + on_mesh + given->cargo_count, sizeof(Carried));
     if (!operation->carried)
         return fail_out_of_memory();
@@ -74,7 +75,7 @@ static diderot_status list_carried(Operation *operation, bool carries_values, An
         const MeshData *data = &given->mesh->data[DIDEROT_PER_POINT].items[i];
         carry(operation, data->name, data->values);
     }
-    if (carries_values && given->values)
+    if (carries_values && given->values && !diderot_mesh_data(given->mesh, DIDEROT_PER_POINT, VALUE_NAME))
         carry(operation, VALUE_NAME, operation->source.values);
     diderot_status status = DIDEROT_OK;
     for (size_t i = 0; i < given->cargo_count && !status; i++) {
@@ -196,8 +197,14 @@ static diderot_status finish(Operation *operation, diderot_status status, bool c
 
 static diderot_status require_values(const diderot_source *source)
 {
-    return source->values || source->field ? DIDEROT_OK
-                                           : fail(DIDEROT_ERR_INPUT, "the mesh needs a value for each of its points");
+    const Array *values = source->values;
+    if (!values && !source->field)
+        return fail(DIDEROT_ERR_INPUT, "the mesh needs a value for each of its points");
+    if (values && array_count_from(values, source->dim) != 1)
+        return fail(DIDEROT_ERR_INPUT,
+                    "%s has %" PRId64 " components in each sample; choose one number with a field such as |F| or F[0]",
+                    values->name ? values->name : "the image", array_count_from(values, source->dim));
+    return DIDEROT_OK;
 }
 
 /* ---- Contours ---- */
@@ -256,7 +263,7 @@ static void find_middle(const Dataset *source, double middle[3])
     const Array *points = source->mesh ? source->mesh->points : source->coordinates;
     if (points) {
         const Layout layout = layout_of(points);
-        const int64_t dim = points->shape[points->rank - 1], total = layout_count(&layout);
+        const int64_t dim = points->shape[points->rank - 1] == 2 ? 2 : 3, total = layout_count(&layout);
         double least[] = {INFINITY, INFINITY, INFINITY}, most[] = {-INFINITY, -INFINITY, -INFINITY}, some[6 * 128];
         for (int64_t first = 0; first < total; first += COUNT_OF(some)) {
             const int64_t count = total - first < (int64_t)COUNT_OF(some) ? total - first : (int64_t)COUNT_OF(some);

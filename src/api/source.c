@@ -38,10 +38,6 @@ diderot_status diderot_source_from_image(diderot_array *image, diderot_source **
         dim -= (uint32_t)image->tensor_rank;
     if (dim < 2 || dim > 3)
         return fail(DIDEROT_ERR_INPUT, "%s must have 2 or 3 spatial axes, but has %u", name_of(image), dim);
-    if (array_count_from(image, dim) != 1)
-        return fail(DIDEROT_ERR_INPUT,
-                    "%s has %" PRId64 " components in each sample; choose one number with a field such as |F| or F[0]",
-                    name_of(image), array_count_from(image, dim));
     return new_source((diderot_source){.values = image, .grid = image, .dim = dim}, source);
 }
 

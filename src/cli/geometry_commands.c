@@ -193,6 +193,8 @@ static ExitStatus keep_part(Job *job, const char *word)
     diderot_status status = diderot_source_from_mesh(job->mesh, values, &whole);
     if (!status)
         status = diderot_threshold(whole, range[0], range[1], job->given.options, &part, NULL);
+    if (!status && !diderot_mesh_data(job->mesh, DIDEROT_PER_POINT, "value"))
+        status = diderot_mesh_set_data(part, DIDEROT_PER_POINT, "value", NULL);
     diderot_source_free(whole);
     diderot_mesh_free(job->mesh);
     job->mesh = part;
@@ -227,7 +229,7 @@ ExitStatus contour_command(CommandLine *line)
         "FILE",
         "Makes the isosurface of a volume, or the contour lines of a picture.\n\n"
         "  diderot contour --level 400 -o skull.stl scan.nrrd\n"
-        "  diderot contour --field '∇|∇F|•∇F' --kernel bspln5 --carry 'edge=|∇F|' --keep edge=100 scan.nrrd",
+        "  diderot contour --field '∇|∇F|•∇F' --kernel bspln5 --carry 'edge=|∇F|' --keep edge=200 scan.nrrd",
         flags,
         COUNT(flags),
         true};

@@ -144,7 +144,7 @@ static void add_tetrahedron(int a, int b, int c, int d, unsigned above, Case *ou
 }
 
 static struct {
-    Case grid[2][2][256]; /* by dim - 2, and by whether cells are split into simplices */
+    Case grid[2][2][256]; /* by whether it is solid, and by whether cells are split into simplices */
     Case simplex[2][16];
 } tables;
 
@@ -179,7 +179,7 @@ static void generate_once(void)
 const Case *simplex_cases(uint32_t dim)
 {
     generate_once();
-    return tables.simplex[dim - 2];
+    return tables.simplex[dim == 3];
 }
 
 /* ---- In terms of streams ---- */
@@ -213,7 +213,7 @@ void grid_cases(uint32_t dim, bool uses_simplices, const uint32_t ranks[3], bool
         unsigned above = 0;
         for (unsigned corner = 0; corner < 1U << dim; corner++)
             above |= (theirs >> corner & 1) << ours[corner];
-        const Case *from = &tables.grid[dim - 2][uses_simplices][theirs];
+        const Case *from = &tables.grid[dim == 3][uses_simplices][theirs];
         GridCase *to = &cases->cases[above];
         cases->cell_counts[above] = (uint8_t)(from->point_count / dim);
         for (uint32_t stream = 0; stream < cases->stream_count; stream++) {

@@ -62,7 +62,7 @@ static Range range_of(const Band *band, SampleType sample)
         for (int i = 0; i < 64; i++) {                                                                                 \
             type value;                                                                                                \
             memcpy(&value, block + (i * sizeof value), sizeof value);                                                  \
-            flags[i] = (value >= (type)range.low) & (value <= (type)range.high) ? 0xFF : 0;                            \
+            flags[i] = ((value >= (type)range.low) & (value <= (type)range.high)) ? 0xFF : 0;                          \
             nans |= value != value ? -1 : 0;                                                                           \
         }                                                                                                              \
         *has_nan |= nans != 0;                                                                                         \

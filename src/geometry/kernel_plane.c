@@ -126,7 +126,7 @@ ALWAYS_INLINE int list_run(const Flight *flight, Batch *batch, int count, int32_
                            int32_t step)
 {
     do {
-        if (count + GROUP > BATCH) {
+        if ((unsigned)count > BATCH - GROUP) {
             finish_batch(flight, batch, count);
             count = 0;
         }

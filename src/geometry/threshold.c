@@ -120,7 +120,8 @@ static void emit_points(const Selection *job, int64_t begin, int64_t end)
                 batch.at[0][batch.count] = (int32_t)(64 * word) + __builtin_ctzll(points);
                 batch.at[1][batch.count] = y;
                 batch.at[2][batch.count] = z;
-                if (++batch.count == BATCH || batch.first + batch.count == job->first_points[end]) {
+                batch.count++;
+                if (batch.count == BATCH || batch.first + batch.count == job->first_points[end]) {
                     KERNEL_FOR(grid, place_batch)(grid, &batch, job->surface);
                     batch.first += batch.count;
                     batch.count = 0;

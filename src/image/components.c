@@ -46,6 +46,12 @@ bool components_turn_with_space(const Array *array)
     return tensor_of(array).order && (sample_is_real(array->sample) || sample_is_signed_int(array->sample));
 }
 
+uint32_t components_matrix_side(const Array *array)
+{
+    Tensor tensor = tensor_of(array);
+    return tensor.order == 2 ? tensor.side : 0;
+}
+
 uint32_t components_packed_side(const Array *array)
 {
     Tensor tensor = tensor_of(array);

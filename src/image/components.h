@@ -8,6 +8,8 @@ bool components_turn_with_space(const Array *array);
 /* For such an image: a copy in reals whose vectors are `turn · v`, or whose matrices are `turn · M · turnᵀ`. */
 diderot_status array_turn_components(const Array *array, const Frame *turn, Array **turned);
 
+/* n if the samples are n×n matrices, however they are stored; otherwise 0. */
+uint32_t components_matrix_side(const Array *array);
 /* n if the samples are n×n matrices that are stored by their upper triangle or after a mask; otherwise 0. */
 uint32_t components_packed_side(const Array *array);
 /* For such an image: a copy with whole matrices, which are 0 where the mask is below a half. */
