@@ -55,7 +55,7 @@ def to_vtk(mesh: Mesh) -> Any:
 
 
 # The faces of each solid, in VTK's order of corners. Cells of higher order start with these corners.
-_FACES = {
+_FACES: dict[str, list[Any]] = {
     "tetra": [(1, 2, 3), (0, 2, 3), (0, 1, 3), (0, 1, 2)],
     "pyramid": [(0, 1, 2, 3), *((i, (i + 1) % 4, 4) for i in range(4))],
     "wedge": [(0, 1, 2), (3, 4, 5), *((i, (i + 1) % 3, (i + 1) % 3 + 3, i + 3) for i in range(3))],
