@@ -46,7 +46,7 @@ def reading(bench: Bench) -> None:
     scan = np.asfortranarray((distance < 0.45 * SIDE) * rng.normal(1000, 20, distance.shape), np.int16)
     image = SimpleITK.GetImageFromArray(scan.T)
     peers: dict[str, Callable[[str], Any]] = {
-        "nibabel": lambda path: np.asarray(nibabel.Nifti1Image.load(path, mmap=False).dataobj),
+        "nibabel": lambda path: np.asarray(nibabel.Nifti1Image.from_filename(path, mmap=False).dataobj),
         "pynrrd": lambda path: nrrd.read(path)[0],
         "SimpleITK": read_with_itk,
     }

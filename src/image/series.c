@@ -123,6 +123,7 @@ static diderot_status find_files(const char *path, Files *files)
     }
     int result = pattern.failed ? GLOB_NOSPACE : glob(pattern.bytes, GLOB_MARK | GLOB_NOSORT, NULL, &files->found);
     text_free(&pattern);
+    files->count = 0;
     files->paths = (const char **)calloc(files->found.gl_pathc + 1, sizeof *files->paths);
     if (result == GLOB_NOSPACE || !files->paths)
         return fail_out_of_memory();

@@ -257,13 +257,14 @@ static AnatomicalSpace space_in_title(const char *title)
     const char *named = strstr(title, "SPACE=");
     char name[4] = {0};
     if (named)
-        strncat(name, named + strlen("SPACE="), sizeof name - 1);
+        (void)snprintf(name, sizeof name, "%.3s", named + strlen("SPACE="));
     return named ? space_named(name) : strstr(title, "Insight Segmentation") ? SPACE_LPS : SPACE_NONE;
 }
 
 static diderot_status parse_start(Legacy *self)
 {
-    if (reader_next_line(self->reader) && reader_next_line(self->reader))
+    reader_next_line(self->reader); /* the version */
+    if (reader_next_line(self->reader))
         self->grid.space = space_in_title(self->reader->line.bytes);
     char *word = next_keyword(self);
     if (word && !is_word(word, "BINARY") && !is_word(word, "ASCII"))

@@ -66,7 +66,7 @@ void gather_footprints(const Loads *p)
 {
     Emitter *e = p->e;
     const Convolution *c = p->convolution;
-    Value footprints[MAX_LANES];
+    Value footprints[MAX_LANES] = {0};
     for (uint32_t lane = 0; lane < e->lanes; lane++)
         footprints[lane] = offset_by(e, p->base, lane_offset(e, p->offsets, lane));
     list_each (result, e->schedule.parts[p->ref]) {
