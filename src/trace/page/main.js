@@ -1,0 +1,1 @@
+document.body.append(JSON.parse(document.getElementById("figures").textContent).runs[0].name);
