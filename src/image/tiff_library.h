@@ -1,5 +1,5 @@
-/* libtiff, loaded when the first TIFF file is read: with its codecs it would add half again to the time that every
- * process takes to start. */
+/* libtiff, loaded when the first TIFF file is read: with its codecs it would add a millisecond or more to the start of
+ * every process. */
 #pragma once
 
 #include <tiffio.h>
