@@ -122,6 +122,8 @@ static void add_solid(const Face *faces, int face_count, unsigned above, Case *o
     for (int i = 0; i < face_count; i++)
         link_segments(&faces[i], above, next);
     for (int start = 0; start < 64; start++) {
+        if (next[start] == NO_EDGE)
+            continue;
         Loop loop = {0};
         for (int edge = start; next[edge] != NO_EDGE;) {
             const int following = next[edge];
@@ -129,10 +131,8 @@ static void add_solid(const Face *faces, int face_count, unsigned above, Case *o
             next[edge] = NO_EDGE;
             edge = following;
         }
-        if (loop.count) {
-            choose_chords(&loop);
-            add_triangles(&loop, 0, loop.count - 1, out);
-        }
+        choose_chords(&loop);
+        add_triangles(&loop, 0, loop.count - 1, out);
     }
 }
 
@@ -215,7 +215,7 @@ void grid_cases(uint32_t dim, bool uses_simplices, const uint32_t ranks[3], bool
             above |= (theirs >> corner & 1) << ours[corner];
         const Case *from = &tables.grid[dim == 3][uses_simplices][theirs];
         GridCase *to = &cases->cases[above];
-        cases->cell_counts[above] = (uint8_t)(from->point_count / dim);
+        cases->cell_counts[above] = (uint8_t)(from->point_count / (dim == 3 ? 3 : 2));
         for (uint32_t stream = 0; stream < cases->stream_count; stream++) {
             const unsigned corner = cases->streams[stream].corner;
             const unsigned end = corner | cases->steps[cases->streams[stream].step_index];

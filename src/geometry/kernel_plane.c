@@ -77,25 +77,36 @@ ALWAYS_INLINE void next_row(Row *row, int64_t height)
     }
 }
 
+/* Rows with the same neighbours, so that the loop becomes vectors. */
+ALWAYS_INLINE void count_alike(const Flight *flight, int64_t dim, int64_t begin, int64_t end, bool has_y, bool has_z)
+{
+    const int32_t *restrict all = ((const Slicing *)flight->context)->places, size = (int32_t)flight->grid->size[0];
+    const int64_t along_z = has_z ? flight->grid->size[1] : 0;
+    int64_t *restrict points = flight->first_points, *restrict cells = flight->first_cells;
+    for (int64_t row = begin; row < end; row++) {
+        const Places places = places_at(all + row, has_y, along_z, size);
+        points[dim * row] = is_inside(places.at[0], size);
+        points[(dim * row) + 1] = abs(places.at[0] - places.at[1]);
+        if (dim == 3)
+            points[(dim * row) + 2] = abs(places.at[0] - places.at[2]);
+        const int64_t count = dim == 3 ? count_triangles(places, size) : places.end_cell - places.first_cell;
+        cells[row] = has_y && (has_z || dim == 2) ? count : 0;
+    }
+}
+
 void KERNEL(count_plane)(void *data, int64_t begin, int64_t end, uint32_t seat)
 {
     (void)seat;
-    const Flight flight = *(const Flight *)data;
-    const int32_t *all = ((const Slicing *)flight.context)->places, size = (int32_t)flight.grid->size[0];
-    const int64_t height = flight.grid->size[1], depth = flight.grid->size[2], dim = flight.grid->dim;
-    for (Row r = {begin, begin % height, begin / height}; r.row < end; next_row(&r, height)) {
-        const bool has_y = r.y + 1 < height, has_z = r.z + 1 < depth;
-        const Places places = places_at(all + r.row, has_y, has_z ? height : 0, size);
-        int64_t *points = flight.first_points + (dim * r.row);
-        points[0] = is_inside(places.at[0], size);
-        points[1] = abs(places.at[0] - places.at[1]);
-        if (dim == 3)
-            points[2] = abs(places.at[0] - places.at[2]);
-        if (dim == 2)
-            flight.first_cells[r.row] = has_y ? places.end_cell - places.first_cell : 0;
+    const Flight *flight = data;
+    const Grid *grid = flight->grid;
+    while (begin < end) {
+        const int64_t z = begin / grid->size[1], last = ((z + 1) * grid->size[1]) - 1;
+        const int64_t stop = begin == last ? last + 1 : last < end ? last : end;
+        if (begin < last && z + 1 < grid->size[2])
+            count_alike(flight, 3, begin, stop, true, true);
         else
-            flight.first_cells[r.row] =
-                has_y && has_z && places.end_cell > places.first_cell ? count_triangles(places, size) : 0;
+            count_alike(flight, grid->dim, begin, stop, begin < last, z + 1 < grid->size[2]);
+        begin = stop;
     }
 }
 
