@@ -188,6 +188,13 @@ typedef struct {
     int32_t shared_offset; /* in a row of `Context.neighbours`, or -1 if no method reads it as `P.x` */
 } StateVariable;
 
+/* A place in the source where a method or the creation sets a state variable. */
+typedef struct {
+    uint32_t variable; /* in `Module.state` */
+    uint32_t entry;
+    Span span;
+} Assignment;
+
 /* One loop of the creation. ENTRY_GLOBALS leaves its number of values, an int64_t, in the globals. */
 typedef struct {
     const char *name;
@@ -292,6 +299,7 @@ typedef enum {
     SERVICE_BOUND_BLOCK,
     SERVICE_SET_VERDICT, /* The same, with a second int32_t to store as the block's verdict. */
     SERVICE_EXTERN,      /* `site` indexes `callables`. The arguments and the results are the function's. */
+    SERVICE_OBSERVE,     /* Only from observed code (observation.h). */
     SERVICE_KINDS,
 } ServiceKind;
 
@@ -353,7 +361,8 @@ typedef struct {
     uint32_t row_bytes;        /* a multiple of 8 */
     LIST(Slot) slots;          /* all of a row, the header first */
     LIST(StateVariable) state; /* the strand's parameters that methods read, then its variables */
-    LIST(Iterator) iterators;  /* outermost first */
+    LIST(Assignment) assignments;
+    LIST(Iterator) iterators; /* outermost first */
     bool is_grid;
 
     bool steps_together; /* strands can observe each other, or there is a global update block */
@@ -382,5 +391,6 @@ typedef struct {
     uint32_t lanes;
     Entry **entries; /* by EntryKind and then by pass; NULL where the program has none */
     GridSites grids;
-    struct DeviceCode *device; /* NULL, or kernels in place of the strand entries (device_module.h) */
+    struct DeviceCode *device;          /* NULL, or kernels in place of the strand entries (device_module.h) */
+    double ir_seconds, machine_seconds; /* that went into making it; 0 if it came from the cache */
 } Code;

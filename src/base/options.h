@@ -26,6 +26,8 @@ typedef struct {
     bool has_no_queue;
     bool keeps_empty_space;
     const char *cache, *stats;
+    const char *trace, *trace_strands;
+    uint32_t trace_detail; /* from 1: timeline, lines, accesses */
 } Options;
 
 /* What the options are given to. A program takes them all. */

@@ -159,9 +159,8 @@ static Value lower_node(Lowering *l, const Expr *expr)
     return lower_ein(l, model, model.count ? lower_exprs(l, expr->operands) : NULL);
 }
 
-Value lower_expr(Lowering *l, const Expr *expr)
+static Value lower_by_kind(Lowering *l, const Expr *expr)
 {
-    lowering_tick(l, expr->span);
     switch (expr->kind) {
     case EXPR_BOOL:
     case EXPR_INT: return value_of(l, expr->type, scalar_int(l->f, type_scalar(l, expr->type, 0), expr->integer));
@@ -184,4 +183,14 @@ Value lower_expr(Lowering *l, const Expr *expr)
     case EXPR_LOAD: return expr->type->kind == TYPE_IMAGE ? lower_node(l, expr) : storage_load_file(l, expr);
     default: return lower_node(l, expr);
     }
+}
+
+Value lower_expr(Lowering *l, const Expr *expr)
+{
+    lowering_tick(l, expr->span);
+    const Span outer = l->f->at;
+    l->f->at = expr->span;
+    const Value value = lower_by_kind(l, expr);
+    l->f->at = outer;
+    return value;
 }

@@ -24,6 +24,9 @@ void lower_store(Lowering *l, const Symbol *symbol, Value value, Span at, bool i
 {
     if (symbol->is_output && l->shared->options->check)
         check_output(l, symbol, value, at);
+    const uint32_t state = l->shared->homes[symbol->number].state;
+    if (state && (l->entry == ENTRY_CREATE || !is_declaration))
+        list_push(l->arena, l->module->assignments, (Assignment){state - 1, l->entry, at});
     if (is_declaration) {
         declare(l, symbol->number, value);
         return;
@@ -169,7 +172,9 @@ static void lower_statement(Lowering *l, const Stmt *stmt, Branches *open)
 static void lower_block(Lowering *l, Block block)
 {
     Branches open = {0};
+    const Span outer = l->f->at;
     for (uint32_t i = 0; i < block.count && !all_have_left(l); i++) {
+        l->f->at = block.items[i]->span;
         const Ref has_left = hidden_scalar(l, HAS_LEFT);
         if (!scalar_is_constant(l->f, has_left)) {
             Branch rest = branch_begin(l, has_left);
@@ -182,6 +187,7 @@ static void lower_block(Lowering *l, Block block)
     }
     while (open.count)
         branch_end(l, &open.items[--open.count]);
+    l->f->at = outer;
 }
 
 Value lower_call(Lowering *l, const Function *function, const Value *arguments)

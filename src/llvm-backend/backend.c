@@ -4,9 +4,11 @@
 #include <llvm-c/Analysis.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "llvm-backend/cache.h"
 #include "llvm-backend/emitter.h"
+#include "scalar/observe.h"
 
 /* Everything here is freed in one place, so the arena may jump out from between calls into LLVM. */
 typedef struct {
@@ -14,6 +16,8 @@ typedef struct {
     Target target;
     Specialization specialization;
     GridSites grids;
+    Observation *observation;
+    double ir_seconds;
     Arena arena;
     jmp_buf out_of_memory;
     LLVMContextRef llvm;
@@ -26,7 +30,7 @@ typedef struct {
 static diderot_status build_start(Build *b, const ScalarProgram *program, const ImageFormat *formats,
                                   const BackendOptions *options)
 {
-    *b = (Build){program};
+    *b = (Build){program, .observation = options->observation};
     const diderot_status status = target_find(options->cpu, &b->target);
     const uint32_t widest = b->target.vector_bytes / program->module.real_bytes;
     const uint32_t native = widest < 4 ? 4 : widest, lanes = options->lanes ? options->lanes : native;
@@ -80,7 +84,8 @@ static diderot_status build_unit(Build *b, Unit unit)
         specialization.grids = i == ENTRY_UPDATE ? b->specialization.grids : NULL;
         Emitter emitter = {&b->arena,       &b->target,       &specialization,
                            .llvm = b->llvm, .module = module, .builder = b->builder};
-        emit_entry(&emitter, scalar_specialize(&b->arena, &specialization, entry));
+        emit_entry(&emitter, b->observation ? scalar_observe(&b->arena, &specialization, entry, b->observation)
+                                            : scalar_specialize(&b->arena, &specialization, entry));
     }
     /* Code generation would end the process on wrong IR. */
     char *message = NULL;
@@ -95,6 +100,10 @@ static diderot_status build_modules(Build *b)
     b->arena.out_of_memory = &b->out_of_memory;
     if (setjmp(b->out_of_memory))
         return fail_out_of_memory();
+    if (b->observation)
+        b->observation->arena->out_of_memory = &b->out_of_memory;
+    if (b->observation && b->observation->kind == OBSERVE_ACCESSES)
+        scalar_find_dependencies(b->program, b->observation);
     b->llvm = LLVMContextCreate();
     b->builder = LLVMCreateBuilderInContext(b->llvm);
     const diderot_status status = build_unit(b, UNIT_GLOBAL);
@@ -113,7 +122,9 @@ static diderot_status generate(Build *b, LLVMCodeGenFileType type)
 
 static diderot_status compile(Build *b, CodeImage *image)
 {
+    const double began = clock_seconds();
     diderot_status status = build_modules(b);
+    b->ir_seconds = clock_seconds() - began;
     status = status ? status : generate(b, LLVMObjectFile);
     *image = (CodeImage){b->specialization.lanes, b->grids};
     for (Unit unit = 0; !status && unit < UNIT_COUNT; unit++)
@@ -135,10 +146,14 @@ diderot_status backend_compile(const ScalarProgram *program, const ImageFormat *
     cache_find(&entry, program, formats, &b.target, options);
     *was_cached = cache_read(&entry, &image) && jit_load(program, &image, code) == DIDEROT_OK;
     if (!*was_cached) {
+        const double began = clock_seconds();
         status = compile(&b, &image);
         status = status ? status : jit_load(program, &image, code);
-        if (!status)
+        if (!status) {
+            (*code)->ir_seconds = b.ir_seconds;
+            (*code)->machine_seconds = clock_seconds() - began - b.ir_seconds;
             cache_write(&entry, &image);
+        }
     }
     cache_entry_free(&entry);
     build_free(&b);

@@ -65,6 +65,7 @@ static uint32_t home_region(const ScalarFunction *f, const Node *node)
 static Ref append(ScalarFunction *f, Node node)
 {
     node.args = arena_copy(f->arena, node.args, node.count, sizeof(Ref));
+    node.at = f->at;
     list_push(f->arena, f->nodes, node);
     return f->nodes.count - 1;
 }

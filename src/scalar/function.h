@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+#include "base/diagnostics.h"
 #include "base/map.h"
 #include "scalar/ops.h"
 
@@ -31,6 +32,7 @@ typedef struct {
         double real;     /* of a constant real, already rounded to its type */
     };
     Ref same_hash; /* the node before it with the same hash */
+    Span at;       /* the source that first asked for it; empty for the engine's own work */
 } Node;
 
 typedef struct {
@@ -48,6 +50,7 @@ typedef struct {
     LIST(Node) nodes;
     LIST(Region) regions;
     uint32_t region; /* where new nodes go */
+    Span at;         /* and what they are for */
     Ref step_loop;   /* the loop that repeats `update`, which also ends when the Context says so */
     LIST(struct Convolution) convolutions;
     Map numbering;

@@ -1,6 +1,7 @@
 scalar_lib = static_library(
   'scalar',
   files(
+    'dependencies.c',
     'fold.c',
     'function.c',
     'fuse_probes.c',
@@ -19,6 +20,8 @@ scalar_lib = static_library(
     'math/math.c',
     'math/power.c',
     'math/trigonometry.c',
+    'observe.c',
+    'origins.c',
     'passes.c',
     'print.c',
     'probe.c',

@@ -38,7 +38,7 @@ static void print_immediate(const Printer *p, const Node *node)
     static const char *const services[SERVICE_KINDS] = {
         "print",         "fail",        "footprint",   "append",      "append", "prepend",
         "prepend",       "concatenate", "sphere",      "new",         "count",  "reduce",
-        "stabilize-all", "kill-all",    "bound-block", "set-verdict", "extern",
+        "stabilize-all", "kill-all",    "bound-block", "set-verdict", "extern", "observe",
     };
     const uint64_t value = node->immediate;
     if (node->op == OP_RESULT && scalar_node(p->schedule.f, node->args[0]).op == OP_PROBE) {

@@ -34,6 +34,7 @@ static void copy_branch(Rewriter *r, Ref old, const Node *node)
         scalar_else(r->to, branch);
     copy_region(r, then + 1);
     scalar_end_if(r->to, branch);
+    r->to->at = node->at;
     list_each (merge, r->schedule.parts[old]) {
         const Ref *args = rewritten_operands(r, &r->schedule.f->nodes.items[*merge]);
         r->copies[*merge] = scalar_merge(r->to, branch, args[1], args[2]);
@@ -64,6 +65,7 @@ static void copy_region(Rewriter *r, uint32_t region)
     list_each (item, r->schedule.order[region]) {
         const Ref old = *item;
         const Node *node = &r->schedule.f->nodes.items[old];
+        r->to->at = node->at;
         if (node->op == OP_IF) {
             copy_branch(r, old, node);
         } else if (node->op == OP_LOOP) {

@@ -300,6 +300,7 @@ static void copy_slice(const Skip *k)
 {
     for (uint32_t i = 0; i < k->slice->count; i++) {
         const Node *node = &k->nodes[k->slice->nodes[i]];
+        k->f->at = node->at;
         k->r->copies[k->slice->nodes[i]] =
             scalar_build(k->f, node->op, node->type, node->immediate, rewritten_operands(k->r, node), node->count);
     }
@@ -308,6 +309,7 @@ static void copy_slice(const Skip *k)
 static void build_skip(Skip *k, uint32_t gain)
 {
     ScalarFunction *f = k->f;
+    f->at = k->nodes[k->lookups.items[0].probe].at; /* lookups count as part of the probe */
     const Ref rest = counter(k, REST), looking = scalar_if(f, scalar_binary(f, OP_EQ, rest, integer(k, 0)));
     const Ref raised = scalar_binary(f, OP_ADD, counter(k, CREDIT), integer(k, gain - 1));
     set_counter(k, CREDIT, scalar_binary(f, OP_MIN, raised, integer(k, MOST_CREDIT)));
