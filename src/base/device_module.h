@@ -18,7 +18,7 @@ static inline uint32_t variable_words(const Variable *variable)
     return variable->type.dynamic ? sizeof(Sequence) / WORD_BYTES : value_words(&variable->type);
 }
 
-/* Independent strands leave each output in a column of BUFFER_RESULTS, by id; a collection's statuses come last.
+/* Independent strands leave each output in a column of BUFFER_RESULTS, by id; their statuses come last.
  * A column starts at this number of words for each strand. `index` is in `Module.state`, or its count. */
 static inline uint32_t column_start(const Module *module, uint32_t index)
 {
@@ -89,6 +89,7 @@ typedef enum {
     VALUE_POOL_END,
     VALUE_LOG_END,
     VALUE_BIRTHS_END,
+    VALUE_ZERO, /* which the driver cannot know */
     STRAND_VALUES,
 } StrandValue;
 
@@ -99,9 +100,9 @@ typedef struct {
     int32_t overflows;
     int32_t pool_top, log_top, births, survivors;
     int32_t stable, dead;
-    int32_t longest;      /* the most updates that a strand has made */
-    int32_t failed_id;    /* the lowest */
-    int32_t clamped_site; /* likewise */
+    int32_t longest;                 /* the most updates that a strand has made */
+    int32_t first_survivor;          /* the lowest id, if strands print */
+    int32_t failed_id, clamped_site; /* the lowest of each */
 } Counters;
 
 /* A block of the pool starts with a header of one unit. As on the host, a sequence's tag is its position in its block,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "llvm-backend/device_emitter.h"
+#include "scalar/probe.h"
 
 static bool is_ptx(const Emitter *e) { return e->device->target->code == DEVICE_CODE_PTX; }
 
@@ -201,9 +202,25 @@ Value emit_device_operation(Emitter *e, Ref ref)
     case OP_PUT:
         LLVMBuildStore(e->builder, operand(e, node, 0), local_of(e, node, e->nodes[node->args[0]].type));
         return NULL;
+    case OP_WEIGHTS: emit_weights(e, ref); return NULL;
     case OP_ROW_SUMS: emit_row_sums(e, ref); return NULL;
     default: return emit_memory_access(e, node);
     }
+}
+
+/* Intel's CPU driver otherwise takes the vectors of rows apart, to put work-items side by side, at a third the speed.
+ */
+static void hint_at_vectors(Emitter *e)
+{
+    static const char kind[] = "vec_type_hint";
+    bool has_rows = false;
+    list_each (convolution, e->schedule.f->convolutions)
+        has_rows |= convolution->row_length >= 4;
+    LLVMMetadataRef hint[] = {LLVMValueAsMetadata(LLVMGetUndef(vector_of(e->real, 4))),
+                              LLVMValueAsMetadata(int32(e, 0))};
+    if (has_rows && !is_ptx(e))
+        LLVMGlobalSetMetadata(e->function, LLVMGetMDKindIDInContext(e->llvm, kind, sizeof kind - 1),
+                              LLVMMDNodeInContext2(e->llvm, hint, COUNT_OF(hint)));
 }
 
 void emit_kernel(Emitter *e, const ScalarFunction *f, const DeviceTarget *target, KernelSignature signature)
@@ -221,5 +238,6 @@ void emit_kernel(Emitter *e, const ScalarFunction *f, const DeviceTarget *target
     LLVMAddAttributeAtIndex(e->function, LLVMAttributeFunctionIndex, attribute(e, "nounwind"));
     for (uint32_t i = 0; i < signature.buffer_count; i++)
         LLVMAddAttributeAtIndex(e->function, i + 1, attribute(e, "noalias"));
+    hint_at_vectors(e);
     emit_body(e);
 }

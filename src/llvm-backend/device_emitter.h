@@ -11,6 +11,7 @@ typedef struct DeviceEmitter {
     KernelSignature signature;
     Map numbers; /* from a Local's to 1 + its index in `locals` */
     LIST(Value) locals;
+    uint32_t runs; /* of rows, so far */
 } DeviceEmitter;
 
 /* Adds the kernel to the module. Of `e`, the arena, the target's `has_fma` and LLVM's objects must be set. */
@@ -21,4 +22,5 @@ LLVMTypeRef type_of_sample(const Emitter *e, SampleType sample);
 /* `count` adjacent samples, which this launch does not write, as a vector of that type. */
 Value read_samples(Emitter *e, Value pointer, SampleType sample, uint32_t count);
 Value convert_samples(Emitter *e, Value samples, SampleType sample, ScalarType type);
+void emit_weights(Emitter *e, Ref ref);
 void emit_row_sums(Emitter *e, Ref ref);

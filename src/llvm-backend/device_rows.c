@@ -10,7 +10,6 @@ typedef struct {
     const Node *node;
     const Convolution *c;
     ScalarType real;
-    Value origin;
     uint32_t first, count; /* the scalars of the row that are in this run */
 } Run;
 
@@ -26,12 +25,24 @@ static Value and_counts(const Run *r, Value counts, uint32_t level, uint32_t ind
     return LLVMIsConstant(own) ? counts : counts ? LLVMBuildAnd(r->e->builder, counts, own, "") : own;
 }
 
-static Value sample_at(const Run *r, Value row, uint32_t scalar)
+static Value moved(const Run *r, Value pointer, Value offset)
 {
-    Emitter *e = r->e;
-    Value offset = LLVMBuildNSWAdd(e->builder, row, pair_offset(r, 0, scalar), "");
-    return offset_by(e, r->origin, LLVMBuildSExtOrBitCast(e->builder, offset, e->i64, ""));
+    return offset_by(r->e, pointer, LLVMBuildSExtOrBitCast(r->e->builder, offset, r->e->i64, ""));
 }
+
+/* The same offset, in a form that looks like no other. A driver that saw runs or probes share addresses and samples
+ * would keep them all for later, and spill them. */
+static Value disguised(const Run *r, Value offset)
+{
+    LLVMBuilderRef builder = r->e->builder;
+    if (LLVMIsConstant(offset) || !r->e->device->runs++)
+        return offset;
+    Value mark = ints_like(r->e, offset, r->e->device->runs);
+    Value zero = LLVMBuildIntCast2(builder, operand(r->e, r->node, ROW_SUMS_ZERO), LLVMTypeOf(offset), false, "");
+    return LLVMBuildSub(builder, LLVMBuildShl(builder, LLVMBuildAdd(builder, offset, mark, ""), zero, ""), mark, "");
+}
+
+static Value sample_at(const Run *r, Value row, uint32_t scalar) { return moved(r, row, pair_offset(r, 0, scalar)); }
 
 static Value load_run(const Run *r, Value row, Value counts)
 {
@@ -80,8 +91,10 @@ static Value *contract(const Run *r, uint32_t depth, Value row, Value counts)
     }
     const uint32_t level = level_at(r, depth);
     for (uint32_t tap = 0; tap < c->taps; tap++) {
-        const Value *inner = contract(r, depth + 1, LLVMBuildNSWAdd(e->builder, row, pair_offset(r, level, tap), ""),
-                                      and_counts(r, counts, level, tap));
+        Value offset = pair_offset(r, level, tap);
+        if (depth == 1 && LLVMIsConstant(operand(e, r->node, CONVOLVE_OFFSET)))
+            offset = disguised(r, offset);
+        const Value *inner = contract(r, depth + 1, moved(r, row, offset), and_counts(r, counts, level, tap));
         for (uint32_t n = 0; n < sums; n++) {
             if (first_alike(r, n, depth) != n) {
                 totals[n] = totals[first_alike(r, n, depth)];
@@ -105,9 +118,33 @@ void emit_row_sums(Emitter *e, Ref ref)
         const uint32_t number = (uint32_t)e->nodes[*result].immediate, scalar = number % c->row_length;
         /* A row has an even length. */
         const uint32_t first = scalar / MOST_IN_RUN * MOST_IN_RUN, count = c->row_length - first == 2 ? 2 : MOST_IN_RUN;
-        const Run run = {e, node, c, e->nodes[*result].type, origin, first, count};
+        const Run run = {e, node, c, e->nodes[*result].type, first, count};
         if (!runs[first])
-            runs[first] = contract(&run, 1, operand(e, node, CONVOLVE_OFFSET), NULL);
+            runs[first] =
+                contract(&run, 1, moved(&run, origin, disguised(&run, operand(e, node, CONVOLVE_OFFSET))), NULL);
         e->values[*result] = extract(e, runs[first][number / c->row_length], scalar - first);
     }
+}
+
+/* Horner's rule, as in probe_weight, for four taps at once. */
+void emit_weights(Emitter *e, Ref ref)
+{
+    const Node *node = &e->nodes[ref];
+    Value fraction = operand(e, node, 0), x = splat(e, fraction, MOST_IN_RUN), weights = NULL;
+    double coefficients[MOST_IN_RUN][MAX_DEGREE + 1];
+    for (int tap = 0; tap < MOST_IN_RUN; tap++)
+        kernel_tap_polynomial(weights_kernel(node->immediate), weights_order(node->immediate), tap, coefficients[tap]);
+    for (int power = MAX_DEGREE; power >= 0; power--) {
+        Value terms[MOST_IN_RUN];
+        bool counts = weights || power == 0;
+        for (int tap = 0; tap < MOST_IN_RUN; tap++) {
+            terms[tap] =
+                LLVMConstReal(LLVMTypeOf(fraction), coefficients[tap][power] ? coefficients[tap][power] : -0.0);
+            counts |= coefficients[tap][power] != 0;
+        }
+        Value term = LLVMConstVector(terms, MOST_IN_RUN);
+        weights = weights ? muladd(e, weights, x, term) : counts ? term : NULL;
+    }
+    list_each (result, e->schedule.parts[ref])
+        e->values[*result] = extract(e, weights, (uint32_t)e->nodes[*result].immediate);
 }

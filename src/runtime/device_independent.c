@@ -9,7 +9,7 @@ static diderot_status make_columns(DeviceWorld *d)
 {
     const Module *module = d->world->module;
     const size_t strands = d->world->tiling.strands;
-    const size_t bytes = (column_start(module, module->state.count) + !module->is_grid) * strands * WORD_BYTES;
+    const size_t bytes = (column_start(module, module->state.count) + 1) * strands * WORD_BYTES;
     *device_value(d, VALUE_STRANDS) = (int64_t)strands;
     d->run.steps_per_pass = FIRST_STEPS_PER_PASS;
     const diderot_status status = device_reserve(d->queue, &d->buffers[BUFFER_RESULTS], bytes, 0, "the outputs");
@@ -73,10 +73,19 @@ static void end_pass(DeviceWorld *d, double seconds)
     run->is_in_pass = false;
     *device_value(d, VALUE_IS_FRESH) = false;
     SWAP(d->buffers[BUFFER_ROWS], d->buffers[BUFFER_NEXT_ROWS]);
-    if (run->was_slow)
+    if (run->was_heavy)
         run->steps_per_pass = MAX(run->steps_per_pass / STEPS_FACTOR, 1);
     else if (seconds < brief_pass_seconds && *device_value(d, VALUE_STEPS) == run->steps_per_pass)
         run->steps_per_pass = MIN(run->steps_per_pass * STEPS_FACTOR, MOST_STEPS_PER_PASS);
+}
+
+/* What is in order of id can come out up to the first strand that may print more. */
+static void deliver_prints(DeviceWorld *d)
+{
+    const DeviceRun *run = &d->run;
+    const bool is_at_end = run->next_item == item_count(d);
+    if (independent_prints(d->world) && !d->world->options.prints_by_step && (is_at_end || !run->age))
+        prints_deliver(d->world, (uint64_t)MIN(run->counters.first_survivor, is_at_end ? INT32_MAX : run->next_item));
 }
 
 /* Begins a pass, or goes on with one that was cancelled. */
@@ -87,8 +96,9 @@ static diderot_status run_pass(DeviceWorld *d, uint64_t last_step)
     if (!run->is_in_pass) {
         *device_value(d, VALUE_STEPS) = (int64_t)MIN((uint64_t)run->steps_per_pass, last_step - run->age);
         run->is_in_pass = true;
-        run->was_slow = false;
+        run->was_heavy = false;
         run->next_item = 0;
+        run->counters.first_survivor = INT32_MAX;
     }
     const double began = clock_seconds();
     while (run->next_item < item_count(d) && !is_cancelled(world)) {
@@ -98,8 +108,7 @@ static diderot_status run_pass(DeviceWorld *d, uint64_t last_step)
         if (status != DIDEROT_OK)
             return status;
         count_stopped(d);
-        if (!run->age && !run->counters.survivors && !world->options.prints_by_step)
-            prints_flush(world);
+        deliver_prints(d);
         const bool is_last = run->age + (uint64_t)*device_value(d, VALUE_STEPS) >= world->last_step;
         const uint64_t left = world->active - (is_last ? (uint64_t)run->counters.survivors : 0);
         report_progress(world, 1 - (double)left / (double)world->created, run->age + (uint64_t)run->counters.longest);

@@ -164,7 +164,7 @@ static void adapt(DeviceWorld *d, int32_t *size, int32_t count, double seconds)
 {
     enum { MOST_GROWTH = 4 };
     const double fitting = count * launch_seconds / MAX(seconds, 1e-9);
-    d->run.was_slow |= seconds > 2 * launch_seconds && count <= resident_items(d);
+    d->run.was_heavy |= seconds > 2 * launch_seconds && count <= resident_items(d);
     if (count == *size || fitting < *size)
         *size = whole_groups(d, MIN(MAX(fitting, resident_items(d)), (double)MOST_GROWTH * *size));
 }
@@ -178,8 +178,11 @@ diderot_status launch_some(DeviceWorld *d, uint32_t kind, int32_t *next, int32_t
     int32_t count = 0;
     do {
         diderot_status status = DIDEROT_OK;
+        const bool can_shorten = kind == KERNEL_RUN && !*next && *device_value(d, VALUE_STEPS) > 1;
         if (should_halve(d, &after) && count > (int32_t)d->info->target.group_size)
             *size = whole_groups(d, count / 2.0);
+        else if (should_halve(d, &after) && can_shorten)
+            run->steps_per_pass = (int32_t)(*device_value(d, VALUE_STEPS) /= 2);
         else
             status = make_room(d, &after);
         count = MIN(*size, end - *next);
@@ -195,6 +198,7 @@ diderot_status launch_some(DeviceWorld *d, uint32_t kind, int32_t *next, int32_t
     } while (after.overflows);
 
     *next += count;
+    run->was_heavy |= after.pool_top - run->counters.pool_top > ROOMY_BYTES / POOL_UNIT && count <= resident_items(d);
     run->counters = after;
     if (after.clamped_site != INT32_MAX)
         d->world->workers[0].clamped_site = (uint32_t)after.clamped_site;

@@ -22,7 +22,7 @@ typedef struct {
     int32_t next_item; /* of the pass in progress */
     bool is_in_pass;   /* which a cancellation can leave so */
     uint64_t age;      /* the steps that strands had taken when the pass began */
-    bool was_slow;     /* a launch of the least size took too long */
+    bool was_heavy;    /* a launch of the least size took too long, or too much of the pool */
     int64_t pool_threshold;
     uint64_t host_collections; /* of the host's heap, when it was last sent */
 

@@ -117,7 +117,7 @@ diderot_status device_world_run(World *world)
 /* Where the host has copied a variable's words and the strands' statuses. */
 typedef struct {
     int32_t *rows;
-    int32_t *values, *statuses; /* instead: columns. A grid has no statuses. */
+    int32_t *values, *statuses; /* instead: columns */
     size_t count;
 } Download;
 
@@ -134,16 +134,26 @@ static diderot_status download_variable(DeviceWorld *d, uint32_t index, Download
     const diderot_status status =
         download(d, columns, column_start(module, index) * word,
                  variable_words(&module->state.items[index].variable) * word, (void **)&from->values);
-    if (status != DIDEROT_OK || module->is_grid)
+    if (status != DIDEROT_OK)
         return status;
     return download(d, columns, column_start(module, module->state.count) * word, word, (void **)&from->statuses);
 }
 
+static int32_t status_of(const Module *module, const Download *from, size_t strand)
+{
+    return from->rows ? row_word(module, from->rows, strand, WORD_STATUS) : from->statuses[strand];
+}
+
 static bool is_selected(const Module *module, const Download *from, size_t strand, StrandSet set)
 {
-    if (from->rows)
-        return status_is_in(row_word(module, from->rows, strand, WORD_STATUS), set);
-    return !from->statuses || status_is_in(from->statuses[strand], set);
+    return status_is_in(status_of(module, from, strand), set);
+}
+
+static void download_free(Download *from)
+{
+    free(from->rows);
+    free(from->values);
+    free(from->statuses);
 }
 
 /* Rows and columns are both in order of id. */
@@ -202,9 +212,22 @@ diderot_status device_world_output(World *world, uint32_t index, StrandSet set, 
         status = download(d, d->buffers[BUFFER_POOL], 0, (size_t)d->run.counters.pool_top * POOL_UNIT, &pool);
     status = status ? status : column_array(world, &column, pool, array);
     column_free(&column);
-    free(from.rows);
-    free(from.values);
-    free(from.statuses);
+    download_free(&from);
     free(pool);
+    return status;
+}
+
+diderot_status device_world_is_active(const World *world, uint64_t place, bool *is_active)
+{
+    const Module *module = world->module;
+    uint32_t output = 0;
+    while (output + 1 < module->state.count && !module->state.items[output].is_output)
+        output++;
+    Download from = {0};
+    const diderot_status status = download_variable(world->device, output, &from);
+    for (size_t strand = 0; status == DIDEROT_OK && strand < from.count; strand++)
+        if (is_selected(module, &from, strand, SET_ALL) && place-- == 0)
+            *is_active = status_of(module, &from, strand) == STRAND_ACTIVE;
+    download_free(&from);
     return status;
 }

@@ -16,6 +16,7 @@ typedef struct {
     const ProbeSite *site;
     const ImageFormat *format;
     uint32_t components, lanes;
+    bool is_for_device;
     Convolution convolution;
     Ref position[MAX_DIM], cell[MAX_DIM], fraction[MAX_DIM];
     Ref loads;
@@ -23,7 +24,12 @@ typedef struct {
 
 static Ref weight(const Footprint *p, uint32_t axis, uint32_t order, uint32_t tap)
 {
-    return probe_weight(p->f, p->site->kernel, (int)order, (int)tap, p->fraction[axis]);
+    const Kernel *kernel = p->site->kernel;
+    if (p->is_for_device && kernel->support == 2 && order < 2) { /* a cubic's weights make one short vector */
+        const Ref all = scalar_build(p->f, OP_WEIGHTS, SCALAR_VOID, weights_of(kernel, order), &p->fraction[axis], 1);
+        return scalar_result(p->f, p->real, all, tap);
+    }
+    return probe_weight(p->f, kernel, (int)order, (int)tap, p->fraction[axis]);
 }
 
 /* Whether `condition` being `value` makes `fact` true. */
@@ -221,12 +227,18 @@ static Footprint locate(ProbeFuser *fuser, const Node *probe, ScalarType real)
                    site,
                    &fuser->target->formats[site->image],
                    module->images.items[site->image].type.width,
-                   fuser->target->register_lanes};
+                   fuser->target->register_lanes,
+                   fuser->target->is_for_device};
     const uint32_t taps = 2 * (uint32_t)site->kernel->support;
     p.convolution = (Convolution){(uint32_t)probe->immediate, probe->count, taps, taps * p.components};
-    for (uint32_t axis = 0; axis < probe->count; axis++) {
+    for (uint32_t axis = 0; axis < probe->count; axis++)
         p.position[axis] = rewritten(&fuser->rewriter, probe->args[axis]);
-        p.cell[axis] = scalar_unary(f, OP_FLOOR, p.position[axis]);
+    /* Inside, a position is positive, and some drivers' floor is slow. */
+    const bool truncates = p.is_for_device && is_established(f, probe_index_inside(f, site->image, probe->count,
+                                                                                   site->kernel, p.position));
+    for (uint32_t axis = 0; axis < probe->count; axis++) {
+        p.cell[axis] = truncates ? scalar_convert(f, real, scalar_convert(f, SCALAR_I32, p.position[axis]))
+                                 : scalar_unary(f, OP_FLOOR, p.position[axis]);
         p.fraction[axis] = scalar_binary(f, OP_SUB, p.position[axis], p.cell[axis]);
     }
     return p;
@@ -252,7 +264,7 @@ static Ref fuse_probe(ProbeFuser *fuser, Ref first, Ref probe)
     const Node *nodes = s->f->nodes.items;
     Footprint p = locate(fuser, &nodes[probe], nodes[first].type);
     Convolution *c = &p.convolution;
-    const bool summed = fuser->target->always_sums_rows ? c->dim > 1 : sums_rows(&p);
+    const bool summed = fuser->target->is_for_device ? c->dim > 1 : sums_rows(&p);
     list_each (result, s->parts[probe]) {
         const Partial partial = partial_unpack(nodes[*result].immediate);
         if (summed && !r->copies[*result] && s->region[*result] == s->region[first] &&

@@ -116,6 +116,7 @@ enum {
     X(SHARE, "share", OP_EFFECT, 20)                                                                                   \
     X(GET, "get", OP_EFFECT, 0)                                                                                        \
     X(PUT, "put", OP_EFFECT, 0)                                                                                        \
+    X(WEIGHTS, "weights", 0, 4) /* of a fraction; `immediate` is a kernel and an order, and the results are 4 taps' */ \
     X(ROW_SUMS, "row-sums", OP_PINNED, 100)
 
 #define OP_ENUMERATOR(enumerator, name, flags, cost) OP_##enumerator,

@@ -15,7 +15,7 @@ typedef struct {
     uint32_t register_lanes; /* how many reals a register holds, from 4 to `lanes` */
     bool has_fma;
     GridSites *grids; /* grows with each test that can skip its probes; NULL for no skipping */
-    bool always_sums_rows;
+    bool is_for_device;
 } Specialization;
 
 /* Runs the passes below, which leaves only operations that the back end knows. */

@@ -35,6 +35,14 @@ static inline uint32_t view_column(uint64_t place) { return place & 255; }
 /* In an ImageView, of what one of these or an OP_IMAGE_STRIDE reads. */
 size_t view_offset(const Node *node);
 
+/* The immediate of an OP_WEIGHTS. */
+static inline uint64_t weights_of(const Kernel *kernel, uint32_t order)
+{
+    return (uint64_t)(kernel - kernels) << 8 | order;
+}
+static inline const Kernel *weights_kernel(uint64_t immediate) { return &kernels[immediate >> 8]; }
+static inline int weights_order(uint64_t immediate) { return (int)(immediate & 255); }
+
 /* The part of a probe that reads memory. The footprint is a stack of rows, which run along the image's fastest axis.
  * Either every scalar of the footprint is a result, in memory order; or the rows are weighted and added, once for each
  * item of `sums`, and the results are the scalars of the first sum, then of the second, and so on.

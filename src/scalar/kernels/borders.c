@@ -106,16 +106,17 @@ static Taps find_taps(Strand *s, const ProbeSite *site, uint32_t axis, Ref x, bo
     return taps;
 }
 
-static Ref component_offset(Strand *s, uint32_t image, ScalarType type, uint32_t component)
+static Ref component_offset(Strand *s, uint32_t image, uint32_t component)
 {
     ScalarFunction *f = s->f;
     const ImageFormat *format = &s->options->formats[image];
     if (format->has_rows)
-        return scalar_int(f, type, (int64_t)component * sample_bytes(format->sample));
+        return i64(f, (int64_t)component * sample_bytes(format->sample));
     const Shape *shape = &s->module->images.items[image].type.shape;
-    Ref offset = scalar_int(f, type, 0);
+    Ref offset = i64(f, 0);
     for (uint32_t axis = shape->rank; axis-- > 0; component /= shape->sizes[axis]) {
-        const Ref stride = view_field(s, type, image, offsetof(ImageView, component_strides) + axis * sizeof(int64_t));
+        const Ref stride =
+            view_field(s, SCALAR_I64, image, offsetof(ImageView, component_strides) + axis * sizeof(int64_t));
         offset = add(f, offset, times(f, stride, component % shape->sizes[axis]));
     }
     return offset;
@@ -149,6 +150,7 @@ Ref copy_convolve(Strand *s, const Node *node)
     for (uint32_t i = 0; i < node->count; i++)
         list_push(f->arena, operands, args[i]);
     operands.items[ROW_SUMS_ORIGIN] = view_field(s, SCALAR_I64, site->image, offsetof(ImageView, data));
+    operands.items[ROW_SUMS_ZERO] = kernel_value(f, SCALAR_I64, VALUE_ZERO);
     operands.items[CONVOLVE_OFFSET] = is_in_place ? args[CONVOLVE_OFFSET] : scalar_int(f, type, 0);
     const uint32_t components = c->row_length / c->taps;
     for (uint32_t level = 0; level < c->dim; level++) {
@@ -161,7 +163,7 @@ Ref copy_convolve(Strand *s, const Node *node)
         for (uint32_t tap = 0; tap < c->taps; tap++) {
             const Ref offset = mul(f, scalar_convert(f, type, taps.indices[tap]), stride);
             for (uint32_t n = 0; n < (level ? 1 : components); n++) {
-                const Ref own = add(f, offset, component_offset(s, site->image, type, n));
+                const Ref own = add(f, wide(f, offset), component_offset(s, site->image, n));
                 list_push(f->arena, operands, own);
                 list_push(f->arena, operands, taps.counts[tap]);
             }

@@ -115,8 +115,9 @@ static void limit_steps(Strand *s, Ref loop)
     f->region = (uint32_t)node.immediate;
     const Ref step = kernel_get(f, s->step), has_steps = below(f, step, int_value(f, VALUE_STEPS));
     const Ref again = both(f, node.args[1], both(f, has_steps, is_sound(s)));
-    kernel_put(f, s->step, add(f, step, narrow(f, again)));
+    kernel_put(f, s->step, plus(f, step, 1));
     scalar_end_loop(f, loop, again);
+    kernel_put(f, s->step, plus(f, kernel_get(f, s->step), -1));
 }
 
 void copy_entry(Strand *s, uint32_t entry)
@@ -127,8 +128,10 @@ void copy_entry(Strand *s, uint32_t entry)
                                    .lanes = 1,
                                    .register_lanes = 1,
                                    .has_fma = true,
-                                   .always_sums_rows = true};
+                                   .is_for_device = true};
     const uint32_t region = f->region;
+    for (uint32_t image = 0; image < s->module->images.count; image++) /* here, and not in a loop */
+        view_field(s, SCALAR_I64, image, offsetof(ImageView, data));
     s->entry = entry;
     s->rewriter = (Rewriter){copy_node};
     scalar_rewrite_into(&s->rewriter, scalar_specialize(f->arena, &target, s->program->entries.items[entry]), f);

@@ -99,8 +99,7 @@ static void write_columns(Strand *s)
             store(f, BUFFER_RESULTS, plus(f, column_at(s, n, variable_words(variable)), word * WORD_BYTES), value);
         }
     }
-    if (!module->is_grid)
-        store(f, BUFFER_RESULTS, column_at(s, module->state.count, 1), kernel_get(f, s->words[WORD_STATUS]));
+    store(f, BUFFER_RESULTS, column_at(s, module->state.count, 1), kernel_get(f, s->words[WORD_STATUS]));
 }
 
 /* Prints of creation and of start methods must come before those of any update. */
@@ -122,8 +121,11 @@ static void take_steps(Strand *s, Ref is_fresh)
         copy_entry(s, ENTRY_UPDATE);
     settle(s);
     kernel_put(f, s->longest, greater(f, kernel_get(f, s->longest), kernel_get(f, s->step)));
-    kernel_when (f, both(f, status_is(s, STRAND_ACTIVE), is_sound(s)))
+    kernel_when (f, both(f, status_is(s, STRAND_ACTIVE), is_sound(s))) {
         write_row(s, kernel_atomic(f, ATOMIC_ADD, BUFFER_COUNTERS, COUNTER(f, survivors), i32(f, 1)));
+        if (s->module->prints.count)
+            kernel_atomic(f, ATOMIC_MIN, BUFFER_COUNTERS, COUNTER(f, first_survivor), s->id);
+    }
 }
 
 static void run_independently(Strand *s, Ref item)

@@ -1,12 +1,15 @@
-/* OP_ROW_SUMS, a probe's loads on a device. Its results and its first operands are those of its OP_CONVOLVE, but the
- * image's place in its buffer stands for CONVOLVE_UNSAFE. Pairs of operands follow: an offset to add, and whether the
+/* OP_ROW_SUMS, a probe's loads on a device. Its results and its first operands are those of its OP_CONVOLVE, but for
+ * the two below. Pairs of operands follow: an offset to add, and whether the
  * sample there counts. There is a pair for each scalar of a row, and then one for each tap of each further level.
  * Its Convolution numbers the axes by level. */
 #pragma once
 
 #include "scalar/probe.h"
 
-enum { ROW_SUMS_ORIGIN = CONVOLVE_UNSAFE };
+enum {
+    ROW_SUMS_ORIGIN = CONVOLVE_UNSAFE, /* the image's place in its buffer */
+    ROW_SUMS_ZERO = CONVOLVE_POSITION, /* a 0 that the driver cannot see */
+};
 
 static inline uint64_t row_sums_immediate(uint32_t convolution, uint64_t place) { return place << 32 | convolution; }
 static inline uint32_t row_sums_convolution(uint64_t immediate) { return (uint32_t)immediate; }
