@@ -49,7 +49,9 @@ def body(test, *arguments, marks=(slow,)):
         body(runtime.test_growing_at_both_ends_does_not_copy_each_time),
         body(runtime.test_queries_agree_with_brute_force_as_strands_move_and_die, 1, np.float32, []),
         body(runtime.test_queries_agree_with_brute_force_as_strands_move_and_die, 2, np.float64, []),
-        body(runtime.test_queries_agree_with_brute_force_as_strands_move_and_die, 3, np.float32, [], marks=[unsanitized]),
+        body(
+            runtime.test_queries_agree_with_brute_force_as_strands_move_and_die, 3, np.float32, [], marks=[unsanitized]
+        ),
         body(runtime.test_a_chaotic_swarm_has_the_same_bits_for_any_threads_and_split),
         body(runtime.test_the_newborn_follow_in_order_of_parent_and_birth, []),
         body(runtime.test_sums_are_exact_and_variance_is_stable, [], marks=[unsanitized]),
@@ -168,7 +170,9 @@ def test_what_a_device_lacks_is_named(device, faults):
     assert "no doubles" in device.run(PROBE, "-picture", floats, options=["--double"], status=1).stderr
     assert "no doubles" in device.run(PROBE, "-picture", doubles, status=1).stderr
     assert "cannot hold the image 'picture': 6400 bytes" in device.run(PROBE, "-picture", floats, status=1).stderr
-    assert "no device opencl:99" in device.run(PROBE, "-picture", floats, options=["--device=opencl:99"], status=1).stderr
+    assert (
+        "no device opencl:99" in device.run(PROBE, "-picture", floats, options=["--device=opencl:99"], status=1).stderr
+    )
 
 
 @unsanitized

@@ -3,7 +3,7 @@
 #include "llvm-backend/device_emitter.h"
 #include "scalar/kernels/row_sums.h"
 
-enum { MOST_IN_RUN = 4 };
+enum { MOST_IN_RUN = 4, MOST_IN_LINE = 128 };
 
 typedef struct {
     Emitter *e;
@@ -19,9 +19,8 @@ static Value pair_offset(const Run *r, uint32_t level, uint32_t index)
 }
 
 /* NULL stands for true. */
-static Value and_counts(const Run *r, Value counts, uint32_t level, uint32_t index)
+static Value and_counts(const Run *r, Value counts, Value own)
 {
-    Value own = operand(r->e, r->node, row_sums_pair(r->node, r->c, level, index) + 1);
     return LLVMIsConstant(own) ? counts : counts ? LLVMBuildAnd(r->e->builder, counts, own, "") : own;
 }
 
@@ -53,7 +52,7 @@ static Value load_run(const Run *r, Value row, Value counts)
     Value samples = LLVMConstNull(vector_of(type_of_sample(e, sample), r->count));
     for (uint32_t i = 0; i < r->count; i++) {
         Value one = read_samples(e, sample_at(r, row, r->first + i), sample, 1);
-        Value is_there = and_counts(r, counts, 0, r->first + i);
+        Value is_there = and_counts(r, counts, operand(e, r->node, row_sums_pair(r->node, r->c, 0, r->first + i) + 1));
         if (is_there)
             one = LLVMBuildSelect(e->builder, is_there, one, LLVMConstNull(LLVMTypeOf(one)), "");
         samples = insert(e, samples, one, i);
@@ -76,34 +75,89 @@ static uint32_t first_alike(const Run *r, uint32_t n, uint32_t depth)
     }
 }
 
+static uint32_t sum_count(const Run *r) { return r->c->sums.count ? r->c->sums.count : 1; }
+
+/* Of the operands that lie `stride` apart from `first`, the one for a tap. */
+static Value tap_operand(const Run *r, uint32_t first, uint32_t stride, Value tap)
+{
+    Emitter *e = r->e;
+    if (LLVMIsConstant(tap))
+        return operand(e, r->node, first + stride * (uint32_t)LLVMConstIntGetZExtValue(tap));
+    Value chosen = operand(e, r->node, first);
+    for (uint32_t n = 1; n < r->c->taps; n++) {
+        Value own = operand(e, r->node, first + stride * n);
+        if (own != chosen)
+            chosen = blend(e, LLVMBuildICmp(e->builder, LLVMIntEQ, tap, int32(e, n), ""), own, chosen);
+    }
+    return chosen;
+}
+
+static Value *contract(const Run *r, uint32_t depth, Value row, Value counts);
+
+/* Adds one tap at this depth to the totals, which are NULL before the first. */
+static void add_tap(const Run *r, uint32_t depth, Value row, Value counts, Value tap, Value *totals)
+{
+    Emitter *e = r->e;
+    const uint32_t level = level_at(r, depth), pairs = row_sums_pair(r->node, r->c, level, 0);
+    Value offset = tap_operand(r, pairs, 2, tap);
+    if (depth == 1 && LLVMIsConstant(operand(e, r->node, CONVOLVE_OFFSET)))
+        offset = disguised(r, offset);
+    const Value *inner =
+        contract(r, depth + 1, moved(r, row, offset), and_counts(r, counts, tap_operand(r, pairs + 1, 2, tap)));
+    for (uint32_t n = 0; n < sum_count(r); n++) {
+        if (first_alike(r, n, depth) != n) {
+            totals[n] = totals[first_alike(r, n, depth)];
+            continue;
+        }
+        const uint32_t weights = convolution_weights(r->c, level, r->c->sums.items[n].orders[level]);
+        Value weight = splat(e, tap_operand(r, weights, 1, tap), r->count);
+        totals[n] =
+            totals[n] ? muladd(e, weight, inner[n], totals[n]) : LLVMBuildFMul(e->builder, weight, inner[n], "");
+    }
+}
+
+/* Drivers start all the loads of a block early, so a large footprint would spill. They cannot unroll this loop. */
+static void loop_over_taps(const Run *r, Value row, Value *totals)
+{
+    Emitter *e = r->e;
+    Value zero = LLVMBuildTrunc(e->builder, operand(e, r->node, ROW_SUMS_ZERO), e->i32, "");
+    Value start = splat(e, LLVMConstReal(element_type(e, r->real), -0.0), r->count);
+    LLVMBasicBlockRef before = current_block(e), body = new_block(e, "taps"), after = new_block(e, "summed");
+    LLVMBuildBr(e->builder, body);
+    enter_block(e, body);
+    Value tap = phi_from(e, zero, before), *carried = arena_array(e->arena, Value, sum_count(r));
+    for (uint32_t n = 0; n < sum_count(r); n++)
+        totals[n] = carried[n] = phi_from(e, start, before);
+    add_tap(r, 1, row, NULL, tap, totals);
+    Value next = LLVMBuildAdd(e->builder, tap, int32(e, 1), "");
+    phi_add(tap, next, body);
+    for (uint32_t n = 0; n < sum_count(r); n++)
+        phi_add(carried[n], totals[n], body);
+    LLVMBuildCondBr(e->builder, LLVMBuildICmp(e->builder, LLVMIntSLT, next, int32(e, r->c->taps), ""), body, after);
+    enter_block(e, after);
+}
+
+static bool is_large(const Convolution *c)
+{
+    uint64_t scalars = c->row_length;
+    for (uint32_t level = 1; level < c->dim; level++)
+        scalars *= c->taps;
+    return scalars > MOST_IN_LINE;
+}
+
 /* Contracts the axes from this depth on. Gives a vector for each sum. */
 static Value *contract(const Run *r, uint32_t depth, Value row, Value counts)
 {
-    Emitter *e = r->e;
-    const Convolution *c = r->c;
-    const uint32_t sums = c->sums.count ? c->sums.count : 1;
-    Value *totals = arena_array(e->arena, Value, sums);
-    if (depth == c->dim) {
+    Value *totals = arena_array(r->e->arena, Value, sum_count(r));
+    if (depth == r->c->dim) {
         totals[0] = load_run(r, row, counts);
-        for (uint32_t n = 1; n < sums; n++)
+        for (uint32_t n = 1; n < sum_count(r); n++)
             totals[n] = totals[0];
-        return totals;
-    }
-    const uint32_t level = level_at(r, depth);
-    for (uint32_t tap = 0; tap < c->taps; tap++) {
-        Value offset = pair_offset(r, level, tap);
-        if (depth == 1 && LLVMIsConstant(operand(e, r->node, CONVOLVE_OFFSET)))
-            offset = disguised(r, offset);
-        const Value *inner = contract(r, depth + 1, moved(r, row, offset), and_counts(r, counts, level, tap));
-        for (uint32_t n = 0; n < sums; n++) {
-            if (first_alike(r, n, depth) != n) {
-                totals[n] = totals[first_alike(r, n, depth)];
-                continue;
-            }
-            const uint32_t weights = convolution_weights(c, level, c->sums.items[n].orders[level]);
-            Value weight = splat(e, operand(e, r->node, weights + tap), r->count);
-            totals[n] = tap ? muladd(e, weight, inner[n], totals[n]) : LLVMBuildFMul(e->builder, weight, inner[n], "");
-        }
+    } else if (depth == 1 && is_large(r->c)) {
+        loop_over_taps(r, row, totals);
+    } else {
+        for (uint32_t tap = 0; tap < r->c->taps; tap++)
+            add_tap(r, depth, row, counts, int32(r->e, tap), totals);
     }
     return totals;
 }

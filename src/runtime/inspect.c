@@ -1,5 +1,6 @@
 #include "runtime/inspect.h"
 
+#include "runtime/device_world.h"
 #include "runtime/team.h"
 
 typedef struct {
@@ -63,6 +64,8 @@ diderot_status world_strand_is_active(const World *world, uint64_t place, bool *
 {
     const Independent *strands = &world->independent;
     *is_active = false;
+    if (world->device)
+        return device_world_is_active(world, place, is_active);
     if (world->uses_store)
         return is_active_in_store(world, place, is_active);
     for (uint64_t id = 0; strands->statuses && id < world->tiling.strands; id++) {

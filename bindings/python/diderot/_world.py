@@ -54,6 +54,7 @@ class _Stats(Structure):
         ("threads", c_uint64),
         ("lanes", c_uint64),
         ("cache_hit", c_bool),
+        ("device", c_char_p),
     )
 
 
@@ -285,4 +286,4 @@ class World:
         """Times and counts since the last start, as the `stats` option writes them."""
         with self._exclusive:
             stats = _c.world_stats(self._handle).contents
-            return {field[0]: getattr(stats, field[0]) for field in _Stats._fields_}
+            return {field[0]: getattr(stats, field[0]) for field in _Stats._fields_} | {"device": stats.device.decode()}
