@@ -21,6 +21,8 @@ import sweeps
 import workloads
 from measure import Bench, Failure, Unavailable
 
+import geometry
+
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "teem": workloads.against_teem,
     "by-hand": workloads.against_hand,
@@ -29,6 +31,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "python": python_costs.package,
     "points": points.against_scipy,
     "files": formats.files,
+    "geometry": geometry.against_vtk,
     "cache": costs.cache_hits,
     "restart": costs.restart,
     "sweep": sweeps.overhead,
