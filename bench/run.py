@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import costs
+import devices
 import extrema
 import formats
 import points
@@ -32,6 +33,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "points": points.against_scipy,
     "files": formats.files,
     "geometry": geometry.against_vtk,
+    "device": devices.against_opencl_c,
     "cache": costs.cache_hits,
     "restart": costs.restart,
     "sweep": sweeps.overhead,

@@ -86,7 +86,7 @@ def test_help_and_manual_list_the_same_options(diderot):
         ("run", "needs a program's file"),
         ("check --double", "needs a program's file"),
         ("emit", "needs a stage"),
-        ("emit test.diderot", "expects ein, scalar, llvm or asm"),
+        ("emit test.diderot", "expects ein, scalar, llvm, asm, spirv or ptx"),
         ("run --thread=2 test.diderot", "did you mean 'threads'?"),
         ("run --threads 2 test.diderot", "needs a value: threads=N"),
         ("run --threads=4294967297 test.diderot", "from 1 to 1024, found '4294967297'"),

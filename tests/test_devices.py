@@ -1,4 +1,8 @@
-"""Strands on OpenCL devices. Most bodies are those of the CPU's tests; a quick sample runs unless with --full."""
+"""Strands on OpenCL devices. Most bodies are those of the CPU's tests; a quick sample runs unless with --full.
+
+The `device` fixture takes each CPU driver that opencl_drivers.py has installed, or else the machine's own device if
+DIDEROT_TEST_DEVICE names it, as the option `device` would.
+"""
 
 import json
 import math
@@ -7,11 +11,41 @@ import re
 import sys
 
 import numpy as np
+import opencl_drivers
 import pytest
 import test_runtime as runtime
 from conformance_cases import SUITE, Case
-from device_fixtures import OWN_DEVICE, device  # noqa: F401
-from harness import BUILD, ROOT, Diderot
+from harness import BUILD, DIDEROT, ROOT, SANITIZER_OPTIONS, Diderot
+
+OWN_DEVICE = os.environ.get("DIDEROT_TEST_DEVICE")
+DRIVERS = ["own"] if OWN_DEVICE else ["intel", pytest.param("pocl", marks=pytest.mark.slow)]
+
+
+class OnDevice(Diderot):
+    """Gives every `diderot run` the device."""
+
+    device = OWN_DEVICE or "opencl"
+
+    def command(self, *arguments, **settings):
+        if arguments[:1] == ("run",) and settings.get("executable", DIDEROT) == DIDEROT:
+            arguments = ("run", f"--device={self.device}", *arguments[1:])
+        return super().command(*arguments, **{"timeout": 600, **settings})
+
+
+@pytest.fixture(params=DRIVERS)
+def device(request, tmp_path, tmp_path_factory, monkeypatch):
+    if not OWN_DEVICE:
+        if not opencl_drivers.vendors(request.param).exists():
+            pytest.skip(f"the OpenCL driver {request.param} is not installed")
+        monkeypatch.setenv("OCL_ICD_VENDORS", str(opencl_drivers.vendors(request.param)))
+    # Tests share one code cache, because drivers are slow and many kernels are the same in all programs.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "device-cache"))
+    # Drivers keep memory that they never free.
+    monkeypatch.setenv("ASAN_OPTIONS", SANITIZER_OPTIONS["ASAN_OPTIONS"] + ":detect_leaks=0:protect_shadow_gap=0")
+    return OnDevice(tmp_path)
+
+
+# ---- As on the CPU ----
 
 slow, unsanitized = pytest.mark.slow, pytest.mark.unsanitized
 SANITIZED_SAMPLE = {"neighbours/births-deaths", "sequences/print"}
