@@ -45,10 +45,11 @@ api_lib = shared_library(
     'sweep/sweep.c',
     'sweep/thumbnail.c',
     'topology.c',
+    'trace_report.c',
     'world.c',
   ),
   c_args: '-DDIDEROT_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [dependency('libffi'), base_dep, frontend_dep, scalar_dep, ein_dep, backend_dep, image_dep, runtime_dep, geometry_dep, topology_dep],
+  dependencies: [dependency('libffi'), base_dep, frontend_dep, scalar_dep, ein_dep, backend_dep, image_dep, runtime_dep, geometry_dep, topology_dep, figures_dep],
   # LLVM stays hidden from a host that has its own. The pool's threads outlive dlclose, so the code must too.
   link_args: [
     '-Wl,--exclude-libs,ALL,--gc-sections,--as-needed,--build-id=sha1,-z,nodelete',

@@ -21,6 +21,7 @@ static const Command commands[] = {
     {"repl", repl_command, "[FILE...]", "explore scans, expressions and programs interactively"},
     {"info", info_command, "FILE...", "show what the engine sees in an image or a table"},
     {"sweep", sweep_command, "FILE [inputs]", "run a program on lists, ranges or a table of inputs"},
+    {"trace", trace_command, "FILE [OTHER]", "show what a traced run did, and what slowed it"},
     {"contour", contour_command, "FILE", "make an isosurface or contour lines"},
     {"cut", cut_command, "FILE", "cut an image with a plane or a surface"},
     {"threshold", threshold_command, "FILE", "make the surface around the cells in a range of values"},

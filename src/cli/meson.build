@@ -44,6 +44,7 @@ diderot_exe = executable(
     'watch.c',
     'sweep_command.c',
     'table_output.c',
+    'trace_command.c',
   ),
   dependencies: [
     cli_dep,

@@ -108,6 +108,11 @@ static ExitStatus read_operand(const char *word, OperatorLine *given)
     const size_t name_length = strcspn(word, "=/.");
     if (given->syntax->takes_field && name_length && word[name_length] == '=' && access(word, F_OK) != 0)
         given->words[given->word_count++] = (OperatorWord){NULL, word};
+    else if (given->second_path)
+        return report_misuse("'diderot %s' takes at most two files, but found a third, '%s'", given->syntax->command,
+                             word);
+    else if (given->path && given->syntax->takes_second_file)
+        given->second_path = word;
     else if (given->path)
         return report_misuse("'diderot %s' takes one file, but found '%s' after '%s'", given->syntax->command, word,
                              given->path);

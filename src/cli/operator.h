@@ -27,6 +27,7 @@ typedef struct {
     const OperatorFlag *flags;
     size_t flag_count;
     bool takes_field; /* also --field, --kernel, --prefilter, --sigma, --border, and NAME=FILE or NAME=NUMBERS */
+    bool takes_second_file;
 } OperatorSyntax;
 
 typedef struct {
@@ -37,7 +38,8 @@ typedef struct {
 typedef struct {
     const OperatorSyntax *syntax;
     const char *const *options; /* for the engine */
-    const char *path; /* the one operand that is no binding; never NULL after success, unless help was shown */
+    const char *path;        /* the one operand that is no binding; never NULL after success, unless help was shown */
+    const char *second_path; /* or NULL */
     OperatorWord *words;
     size_t word_count;
     bool showed_help;

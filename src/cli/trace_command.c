@@ -1,0 +1,100 @@
+/* `diderot trace`. */
+#include <diderot/trace.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "api/internal.h"
+#include "cli/operator.h"
+
+static bool has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+static ExitStatus choose_format(const OperatorLine *given, const char *output, diderot_trace_format *format)
+{
+    const bool wants_json = operator_text(given, "--json"), wants_perfetto = operator_text(given, "--perfetto");
+    const bool is_page = has_extension(output, ".html") || has_extension(output, ".htm");
+    if (wants_json + wants_perfetto + is_page > 1)
+        return report_misuse("choose one of --json, --perfetto and an .html file");
+    if (wants_perfetto)
+        *format = DIDEROT_TRACE_PERFETTO;
+    else if (wants_json || has_extension(output, ".json"))
+        *format = DIDEROT_TRACE_JSON;
+    else if (is_page)
+        *format = DIDEROT_TRACE_HTML;
+    else if (strcmp(output, "-") != 0 && !has_extension(output, ".txt"))
+        return report_misuse("'%s' names no format of report; end it with .html, .json or .txt", output);
+    return EXIT_OK;
+}
+
+static bool is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return other && stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* Before the work, which may take minutes. */
+static ExitStatus check_files(const OperatorLine *given, const char *output)
+{
+    if (given->second_path && strcmp(given->path, "-") == 0 && strcmp(given->second_path, "-") == 0)
+        return report_misuse("only one trace can come from standard input");
+    if (strcmp(output, "-") == 0)
+        return EXIT_OK;
+    if (is_same_file(output, given->path) || is_same_file(output, given->second_path))
+        return report_misuse("the report would replace the trace '%s'", output);
+    return report_status(diderot_internal_check_writable(output));
+}
+
+static ExitStatus report_traces(const OperatorLine *given, OperatorInput *input)
+{
+    (void)input;
+    const char *output = operator_text(given, "--output") ? operator_text(given, "--output") : "-";
+    const char *from = operator_text(given, "--from");
+    diderot_trace_format format = DIDEROT_TRACE_SUMMARY;
+    diderot_trace *trace = NULL, *other = NULL;
+    int64_t mebibytes = 0;
+    double first = 0;
+    if (from && (read_numbers(from, 1, &first) != 1 || first < 0 || first > 0x1p53 || first != (double)(int64_t)first))
+        return report_misuse("'--from' expects a whole number from 0 on, found '%s'", from);
+    ExitStatus status = operator_count(given, "--memory", &mebibytes);
+    if (!status)
+        status = choose_format(given, output, &format);
+    if (!status)
+        status = check_files(given, output);
+    const uint64_t memory = (uint64_t)(mebibytes < INT32_MAX ? mebibytes : INT32_MAX) << 20;
+    if (!status)
+        status = report_status(diderot_trace_load(given->path, (uint64_t)first, memory, &trace));
+    if (!status && given->second_path)
+        status = report_status(diderot_trace_load(given->second_path, (uint64_t)first, memory, &other));
+    if (!status)
+        status = report_status(diderot_trace_save(trace, other, format, output));
+    if (!status && format == DIDEROT_TRACE_HTML)
+        status = report_status(diderot_trace_save(trace, other, DIDEROT_TRACE_SUMMARY, "-"));
+    diderot_trace_free(trace);
+    diderot_trace_free(other);
+    return status;
+}
+
+ExitStatus trace_command(CommandLine *line)
+{
+    static const OperatorFlag flags[] = {
+        {"--output", "FILE", "a page (.html), its figures (.json) or the summary (.txt)", "-o"},
+        {"--json", NULL, "write the figures, to standard output unless there is -o"},
+        {"--perfetto", NULL, "write the timeline for Perfetto, likewise"},
+        {"--from", "EVENT", "play back the events from this one on (default: 0)"},
+        {"--memory", "MIB", "sample the cells if they need more than this (default: 512, at most 2048)"},
+    };
+    static const OperatorSyntax syntax = {
+        "trace",
+        "FILE [OTHER]",
+        "Shows what a run did, from a trace of Diderot's or of Halide's, and compares it with another.\n"
+        "A trace may be gzipped, a pipe, or - for standard input. Without -o, prints a summary.\n\n"
+        "  diderot run --trace=run.trace program.diderot\n"
+        "  diderot trace run.trace -o report.html",
+        flags,
+        sizeof flags / sizeof *flags,
+        .takes_second_file = true};
+    return operator_perform(line, &syntax, report_traces);
+}
