@@ -35,6 +35,7 @@ _HOMES = {
     "StateError": "_errors",
     "Statistics": "_statistics",
     "Sweep": "_sweep",
+    "Trace": "_trace_report",
     "Variable": "_reflection",
     "World": "_world",
     "__version__": "_version",
@@ -59,6 +60,7 @@ _HOMES = {
     "stream_extremum_graph": "_topology",
     "sweep": "_sweep",
     "threshold": "_geometry",
+    "trace": "_trace_report",
 }
 
 if TYPE_CHECKING:
@@ -110,6 +112,8 @@ if TYPE_CHECKING:
     from ._topology import extremum_graph as extremum_graph
     from ._topology import load_graph as load_graph
     from ._topology import stream_extremum_graph as stream_extremum_graph
+    from ._trace_report import Trace as Trace
+    from ._trace_report import trace as trace
     from ._version import __version__ as __version__
     from ._world import World as World
 else:
