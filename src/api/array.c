@@ -3,6 +3,7 @@
 
 #include "api/handles.h"
 #include "api/internal.h"
+#include "api/operators.h"
 #include "image/file.h"
 #include "image/like.h"
 #include "image/space.h"
@@ -39,31 +40,18 @@ diderot_status diderot_array_load(const char *path, diderot_array **array)
     return array_load(path, array);
 }
 
-typedef struct {
-    Arena arena;
-    const char *const *list;
-    Options options;
-} OptionReading;
-
-static diderot_status read_options(void *job)
-{
-    OptionReading *reading = job;
-    return options_apply(&reading->arena, &reading->options, FOR_PROGRAM, reading->list);
-}
-
 diderot_status diderot_array_load_with_options(const char *path, const char *const *options, diderot_array **array)
 {
     REQUIRE(array);
     *array = NULL;
     REQUIRE(path);
-    OptionReading reading = {.list = options};
-    diderot_status status = with_arena(&reading.arena, read_options, &reading);
-    arena_free(&reading.arena);
+    OperatorOptions chosen;
+    diderot_status status = operator_options(options, &chosen);
     Array *loaded = NULL;
     if (!status)
-        status = (reading.options.maps_files ? array_map : array_load)(path, &loaded);
+        status = (chosen.maps_files ? array_map : array_load)(path, &loaded);
     if (!status)
-        status = array_in_space(loaded, reading.options.space, array);
+        status = array_in_space(loaded, chosen.space, array);
     array_release(loaded);
     return status;
 }

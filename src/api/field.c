@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/fields.h"
+#include "base/settings.h"
 #include "frontend/frontend.h"
 #include "frontend/types.h"
 #include "image/components.h"
@@ -71,30 +72,27 @@ static diderot_status read_border(const char *value, Border *border)
     for (*border = BORDER_CLAMP; *border <= BORDER_ZERO; ++*border)
         if (strcmp(value, border_name(*border)) == 0)
             return DIDEROT_OK;
-    return fail(DIDEROT_ERR_ARGUMENT, "setting 'border': expected clamp, wrap, mirror or zero, found '%s'", value);
+    return fail_setting("border", "clamp, wrap, mirror or zero", value);
 }
 
-static diderot_status apply_setting(diderot_field *field, const char *text)
+static diderot_status read_filter(const char *const *settings, const Kernel *kernel, Filter *filter)
 {
-    const size_t length = strcspn(text, "=");
-    const char *name = arena_string(&field->arena, text, length), *value = text + length + (text[length] != 0);
-    if (strcmp(name, "border") == 0)
-        return read_border(value, &field->filter.border);
-    if (strcmp(name, "prefilter") == 0) {
-        bool is_on = true;
-        if (text[length] && !text_to_bool(value, &is_on))
-            return fail(DIDEROT_ERR_ARGUMENT, "setting 'prefilter': expected on or off, found '%s'", value);
-        field->filter.spline = is_on ? field->kernel : NULL;
-        return DIDEROT_OK;
-    }
-    if (strcmp(name, "sigma") == 0) {
-        const char *end = NULL;
-        const double sigma = field->filter.sigma = text_to_real(value, &end);
-        if (end == value || *end || !isfinite(sigma) || sigma < 0)
-            return fail(DIDEROT_ERR_ARGUMENT, "setting 'sigma': expected a length of 0 or more, found '%s'", value);
-        return DIDEROT_OK;
-    }
-    return fail(DIDEROT_ERR_ARGUMENT, "unknown setting '%s'; the settings are border, prefilter and sigma", name);
+    enum { BORDER, PREFILTER, SIGMA };
+    static const char *const names[] = {"border", "prefilter", "sigma", NULL};
+    const char *texts[] = {"clamp", "off", "0"}, *end = NULL;
+    bool prefilters = false;
+    diderot_status status = read_settings(settings, names, texts);
+    if (!status)
+        status = read_border(texts[BORDER], &filter->border);
+    if (!status)
+        status = read_switch(names[PREFILTER], texts[PREFILTER], &prefilters);
+    if (status)
+        return status;
+    filter->spline = prefilters ? kernel : NULL;
+    filter->sigma = text_to_real(texts[SIGMA], &end);
+    if (end == texts[SIGMA] || *end || !isfinite(filter->sigma) || filter->sigma < 0)
+        return fail_setting(names[SIGMA], "a length of 0 or more", texts[SIGMA]);
+    return DIDEROT_OK;
 }
 
 static size_t natural_dim(const Array *image)
@@ -134,10 +132,9 @@ static diderot_status build_from_image(void *job)
     const ImageRequest *request = job;
     diderot_field *field = request->field;
     field->image = array_retain(request->image);
-    field->filter.border = BORDER_CLAMP;
     diderot_status status = find_kernel(&field->arena, request->kernel, &field->kernel);
-    for (const char *const *setting = request->settings; setting && *setting && !status; setting++)
-        status = apply_setting(field, *setting);
+    if (!status)
+        status = read_filter(request->settings, field->kernel, &field->filter);
     if (!status)
         status = find_image_type(field, request->dim ? request->dim : natural_dim(field->image));
     if (!status)

@@ -7,6 +7,7 @@
 #include "api/handles.h"
 #include "api/operators.h"
 #include "api/source.h"
+#include "base/settings.h"
 #include "geometry/source.h"
 #include "image/affine.h"
 #include "image/layout.h"
@@ -209,24 +210,15 @@ static diderot_status require_values(const diderot_source *source)
 
 /* ---- Contours ---- */
 
-static diderot_status apply_setting(const char *text, ContourStyle *style)
+static diderot_status read_style(const char *const *settings, ContourStyle *style)
 {
-    const struct {
-        const char *name;
-        bool *value;
-    } switches[] = {
-        {"normals", &style->has_normals}, {"tetrahedra", &style->uses_simplices}, {"refine", &style->refines}};
-    const size_t length = strcspn(text, "=");
-    for (size_t i = 0; i < COUNT_OF(switches); i++) {
-        if (strlen(switches[i].name) != length || strncmp(switches[i].name, text, length) != 0)
-            continue;
-        if (text_to_bool(text[length] ? text + length + 1 : "on", switches[i].value))
-            return DIDEROT_OK;
-        return fail(DIDEROT_ERR_ARGUMENT, "setting '%s': expected on or off, found '%s'", switches[i].name,
-                    text + length + 1);
-    }
-    return fail(DIDEROT_ERR_ARGUMENT, "unknown setting '%.*s'; the settings are normals, tetrahedra and refine",
-                (int)length, text);
+    static const char *const names[] = {"normals", "tetrahedra", "refine", NULL};
+    const char *texts[] = {"on", "off", "on"};
+    bool *switches[] = {&style->has_normals, &style->uses_simplices, &style->refines};
+    diderot_status status = read_settings(settings, names, texts);
+    for (size_t i = 0; i < COUNT_OF(switches) && !status; i++)
+        status = read_switch(names[i], texts[i], switches[i]);
+    return status;
 }
 
 diderot_status diderot_contour(const diderot_source *source, size_t count, const double *levels,
@@ -241,10 +233,10 @@ diderot_status diderot_contour(const diderot_source *source, size_t count, const
     for (size_t i = 0; i < count; i++)
         if (!isfinite(levels[i]))
             return fail(DIDEROT_ERR_ARGUMENT, "a contour's level must be finite, found %g", levels[i]);
-    ContourStyle style = {.has_normals = true, .refines = true};
+    ContourStyle style = {0};
     diderot_status status = require_values(source);
-    for (; settings && *settings && !status; settings++)
-        status = apply_setting(*settings, &style);
+    if (!status)
+        status = read_style(settings, &style);
     if (status)
         return status;
     Operation operation;

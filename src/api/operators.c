@@ -31,6 +31,7 @@ diderot_status field_options(const diderot_field *field, const char *const *list
         .threads = parallel_threads(reading.options.threads),
         .real = reading.options.double_real ? SAMPLE_F64 : SAMPLE_F32,
         .space = reading.options.space,
+        .maps_files = reading.options.maps_files,
         .is_portable = cpu && (strcmp(cpu, "x86-64") == 0 || strcmp(cpu, "x86-64-v2") == 0),
     };
     arena_free(&reading.arena);

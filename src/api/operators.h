@@ -6,11 +6,12 @@
 #include "base/options.h"
 #include "image/sampler.h"
 
-/* The engine's options, as far as an operator uses them itself. */
+/* The engine's options, as far as a call that runs no program uses them. */
 typedef struct {
     uint32_t threads; /* never 0 */
     SampleType real;  /* SAMPLE_F64 with `double`, else SAMPLE_F32 */
     AnatomicalSpace space;
+    bool maps_files;
     bool is_portable; /* `cpu` names one without AVX2 */
 } OperatorOptions;
 

@@ -140,32 +140,6 @@ diderot_status diderot_internal_load_files(diderot_world *world, diderot_interna
     return world_load(world->runtime, &formats);
 }
 
-typedef struct {
-    Arena arena;
-    const char *const *list;
-    Options options;
-} OptionReading;
-
-static diderot_status read_options(void *job)
-{
-    OptionReading *reading = job;
-    return options_apply(&reading->arena, &reading->options, FOR_PROGRAM, reading->list);
-}
-
-diderot_status diderot_internal_load_in_space(const char *path, const char *const *options, diderot_array **array)
-{
-    OptionReading reading = {.list = options};
-    Array *loaded = NULL;
-    diderot_status status = with_arena(&reading.arena, read_options, &reading);
-    arena_free(&reading.arena);
-    if (!status)
-        status = diderot_array_load(path, &loaded);
-    if (!status)
-        status = array_in_space(loaded, reading.options.space, array);
-    array_release(loaded);
-    return status;
-}
-
 diderot_internal_image_facts diderot_internal_image_of(const diderot_array *array)
 {
     const uint32_t outer = array->rank - (array->tensor_rank > 0 ? (uint32_t)array->tensor_rank : 0);

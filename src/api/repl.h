@@ -85,10 +85,6 @@ typedef diderot_array *diderot_internal_file_source(void *context, const char *p
 DIDEROT_API diderot_status diderot_internal_load_files(diderot_world *world, diderot_internal_file_source *source,
                                                        void *context);
 
-/* diderot_array_load, and then turns the image as the option `space` says. */
-DIDEROT_API diderot_status diderot_internal_load_in_space(const char *path, const char *const *options,
-                                                          diderot_array **array);
-
 typedef struct {
     size_t dim;
     const char *sample; /* such as "int16" */

@@ -6,38 +6,13 @@
 #include "api/handles.h"
 #include "api/internal.h"
 #include "api/operators.h"
-#include "base/spelling.h"
+#include "base/settings.h"
 #include "image/encodings.h"
 #include "image/space.h"
 #include "image/writer.h"
 #include "topology/files.h"
 
 /* ---- Settings ---- */
-
-/* Stores the text of each of the NULL-terminated `names` that is given: what follows its `=`, or "on". */
-static diderot_status read_settings(const char *const *settings, const char *const *names, const char **texts)
-{
-    for (; settings && *settings; settings++) {
-        char name[64];
-        const size_t length = strcspn(*settings, "=");
-        snprintf(name, sizeof name, "%.*s", (int)length, *settings);
-        NearMiss search = {.wanted = name};
-        size_t n = 0;
-        for (; names[n] && strcmp(names[n], name) != 0; n++)
-            near_miss_offer(&search, names[n]);
-        if (!names[n] && search.best)
-            return fail(DIDEROT_ERR_ARGUMENT, "unknown setting '%s'; did you mean '%s'?", name, search.best);
-        if (!names[n])
-            return fail(DIDEROT_ERR_ARGUMENT, "unknown setting '%s'", name);
-        texts[n] = (*settings)[length] ? *settings + length + 1 : "on";
-    }
-    return DIDEROT_OK;
-}
-
-static diderot_status fail_setting(const char *name, const char *expected, const char *text)
-{
-    return fail(DIDEROT_ERR_ARGUMENT, "'%s' expects %s, found '%s'", name, expected, text);
-}
 
 static bool read_bytes(const char *text, int64_t *bytes)
 {
@@ -112,20 +87,17 @@ static diderot_status read_request(Array *image, diderot_field *field, const cha
         status = operator_options(options, &request->options);
     if (status)
         return status;
-    request->plan = (SweepPlan){.threads = request->options.threads};
-    for (const char *const *option = options; option && *option; option++)
-        if (strncmp(*option, "cpu=", strlen("cpu=")) == 0)
-            request->plan.cpu = *option + strlen("cpu=");
+    request->plan = (SweepPlan){.threads = request->options.threads, .is_portable = request->options.is_portable};
     bool releases_pages = false;
     if (strcmp(texts[KIND], "max") != 0 && strcmp(texts[KIND], "min") != 0)
         return fail_setting(names[KIND], "max or min", texts[KIND]);
-    if (!text_to_bool(texts[PATHS], &request->keeps_paths))
-        return fail_setting(names[PATHS], "on or off", texts[PATHS]);
-    if (!text_to_bool(texts[RELEASE_PAGES], &releases_pages))
-        return fail_setting(names[RELEASE_PAGES], "on or off", texts[RELEASE_PAGES]);
     if (texts[MEMORY] && !read_bytes(texts[MEMORY], &request->plan.memory))
         return fail_setting(names[MEMORY], "a size such as 500M or 2G", texts[MEMORY]);
-    status = find_source(image, field, strcmp(texts[KIND], "min") == 0, options, request);
+    status = read_switch(names[PATHS], texts[PATHS], &request->keeps_paths);
+    if (!status)
+        status = read_switch(names[RELEASE_PAGES], texts[RELEASE_PAGES], &releases_pages);
+    if (!status)
+        status = find_source(image, field, strcmp(texts[KIND], "min") == 0, options, request);
     if (!status && releases_pages && request->plan.memory)
         request->source.released = field ? diderot_field_image(field) : image;
     return status;

@@ -12,10 +12,8 @@ uint32_t parallel_threads(uint32_t wanted);
 /* `seat` is below `threads`, and no two calls that overlap in time have the same, so it can pick scratch memory. */
 typedef void RangeWork(void *data, int64_t begin, int64_t end, uint32_t seat);
 
-/* Calls `work` on [0, grain), [grain, 2·grain), ... up to `count`, in any order and several at once. The runtime has
- * a function of this name for worlds, hence the symbol. */
-void parallel_for(int64_t count, int64_t grain, uint32_t threads, RangeWork *work,
-                  void *data) __asm__("parallel_ranges");
+/* Calls `work` on [0, grain), [grain, 2·grain), ... up to `count`, in any order and several at once. */
+void parallel_for(int64_t count, int64_t grain, uint32_t threads, RangeWork *work, void *data);
 
 /* Replaces each count by the sum of those before it, and returns the sum of all. */
 int64_t parallel_scan(int64_t *counts, int64_t count, uint32_t threads);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/instructions.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "geometry/samples.h"
@@ -160,10 +161,7 @@ diderot_status grid_make(const Dataset *source, Grid *grid)
     grid->rows = grid->size[1] * grid->size[2];
     grid->row_words = (grid->size[0] + 63) / 64;
     grid->row_grain = (SAMPLES_TO_SHARE / (64 * grid->row_words)) + 1;
-#if defined(__x86_64__)
-    grid->has_avx2 = !source->is_portable && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-                     __builtin_cpu_supports("bmi2");
-#endif
+    grid->has_avx2 = !source->is_portable && cpu_has_avx2();
     if (!sampler)
         grid->values = grid_array(grid, source->values);
     return place_in_world(grid, sampler ? &sampler->affine : &source->values->affine);

@@ -2,12 +2,8 @@
 
 #include <string.h>
 
-/* No clone contracts products and sums, so all give the same bits. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define FOR_EACH_CPU __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_CPU
-#endif
+#include "base/instructions.h"
+
 /* So that `width`, the number of lines, can be a constant. Row `n` of a buffer holds sample `n` of each line. */
 #define INLINED static inline __attribute__((always_inline))
 

@@ -87,7 +87,7 @@ static void publish_twigs(Worker *worker, size_t begin, size_t end, void *data)
 static void refit(World *world)
 {
     const Neighbours *neighbours = &world->neighbours;
-    parallel_for(world, neighbours->first[1], LEAST_TWIGS, publish_twigs, NULL);
+    workers_for(world, neighbours->first[1], LEAST_TWIGS, publish_twigs, NULL);
     for (uint32_t level = 1; level < neighbours->levels; level++)
         for (size_t node = 0; node < neighbours->first[level + 1] - neighbours->first[level]; node++)
             fit_node(world, level, node);

@@ -150,7 +150,7 @@ static diderot_status select_from_store(World *world, const Variable *variable, 
     if (status == DIDEROT_OK)
         status = column_new(world, variable, rows.size / sizeof(uint32_t), column);
     if (status == DIDEROT_OK)
-        parallel_for(world, column->count, LEAST_ROWS, gather_rows, &(Gathering){column, rows.items});
+        workers_for(world, column->count, LEAST_ROWS, gather_rows, &(Gathering){column, rows.items});
     buffer_free(&rows);
     return status;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/instructions.h"
 #include "base/module.h"
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -14,13 +15,6 @@
         (a) = (b);                                                                                                     \
         (b) = swapped;                                                                                                 \
     } while (0)
-
-/* Compiles a function for wide vectors too, and picks the version when the library loads. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define FOR_EACH_CPU __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_CPU
-#endif
 
 /* `bit` is the number of each set bit in turn, lowest first. */
 #define each_bit(bit, mask)                                                                                            \

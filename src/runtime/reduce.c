@@ -175,7 +175,7 @@ static void reduce(Worker *global, Reducing *reducing)
     for (size_t n = 0; n < (size_t)world->options.threads * count; n++)
         reducing->partials[n] = subtotal_new(world->module, pass->reductions.items[n % count].kind);
     store_reduce_arguments(global, pass);
-    parallel_for(world, store_pack_count(world), LEAST_PACKS, reduce_packs, reducing);
+    workers_for(world, store_pack_count(world), LEAST_PACKS, reduce_packs, reducing);
     finish_global_pass(global);
     for (uint32_t n = 0; n < count; n++)
         return_result(global, reducing, n);

@@ -125,11 +125,11 @@ static diderot_status sort_in_space(World *world, Buffer *rows)
     Sorting sorting = {malloc(count * sizeof(Point)), rows->items, count, LEAST_POINTS_TO_SHARE};
     if (!sorting.points)
         return fail_out_of_memory();
-    parallel_for(world, count, LEAST_POINTS_TO_SHARE, read_points, &sorting);
+    workers_for(world, count, LEAST_POINTS_TO_SHARE, read_points, &sorting);
     while (sorting.run < count)
         sorting.run *= 2;
     for (; sorting.run >= LEAST_POINTS_TO_SHARE; sorting.run /= 2)
-        parallel_for(world, divide_up(count, sorting.run), 1, split_some, &sorting);
+        workers_for(world, divide_up(count, sorting.run), 1, split_some, &sorting);
     free(sorting.points);
     return DIDEROT_OK;
 }

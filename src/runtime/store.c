@@ -120,7 +120,7 @@ diderot_status store_rearrange(World *world, const Buffer *rows)
     const diderot_status status = reserve(world, &store->spare, count, 0);
     if (status != DIDEROT_OK)
         return status;
-    parallel_for(world, divide_up(count, world->code->lanes), LEAST_PACKS_TO_COPY, fill_spare_packs, (void *)rows);
+    workers_for(world, divide_up(count, world->code->lanes), LEAST_PACKS_TO_COPY, fill_spare_packs, (void *)rows);
     SWAP(store->rows, store->spare);
     store->count = count;
     store->is_shuffled = true;

@@ -34,7 +34,7 @@ diderot_status together_create(World *world)
     if (status != DIDEROT_OK)
         return status;
     world->store.count = world->tiling.strands;
-    parallel_for(world, world->tiling.count, 1, create_packs, NULL);
+    workers_for(world, world->tiling.count, 1, create_packs, NULL);
     status = finish_pass(world);
     /* The global start block can run stabilize methods, which can look for neighbours. */
     if (status == DIDEROT_OK && world->module->sphere_dim && has_entry(world, ENTRY_GLOBAL_START))
@@ -76,7 +76,7 @@ diderot_status together_start_newcomers(World *world)
 {
     if (!has_entry(world, ENTRY_START) || world->store.started == world->created)
         return DIDEROT_OK;
-    parallel_for(world, store_pack_count(world), 1, start_packs, NULL);
+    workers_for(world, store_pack_count(world), 1, start_packs, NULL);
     world->store.started = world->created;
     return finish_pass(world);
 }
@@ -128,7 +128,7 @@ diderot_status together_run(World *world)
         if (status != DIDEROT_OK)
             return status;
         const size_t packs = store_pack_count(world);
-        store->next_pack = parallel_for_until_cancelled(world, store->next_pack, packs, update_packs, NULL);
+        store->next_pack = workers_for_until_cancelled(world, store->next_pack, packs, update_packs, NULL);
         if (store->next_pack < packs)
             break;
         status = end_step(world);
@@ -176,7 +176,7 @@ void serve_stabilize_all(Context *context, uint32_t site, uint32_t mask)
     World *world = worker->world;
     if (worker->failed)
         return;
-    parallel_for(world, store_pack_count(world), 1, stabilize_packs, NULL);
+    workers_for(world, store_pack_count(world), 1, stabilize_packs, NULL);
     world->stable += world->active;
     world->active = 0;
     finish_global_pass(worker);

@@ -193,12 +193,12 @@ static void run_loop(Loop *loop, size_t least)
     pool_run(&(PoolJob){.work = work_on_loop, .data = loop}, seats);
 }
 
-void parallel_for(World *world, size_t count, size_t least, RangeTask *task, void *data)
+void workers_for(World *world, size_t count, size_t least, RangeTask *task, void *data)
 {
     run_loop(&(Loop){.world = world, .count = count, .task = task, .data = data}, least);
 }
 
-size_t parallel_for_until_cancelled(World *world, size_t begin, size_t count, RangeTask *task, void *data)
+size_t workers_for_until_cancelled(World *world, size_t begin, size_t count, RangeTask *task, void *data)
 {
     Loop loop = {begin, world, count, .give_up_at = clock_seconds() + patience_seconds, .task = task, .data = data};
     run_loop(&loop, 1);

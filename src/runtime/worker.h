@@ -75,9 +75,9 @@ diderot_status failure_status(World *world);
 
 /* Calls `task` on ranges that cover [0, count), on many threads. A range is worth a thread from `least` items on. */
 typedef void RangeTask(Worker *worker, size_t begin, size_t end, void *data);
-void parallel_for(World *world, size_t count, size_t least, RangeTask *task, void *data);
+void workers_for(World *world, size_t count, size_t least, RangeTask *task, void *data);
 /* The same for [begin, count), but gives up if it is cancelled and slow. Returns how far it got. */
-size_t parallel_for_until_cancelled(World *world, size_t begin, size_t count, RangeTask *task, void *data);
+size_t workers_for_until_cancelled(World *world, size_t begin, size_t count, RangeTask *task, void *data);
 
 Service serve_print, serve_footprint, serve_append_32, serve_append_64, serve_prepend_32, serve_prepend_64,
     serve_concatenate, serve_new, serve_count, serve_reduce, serve_stabilize_all, serve_kill_all, serve_extern;

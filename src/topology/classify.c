@@ -1,18 +1,18 @@
 #include "topology/classify.h"
 
+#include "base/instructions.h"
 #include "base/parallel.h"
 
 enum { GRAIN = 1 << 15 };
 
-const Loops *loops_for(uint32_t key_bytes, const char *cpu)
+const Loops *loops_for(uint32_t key_bytes, bool is_portable)
 {
     const int width = __builtin_ctz(key_bytes);
 #if defined(__x86_64__)
-    const bool is_older = cpu && (strcmp(cpu, "x86-64") == 0 || strcmp(cpu, "x86-64-v2") == 0);
-    if (!is_older && __builtin_cpu_supports("avx2"))
+    if (!is_portable && cpu_has_avx2())
         return &avx2_loops[width];
 #else
-    (void)cpu;
+    (void)is_portable;
 #endif
     return &portable_loops[width];
 }

@@ -39,8 +39,7 @@ typedef struct {
 /* By the logarithm of a key's bytes. Only x86-64 has the second. */
 extern const Loops portable_loops[4], avx2_loops[4];
 
-/* `cpu` is the option of that name, or NULL. */
-const Loops *loops_for(uint32_t key_bytes, const char *cpu);
+const Loops *loops_for(uint32_t key_bytes, bool is_portable);
 Classifier cpu_classifier(const Loops *loops);
 
 /* For `count` points from `begin` on, a bit for each axis that the point is at the start of, and at the end of. */

@@ -65,7 +65,7 @@ static diderot_status sweep_open(Sweep *sweep, const GridSource *source, const S
 {
     *sweep = (Sweep){.source = source, .plan = plan, .code = key_code(&source->grid)};
     link_init(&sweep->link, &source->grid);
-    sweep->loops = loops_for(sweep->code.bytes, plan->cpu);
+    sweep->loops = loops_for(sweep->code.bytes, plan->is_portable);
     const diderot_status status = choose_depth(sweep);
     if (status)
         return status;

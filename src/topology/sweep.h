@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     uint32_t threads;
-    const char *cpu;
+    bool is_portable;      /* use no instructions that some CPUs lack */
     int64_t memory;        /* the budget in bytes, or 0 for none; tables in memory and an Ascent come on top */
     const char *folder;    /* for scratch files, which then hold the tables; NULL keeps all in memory */
     Classifier classifier; /* all zeros for the CPU's */

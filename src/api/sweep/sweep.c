@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/settings.h"
 #include "image/file.h"
 
 /* The arguments of a call whose work needs the arena. */
@@ -142,36 +143,13 @@ diderot_status diderot_sweep_name_array(diderot_sweep *sweep, const char *name, 
 
 /* ---- Opening ---- */
 
-typedef struct {
-    const char *format, *sheet;
-} Choices;
-
-static const char *value_of(const char *setting, const char *start)
+static diderot_status read_limit(const char *text, uint64_t *limit)
 {
-    return strncmp(setting, start, strlen(start)) == 0 ? setting + strlen(start) : NULL;
-}
-
-static diderot_status apply(diderot_sweep *sweep, const char *setting, Choices *choices)
-{
-    const char *limit = value_of(setting, "limit=");
-    if (limit) {
-        errno = 0;
-        sweep->limit = strtoull(limit, NULL, 10);
-        if (!*limit || limit[strspn(limit, "0123456789")] || errno)
-            return fail(DIDEROT_ERR_ARGUMENT, "limit: expected a whole number, 0 or more, found '%s'", limit);
-    } else if (value_of(setting, "format=")) {
-        choices->format = value_of(setting, "format=");
-    } else if (value_of(setting, "sheet=")) {
-        choices->sheet = value_of(setting, "sheet=");
-    } else if (value_of(setting, "base=")) {
-        sweep->base = arena_printf(&sweep->arena, "%s", value_of(setting, "base="));
-    } else if (strcmp(setting, "assist") == 0) {
-        sweep->is_assisting = true;
-    } else {
-        return fail(DIDEROT_ERR_ARGUMENT, "unknown setting '%s'; expected format=, limit=, sheet=, base= or assist",
-                    setting);
-    }
-    return DIDEROT_OK;
+    errno = 0;
+    *limit = strtoull(text, NULL, 10);
+    return !*text || text[strspn(text, "0123456789")] || errno
+               ? fail_setting("limit", "a whole number, 0 or more", text)
+               : DIDEROT_OK;
 }
 
 static diderot_status check_format(const diderot_program *program, const Port *output, const char *extension)
@@ -227,17 +205,19 @@ static diderot_status plan(void *job)
     if (!*call->name || strlen(call->name) >= PATH_MAX - NAME_MAX - 2)
         return fail(DIDEROT_ERR_ARGUMENT, "the name of the folder is %s", *call->name ? "too long" : "empty");
     sweep->folder = arena_printf(&sweep->arena, "%s", call->name);
-    sweep->base = NULL;
-    sweep->limit = 0;
-    sweep->is_assisting = false;
-    Choices choices = {.format = "nrrd"};
-    diderot_status status = DIDEROT_OK;
-    for (const char *const *setting = call->words; !status && setting && *setting; setting++)
-        status = apply(sweep, *setting, &choices);
+    enum { FORMAT, LIMIT, SHEET, BASE, ASSIST };
+    static const char *const names[] = {"format", "limit", "sheet", "base", "assist", NULL};
+    const char *texts[] = {"nrrd", "0", NULL, NULL, "off"};
+    diderot_status status = read_settings(call->words, names, texts);
+    sweep->base = texts[BASE] ? arena_printf(&sweep->arena, "%s", texts[BASE]) : NULL;
     if (!status)
-        status = choose_formats(sweep, choices.format);
+        status = read_limit(texts[LIMIT], &sweep->limit);
     if (!status)
-        status = choose_shown(sweep, choices.sheet);
+        status = read_switch(names[ASSIST], texts[ASSIST], &sweep->is_assisting);
+    if (!status)
+        status = choose_formats(sweep, texts[FORMAT]);
+    if (!status)
+        status = choose_shown(sweep, texts[SHEET]);
     if (!status)
         status = check_required(sweep);
     if (!status)

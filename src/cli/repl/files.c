@@ -25,7 +25,7 @@ LoadedFile *load_file(Session *s, const char *path)
     }
     diderot_array *array = NULL;
     /* Standard input holds the session's own lines. */
-    if (diderot_internal_load_in_space(strcmp(path, "-") == 0 ? "./-" : path, s->options, &array))
+    if (diderot_array_load_with_options(strcmp(path, "-") == 0 ? "./-" : path, s->options, &array))
         return NULL;
     if (!file) {
         file = arena_new(&s->arena, LoadedFile);

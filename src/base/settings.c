@@ -1,0 +1,44 @@
+#include "base/settings.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/spelling.h"
+#include "base/text.h"
+
+static diderot_status fail_unknown(const char *name, const char *const *names)
+{
+    NearMiss search = {.wanted = name};
+    Text known = {0};
+    for (size_t n = 0; names[n]; n++) {
+        near_miss_offer(&search, names[n]);
+        text_printf(&known, "%s%s", !n ? "" : names[n + 1] ? ", " : " and ", names[n]);
+    }
+    if (search.best)
+        error_set("unknown setting '%s'; did you mean '%s'?", name, search.best);
+    else
+        error_set("unknown setting '%s'; the settings are %s", name, text_string(&known));
+    text_free(&known);
+    return DIDEROT_ERR_ARGUMENT;
+}
+
+diderot_status read_settings(const char *const *settings, const char *const *names, const char **texts)
+{
+    for (; settings && *settings; settings++) {
+        char name[64];
+        const size_t length = strcspn(*settings, "=");
+        snprintf(name, sizeof name, "%.*s", (int)(length < sizeof name ? length : sizeof name), *settings);
+        size_t n = 0;
+        while (names[n] && strcmp(names[n], name) != 0)
+            n++;
+        if (!names[n])
+            return fail_unknown(name, names);
+        texts[n] = (*settings)[length] ? *settings + length + 1 : "on";
+    }
+    return DIDEROT_OK;
+}
+
+diderot_status read_switch(const char *name, const char *text, bool *value)
+{
+    return text_to_bool(text, value) ? DIDEROT_OK : fail_setting(name, "on or off", text);
+}
