@@ -72,6 +72,20 @@ def test_agrees_with_simpleitk(tmp_path):
     np.testing.assert_allclose(image.affine, theirs.affine, atol=1e-5)
 
 
+def test_folders_in_a_sweep(tmp_path):
+    program = diderot.compile("""#version 2.0
+        input image(3)[] vol;
+        strand S(int i) { output real value = (tent ⊛ vol)([-1.3, -2.2, 3.1]); update { stabilize; } }
+        create_array { S(i) | i in 0..0 }""")
+    folder = tmp_path / "scan"
+    folder.mkdir()
+    write_series(folder)
+    for number, vary in enumerate([{"vol": [folder]}, {"vol": str(folder)}]):
+        (case,) = diderot.sweep(program, tmp_path / str(number), vary, format="npy", options={"space": "RAS"})
+        assert case.inputs == {"vol": str(folder)}
+        assert np.load(case.files[0]) == pytest.approx(linear([1.3, 2.2, 3.1]), abs=1e-3)
+
+
 def test_a_folder_is_an_input_in_any_space(tmp_path):
     program = diderot.compile("""#version 2.0
         input image(3)[] vol;

@@ -114,8 +114,10 @@ def test_magic():
     assert rgb.dtype == np.float64
     assert (rgb[..., 0] == disc(6, 9, 9)).all()
     assert cell("--no-run circle", DISC) is fake.user_ns["circle"]
-    with pytest.raises(diderot.CompileError, match="cell:3:"):
+    assert cell("circle --double radius=3", DISC)["rgb"].dtype == np.float64
+    with pytest.raises(diderot.CompileError, match="cell:3:") as caught:
         cell("", DISC.replace("= 4", "= four"))
+    assert "".join(caught.value._render_traceback_()) == str(caught.value)  # some shells join it with nothing
     with pytest.raises(diderot.ArgumentError, match="expected %%diderot"):
         cell("circle 3 4", DISC)
 

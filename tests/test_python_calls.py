@@ -3,6 +3,8 @@
 import ctypes
 import ctypes.util
 import pickle
+import signal
+import time
 
 import diderot
 import numpy as np
@@ -76,8 +78,69 @@ def test_resample(ramp):
         assert overlay.affine == pytest.approx(affine if overlay.space == "RAS" else other.affine)
 
 
+@pytest.mark.parametrize(
+    ("grid", "first", "last"),
+    [
+        ({"shape": (5, 25, 2)}, (0, 0, 0), (11, 12, 13)),
+        ({"shape": (5, 1, 2)}, (0, 6, 0), (11, 6, 13)),
+        ({"spacing": 1}, (0, 0, 0), (11, 12, 13)),
+        ({"spacing": (4, 1, 5)}, (0, 0, 0), (10, 12, 10)),
+    ],
+)
+@pytest.mark.parametrize("space", [None, "LPS"])
+def test_other_grids_cover_the_image(ramp, grid, first, last, space):
+    image = diderot.resample(diderot.field(ramp, "tent", space=space), **grid)
+    affine = np.diag([-1, -1, 1, 1]) @ image.affine if space else image.affine
+    assert image.space == (space or "RAS")
+    assert affine @ [0, 0, 0, 1] == pytest.approx(AFFINE @ [*first, 1])
+    assert affine @ [*np.subtract(image.shape, 1), 1] == pytest.approx(AFFINE @ [*last, 1])
+    positions = np.moveaxis(np.indices(image.shape), 0, -1) @ affine[:3, :3].T + affine[:3, 3]
+    assert image.array == pytest.approx(positions @ SLOPE, abs=1e-3)
+    if "spacing" in grid:
+        assert np.linalg.norm(affine[:3, :3], axis=0) == pytest.approx(np.ones(3) * grid["spacing"])
+    else:
+        assert image.shape == grid["shape"]
+
+
+def test_an_unused_field_plays_no_part(ramp):
+    other = diderot.field(diderot.Image(NOISE[:2], np.eye(4), "LPS"))
+    image = diderot.resample("spacing*π*F'", G=other, spacing=2, **{"F'": diderot.field(ramp, "tent")})
+    assert image.array == pytest.approx(2 * np.pi * ramp.array, abs=1e-2)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_stops_a_field(ramp, threads):
+    F = diderot.derive("|∇⊗∇⊗∇⊗∇F|", F=diderot.field(ramp, "bspln5"), options={"threads": threads})
+    before, points = F(POINTS), np.broadcast_to(POINTS[0, 0], (200_000_000, 3))  # each of these takes many seconds
+    diderot.resample(F, shape=(1, 1, 1))
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for job in (lambda: F(points), lambda: diderot.resample(F, shape=(600, 600, 600))):
+            began = time.process_time()
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+            with pytest.raises(KeyboardInterrupt):
+                job()
+            assert time.process_time() - began < 3
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+    assert (F(POINTS) == before).all()
+
+
 def test_mistakes_with_fields(ramp):
     F = diderot.field(ramp, "tent")
+    for keyword, advice in [
+        ({"double": True}, "options={'double': True}"),
+        ({"space": "RAS"}, "options={'space': 'RAS'}"),
+        ({"sigma": 2}, "argument of diderot.field"),
+        ({"shap": (2, 2, 2)}, "does not use 'shap'$"),
+        ({"affine": AFFINE}, "needs a `shape`"),
+        ({"spacing": 0}, "positive length"),
+        ({"spacing": 1e-300}, "points along an axis"),
+        ({"spacing": 1, "like": ramp}, "by itself"),
+    ]:
+        with pytest.raises(diderot.ArgumentError, match=advice):
+            diderot.resample("F", F=F, **keyword)
     with pytest.raises(diderot.CompileError, match="∇"):
         diderot.probe("∇F", POINTS, F=F)
     with pytest.raises(diderot.ArgumentError, match=r"diderot\.field\(image\)"):
@@ -122,6 +185,25 @@ def test_python_and_c_functions(program):
     cbrt.restype = ctypes.c_double
     assert program.run(f=cbrt, g=first_row)["y"] == pytest.approx(np.cbrt(np.arange(200)))
     assert "f: real(real)" in program.__doc__
+
+
+def test_misplaced_arguments(program, ramp, tmp_path):
+    for mistake, advice in [
+        (lambda: program.run(ramp), "by name, as in scale="),
+        (lambda: program.run(threads=1), "options={'threads': 1}"),
+        (lambda: program.run(scale=None), "found None"),
+        (lambda: program.world(scale=1), r"world\['scale'\] ="),
+        (lambda: diderot.compile(ramp), "text or its file's name, found Image"),
+        (lambda: diderot.field(ramp, 3), "'bspln3'"),
+        (lambda: diderot.load([]), "file's name, found list"),
+        (lambda: diderot.save("a.nii", ramp), "a value and then a file's name"),
+        (lambda: diderot.save(diderot.field(ramp), tmp_path / "a.nii"), "diderot.resample"),
+        (lambda: diderot.sweep(program, {"scale": [1, 2]}), "the folder"),
+        (lambda: diderot.sweep(program, tmp_path, scale=[1, 2]), "{'scale': values}"),
+        (lambda: diderot.sweep(program, tmp_path, {"scale": []}), "'scale'.*empty"),
+    ]:
+        with pytest.raises(diderot.Error, match=advice):
+            mistake()
 
 
 def test_a_replaced_function_serves_until_the_next_start(program):

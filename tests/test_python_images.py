@@ -156,6 +156,20 @@ def test_nibabel(program, tmp_path):
     assert found == pytest.approx(EXPECTED / 7, abs=1e-3)
 
 
+@pytest.mark.parametrize("shape", [(4,), (4, 5), (4, 5, 1), (4, 5, 6), (4, 5, 6, 2)])
+@pytest.mark.parametrize("affine", [None, np.diag([-2, 3, 4, 1]), np.diag([2, 3, 4, 1])[[2, 0, 1, 3]], AFFINE])
+def test_nibabel_lies_where_its_file_does(tmp_path, shape, affine):
+    nibabel = pytest.importorskip("nibabel")
+    made = nibabel.Nifti1Image(np.zeros(shape, np.int16), affine)
+    if affine is None:
+        made.header.set_zooms((2, 3, 4, 5)[: len(shape)])
+    nibabel.save(made, tmp_path / "a.nii")
+    ours = diderot.load(tmp_path / "a.nii")
+    for theirs in map(diderot.Image, (made, nibabel.load(tmp_path / "a.nii"))):
+        assert (theirs.shape, theirs.space) == (ours.shape, ours.space)
+        assert theirs.affine == pytest.approx(ours.affine, abs=1e-5)
+
+
 def test_nibabel_components():
     nibabel = pytest.importorskip("nibabel")
     tensors = nibabel.Nifti1Image(np.broadcast_to(np.arange(6.0), (2, 3, 4, 1, 6)), AFFINE)

@@ -54,8 +54,9 @@ DIDEROT_API diderot_status diderot_field_probe(diderot_field *field, diderot_arr
                                                diderot_array **values);
 
 /** Evaluates the field at every point of a grid with `dim` sizes in `shape`, and an affine as
- *  diderot_array_set_affine() takes it. A NULL `shape` or `affine` stands for that of diderot_field_image(). The result
- *  is an image with that affine, and with axis 0 fastest after the axes of a value. */
+ *  diderot_array_set_affine() takes it. A NULL `shape` stands for that of diderot_field_image(). With a NULL `affine`
+ *  the grid reaches from that image's first sample to its last. The result is an image with the grid's affine, and with
+ *  axis 0 fastest after the axes of a value. */
 DIDEROT_API diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape, const double *affine,
                                                   const char *const *options, diderot_array **image);
 

@@ -170,6 +170,7 @@ diderot_status diderot_world_call(diderot_world *world, const char *name, size_t
         status = callee_of(world, index, &callee);
     if (status)
         return status;
+    world->max_steps = 0; /* the last run's limit says nothing of this call's progress */
     world->is_busy = true;
     status = world_call(world->runtime, &callee, arguments, result);
     world->is_busy = false;

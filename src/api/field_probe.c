@@ -4,8 +4,27 @@
 #include <string.h>
 
 #include "api/fields.h"
+#include "api/internal.h"
 #include "image/affine.h"
 #include "image/space.h"
+
+/* ---- Stopping ---- */
+
+static _Thread_local diderot_internal_must_stop *must_stop;
+static _Thread_local void *stop_context;
+
+void diderot_internal_stop_fields_when(diderot_internal_must_stop *callback, void *context)
+{
+    must_stop = callback;
+    stop_context = context;
+}
+
+static void stop_if_asked(void *world, const diderot_progress *progress)
+{
+    (void)progress;
+    if (must_stop && must_stop(stop_context))
+        diderot_world_cancel(world);
+}
 
 /* ---- Sessions ---- */
 
@@ -179,6 +198,7 @@ static diderot_status enter_session(diderot_field *field, const char *const *opt
 /* Starting costs microseconds, and takes up whatever the host has changed. */
 static diderot_status start_on_host(const diderot_field *field, diderot_world *world, Callee *callee)
 {
+    diderot_world_on_progress(world, must_stop ? stop_if_asked : NULL, world);
     const diderot_status status = diderot_world_start(world);
     return status ? status : callee_of(world, field->callable, callee);
 }
@@ -259,6 +279,20 @@ static diderot_status check_grid(const diderot_field *field, const int64_t *shap
     return status;
 }
 
+/* Keeps the first and the last sample of each axis in place. A lone sample goes halfway between them. */
+static void stretch_grid(Affine *affine, const int64_t *from, const int64_t *to)
+{
+    for (uint32_t axis = 0; axis < affine->dim; axis++) {
+        const double span = (double)(from[axis] - 1);
+        for (uint32_t row = 0; row < affine->dim && span > 0; row++) {
+            if (to[axis] > 1)
+                affine->rows[row][axis] *= span / (double)(to[axis] - 1);
+            else if (to[axis] == 1)
+                affine->rows[row][MAX_DIM] += affine->rows[row][axis] * span / 2;
+        }
+    }
+}
+
 diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape, const double *affine,
                                       const char *const *options, diderot_array **image)
 {
@@ -279,6 +313,8 @@ diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape
         placed = affine_in_space(&natural->affine, own, wanted);
     else if (!affine)
         placed = natural->affine.dim ? natural->affine : affine_identity(field->type.dim);
+    if (!affine && shape)
+        stretch_grid(&placed, natural->shape, shape);
     status = resample_in(field, session->world, shape ? shape : natural->shape, &placed, 0, image);
     if (!status && natural->affine.dim == placed.dim)
         (*image)->space = is_turned ? space_word(wanted, placed.dim) : natural->space;

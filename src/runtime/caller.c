@@ -72,6 +72,13 @@ typedef struct {
 /* Ranges are taken in order and finished, so the failure with the lowest id is always found. */
 static bool must_stop(World *world) { return is_cancelled(world) || failed_id(world) != ID_NONE; }
 
+/* Only on the calling thread. */
+static void inform_host(void *data)
+{
+    Round *round = data;
+    report_progress(round->world, (double)round->next / (double)round->job->count, round->world->steps);
+}
+
 static void work_on_calls(void *data, uint32_t seat)
 {
     Round *round = data;
@@ -99,6 +106,8 @@ static void work_on_calls(void *data, uint32_t seat)
         job->task(&caller, begin, MIN(begin + job->grain, job->count), job->data);
         if (atomic_load(&world->heap.is_crowded))
             break;
+        if (seat == 0 && begin + job->grain < job->count)
+            inform_host(round);
     }
     free(caller.columns);
     free(caller.scratch);
@@ -146,7 +155,7 @@ static diderot_status run_round_of_calls(Round *round)
         const uint32_t seats = (uint32_t)MIN(world->options.threads, divide_up(job->count - round->next, job->grain));
         for (uint32_t seat = 0; seat < seats; seat++)
             worker_refresh(&world->workers[seat]);
-        pool_run(&(PoolJob){.work = work_on_calls, .data = round}, seats);
+        pool_run(&(PoolJob){work_on_calls, inform_host, round}, seats);
         for (uint32_t seat = 0; seat < seats; seat++)
             heap_close(&world->heap, &world->workers[seat].cursor);
         prints_flush(world);

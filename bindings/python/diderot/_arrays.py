@@ -33,6 +33,11 @@ _c = Functions(
 DTYPES = [np.dtype(code) for code in ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8")]
 _SAMPLE_TYPES = {dtype: number for number, dtype in enumerate(DTYPES)} | {np.dtype(bool): 1}
 
+_REMEDIES = {
+    "Field": "; diderot.resample makes an image of a field",
+    "FileDataset": "; diderot.load reads DICOM from the name of its folder or file",
+}
+
 # The arrays whose memory the library holds. It may let go of one while the interpreter shuts down, so the callback is
 # never freed, and runs no Python code.
 _lent: dict[int, NDArray[Any]] = {}
@@ -43,16 +48,18 @@ ctypes.pythonapi.Py_IncRef(ctypes.py_object(_end_loan))
 
 def as_numpy(value: Any) -> NDArray[Any]:
     """Views anything that offers an array. Only nested lists, and samples that the engine cannot read, are copied."""
-    if type(value) is not np.ndarray:
-        value = _view(value)
-    samples: NDArray[Any] = value
+    samples: NDArray[Any] = value if type(value) is np.ndarray else _view(value)
     if samples.dtype in _SAMPLE_TYPES:
         return samples
     if samples.dtype.kind in "iu":
         return samples.astype(samples.dtype.newbyteorder("="))
     if samples.dtype.kind == "f":
         return samples.astype(np.float32 if samples.itemsize <= 4 else np.float64)
-    raise ArgumentError(f"expected bools, integers or reals, found {samples.dtype.name} values")
+    found = f"{samples.dtype.name} values"
+    if samples.dtype == object and not isinstance(value, (np.ndarray, list, tuple)):
+        found = "None" if value is None else type(value).__name__
+    remedy = _REMEDIES.get(found, "")
+    raise ArgumentError(f"expected bools, integers or reals, found {found}{remedy}")
 
 
 def _view(value: Any) -> NDArray[Any]:

@@ -33,7 +33,7 @@ class CompileError(Error):
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback, since the mistake is not in Python code."""
-        return str(self).splitlines()
+        return [str(self)]
 
 
 class InputError(Error, ValueError):

@@ -6,6 +6,7 @@ from typing import Any
 
 from ._arrays import Array
 from ._errors import ArgumentError, FileError, InputError
+from ._foreign import foreign_image
 from ._image import Image, as_image
 from ._library import STATUS, Functions, encode
 from ._options import Options, c_options
@@ -27,6 +28,8 @@ def load(
     A folder or a pattern is a stack of files. Of DICOM slices, `series` picks one series by its number, description or
     UID, and `resample` allows uneven gaps between them.
     """
+    if foreign_image(path):
+        raise ArgumentError(f"load takes a file's name; for this {type(path).__name__}, use diderot.Image(image)")
     options = {**(options or {}), **more_options}
     handle = Array()
     try:
@@ -82,6 +85,8 @@ def save(value: Any, path: str | os.PathLike[str], *, like: Any = None) -> None:
 
     With `like`, the file overlays that image. An Outputs with one output stands for it.
     """
+    if not isinstance(path, (str, os.PathLike)):
+        raise ArgumentError(f"save takes a value and then a file's name, but the second is {type(path).__name__}")
     if isinstance(value, dict):
         if len(value) != 1:
             raise ArgumentError(f"a file holds one output; choose among {list(value)}")

@@ -26,11 +26,25 @@ def foreign_image(value: Any) -> Placed | None:
     return None
 
 
+def _with_axes(affine: NDArray[np.float64], dim: int) -> NDArray[np.float64]:
+    """As for a file: the first `dim` world axes, and only the spacings if the image does not lie along those."""
+    kept = [*range(dim), 3]
+    resized: NDArray[np.float64] = affine[np.ix_(kept, kept)]
+    spacings = np.linalg.norm(affine[:3, :dim], axis=0)
+    if np.any(abs(affine[dim:3, :dim]) > 1e-6 * spacings):
+        resized[:dim, :dim] = np.diag(spacings)
+    return resized
+
+
 def _from_nibabel(image: Any) -> Placed:
     # An array in memory stays as it is. A file is mapped, unless it is compressed or scaled.
     samples = np.asarray(image.dataobj)
     is_nifti = hasattr(image, "get_sform")
     affine = image.header.get_best_affine() if image.affine is None else image.affine
+    is_placed = not is_nifti or image.header["sform_code"] > 0 or image.header["qform_code"] > 0
+    if not is_placed and np.allclose(affine, image.header.get_base_affine()):
+        # nibabel centres and mirrors such an image, as Analyze would. NIfTI's standard only scales it.
+        affine = np.diag([*(abs(step) or 1 for step in image.header["pixdim"][1:4]), 1])
     has_time = is_nifti and samples.ndim > 3 and samples.shape[3] > 1
     while samples.ndim > 3 and samples.shape[-1] == 1:
         samples = samples[..., 0]
@@ -46,13 +60,11 @@ def _from_nibabel(image: Any) -> Placed:
     dim = min(samples.ndim, 3)
     if samples.dtype.names and all(samples.dtype[name] == np.uint8 for name in samples.dtype.names):
         samples = samples[..., None].view(np.uint8)  # RGB or RGBA
-    kept = [*range(dim), 3]
-    is_anatomical = dim == 3 and (not is_nifti or image.header["sform_code"] > 0 or image.header["qform_code"] > 0)
-    affine = np.asarray(affine, np.float64)[np.ix_(kept, kept)]
+    affine = _with_axes(np.asarray(affine, np.float64), dim)
     if has_time:
         affine = np.insert(np.insert(affine, 3, 0, axis=0), 3, 0, axis=1)
         affine[3, 3:] = abs(image.header["pixdim"][4]) or 1, image.header["toffset"]
-    return Placed(samples, affine, "RAS" if is_anatomical else None)
+    return Placed(samples, affine, "RAS" if is_placed and dim > 1 else None)
 
 
 def _from_simpleitk(image: Any) -> Placed:

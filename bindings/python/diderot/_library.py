@@ -85,6 +85,8 @@ class Handle:
 
 def encode(text: str | bytes | os.PathLike[str]) -> bytes:
     """Text or a path, as a C string."""
+    if not isinstance(text, (str, bytes, os.PathLike)):
+        raise ArgumentError(f"expected text or a file's name, found {type(text).__name__}")
     encoded = text.encode("utf-8", "surrogateescape") if isinstance(text, str) else os.fsencode(text)
     if 0 in encoded:
         raise ArgumentError(f"text cannot hold a NUL character, found one at byte {encoded.index(0)}")

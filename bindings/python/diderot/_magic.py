@@ -6,7 +6,10 @@ from typing import Any
 from ._errors import ArgumentError
 from ._program import compile
 
-_LINE = re.compile(r"\s*(?P<flags>(?:--\S+\s*)*)(?P<name>[^\W\d]\w*(?![\w=]|\s*=))?\s*(?P<inputs>.*)", re.DOTALL)
+_LINE = re.compile(
+    r"\s*(?P<flags>(?:--\S+\s*)*)(?P<name>[^\W\d]\w*(?![\w=]|\s*=))?\s*(?P<later>(?:--\S+\s*)*)(?P<inputs>.*)",
+    re.DOTALL,
+)
 
 
 def _read_flags(words: list[str]) -> dict[str, Any]:
@@ -35,13 +38,14 @@ def load_ipython_extension(shell: Any) -> None:
         """
         parts = _LINE.fullmatch(line)
         assert parts
-        options = _read_flags(parts["flags"].split())
+        options = _read_flags(parts["flags"].split() + parts["later"].split())
         interacts, runs = options.pop("interact", False), not options.pop("no-run", False)
         try:
             arguments = shell.ev(f"(lambda **arguments: arguments)({parts['inputs']}\n)")
         except SyntaxError:
             usage = "%%diderot [--OPTION...] [NAME] [INPUT=EXPRESSION, ...]"
-            raise ArgumentError(f"expected {usage}, found '{line.strip()}'") from None
+            advice = "inputs are Python's arguments, with commas between them, as in vol='head.nii', iso=40"
+            raise ArgumentError(f"expected {usage}, found '{line.strip()}'; {advice}") from None
         # The blank line stands for the magic's own, so that messages count lines as the editor does.
         program = compile("\n" + cell, parts["name"] or "cell", options=options)
         if parts["name"]:

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from ctypes import c_char_p
+from ctypes import c_char_p, c_int, c_void_p
 from typing import Any
 
 import numpy as np
 
 from ._errors import ArgumentError
-from ._library import encode
+from ._library import Functions, encode
 
 Options = Mapping[str, Any]
+
+_c = Functions(internal_check_options=(c_int, c_void_p))
 
 
 def option_text(value: object) -> str:
@@ -49,3 +51,12 @@ def c_strings(words: list[str]) -> Any:
 def c_options(options: Options | None) -> Any:
     """The `options` argument of a C function."""
     return c_strings(list(option_words(options))) if options else None
+
+
+def option_advice(name: str, value: Any) -> str:
+    """The end of a message about a keyword that was not expected, if it is one of the engine's options."""
+    if not isinstance(value, (str, int, os.PathLike, Mapping, tuple)) or _c.internal_check_options(
+        c_options({name: value})
+    ):
+        return ""
+    return f"; the engine's options go in a dictionary: options={ {name: value}!r}"

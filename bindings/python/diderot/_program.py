@@ -8,11 +8,11 @@ from types import MappingProxyType
 from typing import Any, TypeVar
 
 from ._callbacks import warn
-from ._errors import CompileError, Diagnostic, FileError
+from ._errors import ArgumentError, CompileError, Diagnostic, FileError, InputError
 from ._functions import CFunction, Function, read_function
 from ._image import as_image
 from ._library import STATUS, Functions, Handle, decode, encode
-from ._options import Options, c_options
+from ._options import Options, c_options, option_advice
 from ._outputs import Outputs
 from ._reflection import CVariable, Variable, describe, read_variable
 from ._world import Progress, World
@@ -84,9 +84,24 @@ class Program:
         found = (read(get(self._handle, index).contents) for index in range(count(self._handle)))
         return MappingProxyType({about.name: about for about in found})
 
+    def _named_inputs(self, inputs: Mapping[str, Any] | None, more: Mapping[str, Any]) -> dict[str, Any]:
+        if inputs is not None and not isinstance(inputs, Mapping):
+            example = next(iter(self.inputs), "name")
+            raise ArgumentError(f"inputs are given by name, as in {example}=...; found a bare {type(inputs).__name__}")
+        for name, value in more.items():
+            if name not in self.inputs and name not in self.functions and (advice := option_advice(name, value)):
+                raise InputError(f"the program has no input '{name}'{advice}")
+        return {**(inputs or {}), **more}
+
     def world(self, *, options: Options | None = None, **more_options: Any) -> World:
         """Makes a world, for running step by step or many times. Options override those given to `compile`."""
-        return World(self, {**(options or {}), **more_options})
+        try:
+            return World(self, {**(options or {}), **more_options})
+        except ArgumentError as error:
+            for name in more_options.keys() & self.inputs.keys():
+                if f"unknown option '{name}'" in str(error):
+                    raise ArgumentError(f"'{name}' is an input; set it afterwards, as world['{name}'] = ...") from None
+            raise
 
     def run(
         self,
@@ -108,7 +123,7 @@ class Program:
                 more_inputs[name] = value
         image = None if keywords.get("like") is None else as_image(like)
         world = World(self, keywords.get("options"))
-        for name, value in {**(inputs or {}), **more_inputs}.items():
+        for name, value in self._named_inputs(inputs, more_inputs).items():
             world[name] = value
         world.start()
         world.run(progress=keywords.get("progress"))
@@ -123,7 +138,7 @@ class Program:
         """
         from ._interact import Panel
 
-        return Panel(World(self, options), {**(inputs or {}), **more})
+        return Panel(World(self, options), self._named_inputs(inputs, more))
 
     @property
     def specialization_count(self) -> int:
@@ -148,7 +163,9 @@ def compile(
 
     `name` stands for it in messages. Options such as `double=True` or `const={"n": 3}` are those of the command line.
     """
-    if isinstance(source, os.PathLike) or (source.endswith(".diderot") and "\n" not in source):
+    if not isinstance(source, (str, os.PathLike)):
+        raise ArgumentError(f"expected a program's text or its file's name, found {type(source).__name__}")
+    if isinstance(source, os.PathLike) or (source.endswith((".diderot", ".ddro")) and "\n" not in source):
         name = name or os.fspath(source)
         try:
             with open(source, encoding="utf-8", newline="", errors="surrogateescape") as file:

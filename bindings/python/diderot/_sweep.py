@@ -5,15 +5,16 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from ctypes import CFUNCTYPE, c_size_t, py_object
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ._callbacks import Guard, guarded, warn
-from ._errors import ArgumentError
+from ._errors import ArgumentError, InputError
 from ._library import Handle, decode, encode
-from ._options import Options, option_text
+from ._options import Options, option_advice, option_text
 from ._program import Program, compile
 from ._progress import ProgressBar
 from ._sweep_plan import Plan, library
@@ -21,7 +22,8 @@ from ._sweep_workers import run_on
 from ._world import Progress
 
 
-class Case(NamedTuple):
+@dataclass(frozen=True)
+class Case:
     """One run of a sweep. `status` is "ok" or "failed". `inputs` has what it was given, and its label."""
 
     number: int
@@ -59,7 +61,7 @@ class Sweep(Sequence[Case]):
 def _value(plan: Plan, name: str, text: str) -> Any:
     about = plan.program.inputs.get(name)
     if about is None or about.is_dynamic or about.kind in ("string", "image"):
-        return plan.arrays.get(text, text)
+        return plan.arrays.get(text, text) if text.startswith("<") else text
     readers: dict[str, Callable[[str], Any]] = {
         "bool": lambda word: word.lower() in ("true", "t", "yes", "y", "on", "1"),
         "int": int,
@@ -115,6 +117,19 @@ def _run(plan: Plan, executor: Any, progress: Progress) -> Sweep:
             bar.clear()
 
 
+def _check_shared(program: Program, inputs: Mapping[str, Any]) -> None:
+    for name, value in inputs.items():
+        about = program.inputs.get(name)
+        if about is None:
+            if advice := option_advice(name, value):
+                raise InputError(f"the program has no input '{name}'{advice}")
+        elif not (about.shape or about.is_dynamic or about.kind == "image") and np.asarray(value, object).size > 1:
+            raise InputError(
+                f"input '{name}' ({about.type}): a keyword is one value for all cases; to vary it, "
+                f"pass {{'{name}': values}} after the folder"
+            )
+
+
 def sweep(
     program: Program | str | os.PathLike[str],
     folder: str | os.PathLike[str],
@@ -145,6 +160,9 @@ def sweep(
             raise ArgumentError(f"'{name}' is also an input of the program; give the input as {{'{name}': [value]}}")
     if vary is not None and not isinstance(vary, Mapping):
         raise ArgumentError("`vary` is a dictionary of each input's values; a list of cases goes in cases=")
+    if not isinstance(folder, (str, os.PathLike)):
+        raise ArgumentError(f"the folder for the results comes after the program, found {type(folder).__name__}")
+    _check_shared(program, inputs)
     chosen = {"format": format, "sheet": None if sheet is True else sheet, "limit": limit}
     settings = [f"{name}={option_text(value)}" for name, value in chosen.items() if value is not None]
     plan = Plan(program, os.fsdecode(folder), settings, options)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ._errors import ArgumentError, InputError
+from ._files import load_dicom
 from ._image import Image, as_handle, as_image
 from ._library import STATUS, Functions, Handle, encode
 from ._options import Options, c_options, c_strings
@@ -59,6 +60,7 @@ class Plan:
         self.base = os.getcwd()
         self.steps: list[tuple[Any, ...]] = []
         self.arrays: dict[str, Image] = {}
+        self._paths_seen: set[str] = set()
         self._names_by_id: dict[int, tuple[str, object]] = {}
 
     def _array_name(self, name: str, value: Any) -> str:
@@ -68,10 +70,21 @@ class Plan:
             self._names_by_id[id(value)] = label, value  # which keeps the id from being used again
         return self._names_by_id[id(value)][0]
 
+    def _load_if_dicom(self, name: str, path: str) -> None:
+        """Only Python reads DICOM, so the library gets the samples under the name of their folder."""
+        about = self.program.inputs.get(name)
+        if about and about.kind == "image" and path not in self._paths_seen:
+            self._paths_seen.add(path)
+            if image := load_dicom(path):
+                self.arrays[path] = image
+
     def _text(self, name: str, value: Any) -> str | None:
         about = self.program.inputs.get(name)
-        if value is None or isinstance(value, (str, os.PathLike)):
-            return value if value is None else os.fsdecode(value)
+        if value is None:
+            return None
+        if isinstance(value, (str, os.PathLike)):
+            self._load_if_dicom(name, os.fsdecode(value))
+            return os.fsdecode(value)
         if about is None:
             return str(value)
         try:
@@ -83,9 +96,13 @@ class Plan:
 
     def add_values(self, name: str, values: Any) -> None:
         if isinstance(values, (str, os.PathLike)):
+            self._load_if_dicom(name, os.fsdecode(values))
             self.steps.append(("text", name, os.fsdecode(values)))
         elif isinstance(values, Iterable):
-            self.add_rows({name: value} for value in values)
+            rows = [{name: value} for value in values]
+            if not rows:
+                raise InputError(f"input '{name}': its list of values is empty")
+            self.add_rows(rows)
         else:
             raise InputError(
                 f"input '{name}': expected a list of values or a range such as '0:1:0.1', found {values!r}"
@@ -104,7 +121,7 @@ class Plan:
             texts.append({name: self._text(name, value) for name, value in row.items()})
         names = list({name: None for row in texts for name in row})
         if not names:
-            raise InputError("a list of values or of cases is empty")
+            raise InputError("the list of cases is empty")
         self.steps.append(("table", names, [row.get(name) for row in texts for name in names]))
 
     def open(self, *, assist: bool = False) -> Handle:
@@ -126,7 +143,7 @@ class Plan:
         return handle
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_names_by_id": {}}
+        return {**self.__dict__, "_names_by_id": {}, "_paths_seen": set()}
 
 
 def run_cases(handle: Handle, numbers: list[int]) -> None:
