@@ -23,6 +23,7 @@ api_lib = shared_library(
     'library.c',
     'listing.c',
     'mesh.c',
+    'operator_kernels.c',
     'operators.c',
     'outputs.c',
     'points.c',

@@ -12,14 +12,18 @@ typedef struct {
     Options options;
 } OptionReading;
 
+diderot_status apply_field_options(Arena *arena, const diderot_field *field, const char *const *list, Options *options)
+{
+    diderot_status status = DIDEROT_OK;
+    for (uint32_t i = 0; field && i < field->options.count && !status; i++)
+        status = options_apply(arena, options, FOR_PROGRAM, (const char *[]){field->options.items[i], NULL});
+    return status ? status : options_apply(arena, options, FOR_PROGRAM, list);
+}
+
 static diderot_status read_options(void *job)
 {
     OptionReading *reading = job;
-    diderot_status status = DIDEROT_OK;
-    for (uint32_t i = 0; reading->field && i < reading->field->options.count && !status; i++)
-        status = options_apply(&reading->arena, &reading->options, FOR_PROGRAM,
-                               (const char *[]){reading->field->options.items[i], NULL});
-    return status ? status : options_apply(&reading->arena, &reading->options, FOR_PROGRAM, reading->list);
+    return apply_field_options(&reading->arena, reading->field, reading->list, &reading->options);
 }
 
 diderot_status field_options(const diderot_field *field, const char *const *list, OperatorOptions *options)
@@ -33,6 +37,7 @@ diderot_status field_options(const diderot_field *field, const char *const *list
         .space = reading.options.space,
         .maps_files = reading.options.maps_files,
         .is_portable = cpu && (strcmp(cpu, "x86-64") == 0 || strcmp(cpu, "x86-64-v2") == 0),
+        .device = reading.options.device,
     };
     arena_free(&reading.arena);
     return status;
@@ -41,4 +46,11 @@ diderot_status field_options(const diderot_field *field, const char *const *list
 diderot_status operator_options(const char *const *list, OperatorOptions *options)
 {
     return field_options(NULL, list, options);
+}
+
+diderot_status require_cpu(const OperatorOptions *options, const char *what)
+{
+    if (options->device.is_opencl)
+        return fail(DIDEROT_ERR_ARGUMENT, "%s have no form for an OpenCL device; use device=cpu", what);
+    return DIDEROT_OK;
 }

@@ -5,6 +5,7 @@
 
 #include "base/options.h"
 #include "image/sampler.h"
+#include "scalar/kernels/recipe.h"
 
 /* The engine's options, as far as a call that runs no program uses them. */
 typedef struct {
@@ -13,12 +14,26 @@ typedef struct {
     AnatomicalSpace space;
     bool maps_files;
     bool is_portable; /* `cpu` names one without AVX2 */
+    struct DeviceChoice device;
 } OperatorOptions;
 
 /* Checks all of `list`, which is as for diderot_compile. */
 diderot_status operator_options(const char *const *list, OperatorOptions *options);
 /* The same, on top of the options that `field` was made with. It may be NULL. */
 diderot_status field_options(const diderot_field *field, const char *const *list, OperatorOptions *options);
+/* Fails if the options name a device. `what` is the subject of "... have no form". */
+diderot_status require_cpu(const OperatorOptions *options, const char *what);
+/* Applies the field's options, if there is one, and then `list`. */
+diderot_status apply_field_options(Arena *arena, const diderot_field *field, const char *const *list, Options *options);
+
+/* Compiles each kernel once in a process, with the code cache that the options name. Both must last. */
+typedef struct {
+    KernelSupply supply;
+    const diderot_field *field;
+    const char *const *options;
+} OperatorKernels;
+
+OperatorKernels operator_kernels(const diderot_field *field, const char *const *options);
 
 typedef struct {
     Sampler sampler;

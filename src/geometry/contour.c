@@ -2,12 +2,13 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "geometry/device/operators.h"
 #include "geometry/flying_edges.h"
 #include "geometry/samples.h"
 #include "geometry/unstructured.h"
 #include "geometry/vectors.h"
 
-enum { LEVELS_PER_SWEEP = 16, POINTS_TO_SHARE = 1 << 14, ROWS_TO_SHARE = 1 << 13 };
+enum { POINTS_TO_SHARE = 1 << 14, ROWS_TO_SHARE = 1 << 13 };
 
 /* ---- The passes ---- */
 
@@ -150,9 +151,10 @@ static diderot_status contour_grid(const Dataset *source, const double *levels, 
     diderot_status status = grid_make(source, &grid);
     if (!status)
         status = new_cases(&grid, style.uses_simplices, &cases);
-    const size_t most = source->sampler ? LEVELS_PER_SWEEP : 1; /* an image is cheap to read again */
+    const size_t most = source->sampler || source->device ? LEVELS_PER_SWEEP : 1; /* here, an image is cheap to read */
     for (size_t done = 0; done < count && !status; done += most)
-        status = sweep(&grid, cases, levels + done, count - done < most ? count - done : most, style, pieces + done);
+        status = (source->device ? device_contour : sweep)(
+            &grid, cases, levels + done, count - done < most ? count - done : most, style, pieces + done);
     free(cases);
     return status;
 }
@@ -206,6 +208,11 @@ static diderot_status cut_grid(const Grid *grid, const Plane *plane, Mesh **mesh
 
     GridCases *cases = NULL;
     diderot_status status = new_cases(grid, false, &cases);
+    if (!status && grid->source->device) {
+        status = device_cut(grid, cases, &slicing, mesh);
+        free(cases);
+        return status;
+    }
     Flight flight = {grid, cases, .context = &slicing};
     if (!status)
         status = allocate_counts(&flight);

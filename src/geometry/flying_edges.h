@@ -5,6 +5,9 @@
 #include "base/parallel.h"
 #include "geometry/grid.h"
 
+/* The levels that one pass over the samples serves. */
+enum { LEVELS_PER_SWEEP = 16 };
+
 typedef struct {
     int32_t begin, end;
 } WordRange;

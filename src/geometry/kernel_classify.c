@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "geometry/grid.h"
+#include "geometry/range.h"
 #include "geometry/samples.h"
 
 #if defined(__x86_64__)
@@ -24,29 +25,6 @@ ALWAYS_INLINE uint64_t pack_flags(const uint8_t flags[64])
     }
 #endif
     return bits;
-}
-
-/* A closed range in the samples' own type. */
-typedef struct {
-    uint64_t least, span; /* of integers, modulo 2^64 */
-    double low, high;     /* of reals */
-    bool is_empty;
-} Range;
-
-static Range range_of(const Band *band, SampleType sample)
-{
-    if (sample == SAMPLE_F64)
-        return (Range){.low = band->low, .high = band->high};
-    if (sample == SAMPLE_F32) {
-        const float low = (float)band->low, high = (float)band->high;
-        return (Range){.low = low < band->low ? nextafterf(low, INFINITY) : low,
-                       .high = high > band->high ? nextafterf(high, -INFINITY) : high};
-    }
-    const __int128 count = (__int128)1 << 8 * sample_bytes(sample), first = sample % 2 ? 0 : -count / 2;
-    const __int128 low = (__int128)fmin(fmax(ceil(band->low), (double)first), 0x1p65);
-    __int128 high = (__int128)fmin(fmax(floor(band->high), -0x1p65), 0x1p65);
-    high = high < first + count ? high : first + count - 1;
-    return (Range){.least = (uint64_t)low, .span = (uint64_t)(high - low), .is_empty = high < low};
 }
 
 #define TEST_INTEGERS(type)                                                                                            \
@@ -115,7 +93,7 @@ ALWAYS_INLINE bool classify_as(SampleType sample, int64_t bytes, const Grid *gri
 bool KERNEL(classify_rows)(const Grid *grid, const GridArray *values, const Band *band, int64_t begin, int64_t end)
 {
     const SampleType sample = values->array->sample;
-    const Range range = range_of(band, sample);
+    const Range range = range_of(band->low, band->high, sample);
     uint64_t *bits = band->bits + (begin * grid->row_words);
     if (range.is_empty) {
         memset(bits, 0, (size_t)((end - begin) * grid->row_words) * sizeof *bits);

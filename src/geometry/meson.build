@@ -21,6 +21,13 @@ geometry_lib = static_library(
   files(
     'cases.c',
     'contour.c',
+    'device/bit_kernels.c',
+    'device/contour_kernels.c',
+    'device/offload.c',
+    'device/operators.c',
+    'device/point_kernels.c',
+    'device/samples.c',
+    'device/threshold_kernels.c',
     'field_crossings.c',
     'grid.c',
     'marching_simplices.c',
@@ -49,4 +56,4 @@ geometry_lib = static_library(
   link_whole: geometry_kernels,
   dependencies: image_dep,
 )
-geometry_dep = declare_dependency(link_with: geometry_lib, dependencies: image_dep)
+geometry_dep = declare_dependency(link_with: geometry_lib, dependencies: [image_dep, scalar_dep, device_dep])

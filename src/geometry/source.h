@@ -30,6 +30,8 @@ typedef struct {
     const Carried *carried;
     size_t carried_count;
 
+    struct Device *device; /* NULL for the CPU */
+    const struct KernelSupply *kernels;
     uint32_t threads;
     SampleType real;  /* of the output */
     bool is_portable; /* use no instructions that some CPUs lack */

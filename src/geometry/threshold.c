@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "geometry/device/operators.h"
 #include "geometry/grid.h"
 #include "geometry/unstructured.h"
 
@@ -238,6 +239,8 @@ static diderot_status threshold_grid(const Dataset *source, double low, double h
     diderot_status status = grid_make(source, &grid);
     if (status)
         return status;
+    if (source->device)
+        return device_threshold(&grid, low, high, surface, cells);
     Selection job = {.grid = &grid, .bits = grid_new_bits(&grid)};
     status = job.bits ? grid_classify(&grid, &(Band){low, high, job.bits}, 1, NULL) : DIDEROT_ERR_MEMORY;
     job.passed = status ? NULL : grid_new_bits(&grid);

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     diderot_status (*classify)(void *context, const Slab *slab, uint32_t threads);
     void *context;
+    diderot_status (*wait)(void *context); /* NULL, or `classify` only starts the work that this waits for */
 } Classifier;
 
 typedef struct {

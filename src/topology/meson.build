@@ -23,6 +23,8 @@ topology_lib = static_library(
     'classify.c',
     'column.c',
     'csv.c',
+    'device_kernel.c',
+    'devices.c',
     'files.c',
     'graph.c',
     'grid.c',
@@ -39,4 +41,4 @@ topology_lib = static_library(
   link_whole: loop_libs,
   dependencies: image_dep,
 )
-topology_dep = declare_dependency(link_with: topology_lib, dependencies: image_dep)
+topology_dep = declare_dependency(link_with: topology_lib, dependencies: [image_dep, scalar_dep, device_dep])

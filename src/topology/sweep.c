@@ -27,8 +27,11 @@ typedef struct {
     const Loops *loops;
     int64_t depth, slab_count; /* layers in a slab; the last may have fewer */
 
-    char *key_memory;
-    Slab slab;
+    Classifier classifier;
+    int buffers; /* two if devices work on the next slab while this one is traced */
+    char *key_memory[2];
+    Slab slabs[2];
+    uint8_t *parts;   /* NULL, or where all slabs' go */
     KeyRange *ranges; /* for each seat */
     char *encoding;   /* the samples that are being turned into keys */
 } Sweep;
@@ -47,8 +50,10 @@ static diderot_status choose_depth(Sweep *sweep)
     int64_t depth = (int64_t)POINTS_PER_THREAD * sweep->plan->threads / layer;
     depth = smaller(depth > FEWEST_LAYERS ? depth : FEWEST_LAYERS, MOST_POINTS / layer);
 
-    /* Beside a slab's own layers: four of keys, two of labels, three of Targets and two of flags. */
-    const int64_t each = layer * (sweep->code.bytes + 6), beside = layer * ((4 * sweep->code.bytes) + 8 + 24 + 2);
+    /* Beside a slab's own layers: four of keys in each buffer, two of labels, three of Targets and two of flags. */
+    const int64_t key_bytes = (int64_t)sweep->buffers * sweep->code.bytes;
+    const int64_t each = layer * (key_bytes + (2 * (int64_t)sweep->buffers) + 4);
+    const int64_t beside = layer * ((4 * key_bytes) + 8 + 24 + 2);
     if (budget) {
         const int64_t least = beside + (fewest * each), usable = budget - (budget / BUFFER_SHARE * 2);
         if (usable < least)
@@ -61,37 +66,57 @@ static diderot_status choose_depth(Sweep *sweep)
     return memory_check((double)(beside + (sweep->depth * each)), "a slab");
 }
 
+static diderot_status allocate_slab(Sweep *sweep, int buffer)
+{
+    const int64_t points = sweep->depth * sweep->link.layer, margin = key_margin(sweep) * sweep->code.bytes;
+    Slab *slab = &sweep->slabs[buffer];
+    *slab = (Slab){.link = &sweep->link, .key_bytes = sweep->code.bytes};
+    char *memory = sweep->key_memory[buffer] =
+        memory_new(points + (2 * key_margin(sweep)), sweep->code.bytes, "a slab");
+    slab->up = memory_new(points, 2, "a slab");
+    if (!memory || !slab->up)
+        return DIDEROT_ERR_MEMORY;
+    slab->parts = slab->up + points;
+    slab->keys = memory + margin;
+    memset(memory, 0, (size_t)margin);
+    memset(memory + margin + (points * sweep->code.bytes), 0, (size_t)margin);
+    return DIDEROT_OK;
+}
+
 static diderot_status sweep_open(Sweep *sweep, const GridSource *source, const SweepPlan *plan)
 {
     *sweep = (Sweep){.source = source, .plan = plan, .code = key_code(&source->grid)};
+    sweep->buffers = plan->devices.count ? 2 : 1;
     link_init(&sweep->link, &source->grid);
     sweep->loops = loops_for(sweep->code.bytes, plan->is_portable);
-    const diderot_status status = choose_depth(sweep);
+    diderot_status status = choose_depth(sweep);
+    for (int buffer = 0; !status && buffer < smaller(sweep->buffers, sweep->slab_count); buffer++)
+        status = allocate_slab(sweep, buffer);
     if (status)
         return status;
-    const int64_t points = sweep->depth * sweep->link.layer, margin = key_margin(sweep) * sweep->code.bytes;
-    Slab *slab = &sweep->slab;
-    *slab = (Slab){.link = &sweep->link, .key_bytes = sweep->code.bytes};
-    sweep->key_memory = memory_new(points + (2 * key_margin(sweep)), sweep->code.bytes, "a slab");
-    slab->up = memory_new(points, 2, "a slab");
     sweep->ranges = memory_new(plan->threads, sizeof(KeyRange), "a slab");
-    if (!sweep->key_memory || !slab->up || !sweep->ranges)
+    if (!sweep->ranges)
         return DIDEROT_ERR_MEMORY;
-    slab->parts = slab->up + points;
-    slab->keys = sweep->key_memory + margin;
-    memset(sweep->key_memory, 0, (size_t)margin);
-    memset(sweep->key_memory + margin + (points * sweep->code.bytes), 0, (size_t)margin);
     for (uint32_t seat = 0; seat < plan->threads; seat++)
         sweep->ranges[seat] = (KeyRange){INT64_MAX, INT64_MIN};
+    if (plan->devices.count)
+        return device_classifier_open(&plan->devices, &sweep->link, sweep->code.bytes, &sweep->classifier);
+    sweep->classifier = cpu_classifier(sweep->loops);
     return DIDEROT_OK;
 }
 
 static void sweep_close(Sweep *sweep)
 {
-    free(sweep->key_memory);
-    free(sweep->slab.up);
+    if (sweep->plan->devices.count)
+        device_classifier_close(sweep->classifier);
+    for (int buffer = 0; buffer < 2; buffer++) {
+        free(sweep->key_memory[buffer]);
+        free(sweep->slabs[buffer].up);
+    }
     free(sweep->ranges);
 }
+
+static Slab *slab_of(Sweep *sweep, int64_t number) { return &sweep->slabs[number % sweep->buffers]; }
 
 /* ---- Keys and classes ---- */
 
@@ -131,17 +156,20 @@ static diderot_status refuse_nan(const Sweep *sweep, int64_t first_point)
 }
 
 /* Slabs must come in order, since each takes two layers of keys from the one before. */
-static diderot_status classify_slab(Sweep *sweep, int64_t number)
+static diderot_status read_slab(Sweep *sweep, int64_t number)
 {
-    Slab *slab = &sweep->slab;
+    Slab *slab = slab_of(sweep, number);
     const SweepPlan *plan = sweep->plan;
     const int64_t layer = sweep->link.layer, layer_bytes = layer * sweep->code.bytes, first = number * sweep->depth;
     slab->first_layer = first;
     slab->point_count = smaller(sweep->depth, layer_count(sweep) - first) * layer;
+    if (sweep->parts)
+        slab->parts = sweep->parts + (first * layer);
 
-    char *keys = sweep->key_memory + (key_margin(sweep) * sweep->code.bytes);
+    char *keys = sweep->key_memory[number % sweep->buffers] + (key_margin(sweep) * sweep->code.bytes);
     if (number)
-        memmove(keys - layer_bytes, keys + ((sweep->depth - 1) * layer_bytes), (size_t)(2 * layer_bytes));
+        memmove(keys - layer_bytes, (const char *)slab_of(sweep, number - 1)->keys + ((sweep->depth - 1) * layer_bytes),
+                (size_t)(2 * layer_bytes));
     const int64_t from = number ? first + 1 : 0, count = smaller(first + sweep->depth + 1, layer_count(sweep)) - from;
     sweep->encoding = keys + ((from - first) * layer_bytes);
     diderot_status status = DIDEROT_OK;
@@ -151,19 +179,33 @@ static diderot_status classify_slab(Sweep *sweep, int64_t number)
     if (status)
         return status;
     parallel_for(count * layer, GRAIN, plan->threads, encode_range, sweep);
-    status = refuse_nan(sweep, from * layer);
-    const Classifier stage = plan->classifier.classify ? plan->classifier : cpu_classifier(sweep->loops);
-    return status ? status : stage.classify(stage.context, slab, plan->threads);
+    return refuse_nan(sweep, from * layer);
+}
+
+/* Slabs must come in order. Devices are left at work on the next. */
+static diderot_status classify_slab(Sweep *sweep, int64_t number)
+{
+    const Classifier stage = sweep->classifier;
+    const bool starts_own = !stage.wait || number == 0, starts_next = stage.wait && number + 1 < sweep->slab_count;
+    diderot_status status = starts_own ? read_slab(sweep, number) : DIDEROT_OK;
+    if (!status && starts_own)
+        status = stage.classify(stage.context, slab_of(sweep, number), sweep->plan->threads);
+    if (!status && starts_next)
+        status = read_slab(sweep, number + 1);
+    if (!status && stage.wait)
+        status = stage.wait(stage.context);
+    if (!status && starts_next)
+        status = stage.classify(stage.context, slab_of(sweep, number + 1), sweep->plan->threads);
+    return status;
 }
 
 diderot_status sweep_classify(const GridSource *source, const SweepPlan *plan, uint8_t *parts)
 {
     Sweep sweep;
     diderot_status status = sweep_open(&sweep, source, plan);
-    for (int64_t number = 0; !status && number < sweep.slab_count; number++) {
-        sweep.slab.parts = parts + (number * sweep.depth * sweep.link.layer);
+    sweep.parts = parts;
+    for (int64_t number = 0; !status && number < sweep.slab_count; number++)
         status = classify_slab(&sweep, number);
-    }
     sweep_close(&sweep);
     return status;
 }
@@ -183,7 +225,7 @@ static diderot_status cuts_open(Cuts *cuts, const Sweep *sweep, Tables *tables)
     const SweepPlan *plan = sweep->plan;
     const int64_t layer = sweep->link.layer, points = sweep->depth * layer;
     Tracing *tracing = &cuts->tracing;
-    *tracing = (Tracing){.slab = &sweep->slab, .tables = tables, .threads = plan->threads};
+    *tracing = (Tracing){.tables = tables, .threads = plan->threads};
     tracing->batch_bytes = plan->memory ? plan->memory / BUFFER_SHARE : 1 << 26;
     tracing->labels = memory_new(points + (2 * layer), sizeof(uint32_t), "a slab");
     tracing->counts = memory_new((points / TRACE_PIECE) + 2, sizeof(Counts), "a slab");
@@ -214,6 +256,7 @@ static diderot_status go_forwards(Sweep *sweep, Cuts *cuts, int64_t number, Asce
 {
     const int64_t layer = sweep->link.layer;
     Tracing *tracing = &cuts->tracing;
+    const Slab *slab = tracing->slab = slab_of(sweep, number);
     tracing->behind = tracing->last_layer;
     tracing->wanted = tracing->wanted_ahead;
     tracing->wanted_ahead = cuts->wanted + (number % 2 * layer);
@@ -226,7 +269,7 @@ static diderot_status go_forwards(Sweep *sweep, Cuts *cuts, int64_t number, Asce
     if (!status && number)
         status = column_keep(&cuts->first_layers, (number - 1) * layer, layer);
     if (!status && ascent)
-        memcpy(ascent->up + (sweep->slab.first_layer * layer), sweep->slab.up, (size_t)sweep->slab.point_count);
+        memcpy(ascent->up + (slab->first_layer * layer), slab->up, (size_t)slab->point_count);
     cuts->first_arcs[number + 1] = arc_count(tracing->tables);
     return status;
 }

@@ -1,6 +1,7 @@
 /* Finds a graph, a slab at a time. */
 #pragma once
 
+#include "topology/devices.h"
 #include "topology/source.h"
 #include "topology/tables.h"
 
@@ -12,10 +13,10 @@ typedef struct {
 
 typedef struct {
     uint32_t threads;
-    bool is_portable;      /* use no instructions that some CPUs lack */
-    int64_t memory;        /* the budget in bytes, or 0 for none; tables in memory and an Ascent come on top */
-    const char *folder;    /* for scratch files, which then hold the tables; NULL keeps all in memory */
-    Classifier classifier; /* all zeros for the CPU's */
+    bool is_portable;   /* use no instructions that some CPUs lack */
+    int64_t memory;     /* the budget in bytes, or 0 for none; tables in memory and an Ascent come on top */
+    const char *folder; /* for scratch files, which then hold the tables; NULL keeps all in memory */
+    Devices devices;    /* that classify; with none, the CPU does */
 } SweepPlan;
 
 /* `ascent` starts zeroed, or is NULL. Free it and the tables even after a failure. */
