@@ -118,6 +118,8 @@ def test_magic():
     with pytest.raises(diderot.CompileError, match="cell:3:") as caught:
         cell("", DISC.replace("= 4", "= four"))
     assert "".join(caught.value._render_traceback_()) == str(caught.value)  # some shells join it with nothing
+    with pytest.raises(diderot.ArgumentError, match="needs a value: space="):
+        cell("--space RAS", DISC)
     with pytest.raises(diderot.ArgumentError, match="expected %%diderot"):
         cell("circle 3 4", DISC)
 

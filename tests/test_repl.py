@@ -311,3 +311,23 @@ def test_the_centre_is_in_the_chosen_space(diderot):
     nrrd.write(str(diderot.folder / "ras.nrrd"), np.indices((5, 5, 5), np.float32)[0], header)
     text = repl(diderot, "F(centre + [0.5, 0, 0])", "--space=LPS", "ras.nrrd")
     assert text.endswith("centre : vec3 = [-12, -22, 32]\nreal = 1.5\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("F(center)", "undeclared variable 'center'; did you mean 'centre'?"),
+        ("G = tent ⊛ imh", "did you mean 'img'?"),
+        (":show F z = 1", "with no spaces, as in z=40"),
+        (":save F f.nii", "'F' is a definition"),
+    ],
+)
+def test_slips_get_advice(diderot, line, advice):
+    ramp(diderot)
+    assert advice in repl(diderot, line, "ramp.nrrd", status=1)
+
+
+def test_set_takes_an_equals_sign(diderot):
+    said = repl(diderot, "input real a = 1\n:set a=2\n:set a =3\n:set a= 4\n:set a = 5\n:help hessian")
+    assert re.findall(r"a : real = (\d)", said)[-4:] == ["2", "3", "4", "5"]
+    assert "jacobian(grad(F))" in said

@@ -43,3 +43,8 @@ def test_each_save_runs_the_program(diderot):
 def test_watching_needs_a_file(diderot):
     assert "needs a program's file" in diderot.command("run", "--watch", "-", status=2).stderr
     assert "cannot read absent.diderot" in diderot.command("run", "--watch", "absent.diderot", status=1).stderr
+
+
+def test_the_flag_comes_before_the_file(diderot):
+    (diderot.folder / "a.diderot").write_text(SOURCE.replace("VALUE", "1"))
+    assert "'--watch' must come before" in diderot.command("run", "a.diderot", "--watch", status=1).stderr

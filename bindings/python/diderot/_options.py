@@ -39,7 +39,9 @@ def option_words(options: Options | None) -> Iterator[str]:
             yield from (f"const={constant}={_constant_text(given)}" for constant, given in value.items())
         elif name == "tile" and isinstance(value, (tuple, list)):
             yield "tile=" + "x".join(map(str, value))
-        elif value is not None and not (name == "cache" and value is True):
+        elif value is True:  # as a bare flag, which is an error for an option that needs a value
+            yield from [] if name == "cache" else [name.replace("_", "-")]
+        elif value is not None:
             yield f"{name.replace('_', '-')}={option_text(value)}"
 
 

@@ -111,7 +111,7 @@ static ExitStatus check(Session *s, Definition *definition, bool is_quiet)
     const diderot_status status = diderot_internal_check(c.text.items, composition_options(s, &c), &type, &diagnostics);
     const bool is_deferred = status == DIDEROT_ERR_COMPILE && awaits_initialize(s, &c);
     if (!is_quiet && !is_deferred)
-        show_diagnostics(&c, diagnostics, s->is_checked ? NULL : definition);
+        show_diagnostics(s, &c, diagnostics, s->is_checked ? NULL : definition);
     diderot_diagnostics_free(diagnostics);
     definition->is_broken = status && !is_deferred;
     definition->type = status || is_function ? NULL : arena_printf(&s->arena, "%s", type.text);
@@ -279,7 +279,7 @@ static ExitStatus check_part(Session *s, const Definition *part, bool *is_sound)
     *is_sound = !diderot_internal_check(c.text.items, composition_options(s, &c), &unwanted, &diagnostics);
     const bool is_wrong = blames_user(&c, diagnostics, part);
     if (*is_sound || is_wrong || (s->parts[DIDEROT_ITEM_CREATION] && blames_user(&c, diagnostics, NULL)))
-        show_diagnostics(&c, diagnostics, s->is_checked ? NULL : part);
+        show_diagnostics(s, &c, diagnostics, s->is_checked ? NULL : part);
     diderot_diagnostics_free(diagnostics);
     return is_wrong ? EXIT_ERROR : EXIT_OK;
 }

@@ -22,7 +22,7 @@ ExitStatus find_type(Session *s, const Definition *expression, diderot_internal_
     compose_strand(s, &c, NULL, "0");
     diderot_diagnostics *diagnostics = NULL;
     const diderot_status status = diderot_internal_check(c.text.items, composition_options(s, &c), type, &diagnostics);
-    show_diagnostics(&c, diagnostics, expression);
+    show_diagnostics(s, &c, diagnostics, expression);
     diderot_diagnostics_free(diagnostics);
     return status == DIDEROT_ERR_COMPILE ? EXIT_ERROR : show_failure(&c, status);
 }
@@ -32,7 +32,7 @@ ExitStatus compile(Session *s, const Composition *c, const Definition *fresh, di
     diderot_diagnostics *diagnostics = NULL;
     const diderot_status status =
         diderot_compile_with_diagnostics(c->text.items, NULL, composition_options(s, c), program, &diagnostics);
-    show_diagnostics(c, diagnostics, fresh);
+    show_diagnostics(s, c, diagnostics, fresh);
     diderot_diagnostics_free(diagnostics);
     return status == DIDEROT_ERR_COMPILE ? EXIT_ERROR : show_failure(c, status);
 }

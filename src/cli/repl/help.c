@@ -220,6 +220,11 @@ ExitStatus help_action(Session *s, Excerpt operand)
     found += explain_command(name);
     if (found || explain_kernels(name) || explain_lists(s, name))
         return EXIT_OK;
+    if (has_word("gradient hessian Hessian laplacian Laplacian divergence derivative", name)) {
+        puts("The gradient is ∇F or grad(F), and the Hessian ∇⊗∇F or jacobian(grad(F)).\n"
+             "The divergence is ∇•V or div(V), and the Laplacian ∇•∇F or div(grad(F)).");
+        return EXIT_OK;
+    }
     Guess guess = {s, {.wanted = name}};
     visit_language_names(offer_name, &guess);
     if (guess.search.best)

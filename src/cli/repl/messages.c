@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "cli/repl/session.h"
 
 static void show(diderot_severity severity, Excerpt at, const char *message)
@@ -96,7 +97,21 @@ bool blames_user(const Composition *c, const diderot_diagnostics *diagnostics, c
     return false;
 }
 
-void show_diagnostics(const Composition *c, const diderot_diagnostics *diagnostics, const Definition *fresh)
+/* The compiler is given only the definitions that a line names, so it cannot suggest the others. */
+static const char *with_suggestion(Session *s, const char *message)
+{
+    static const char start[] = "undeclared ";
+    const char *quote = strchr(message, '\'');
+    if (strncmp(message, start, strlen(start)) != 0 || !quote || !quote[1] || strchr(message, ';'))
+        return message;
+    NearMiss search = {.wanted = arena_string(&s->scratch, quote + 1, strlen(quote) - 2)};
+    list_each (definition, s->definitions)
+        near_miss_offer(&search, (*definition)->item.name);
+    return search.best && search.distance ? arena_printf(&s->scratch, "%s; did you mean '%s'?", message, search.best)
+                                          : message;
+}
+
+void show_diagnostics(Session *s, const Composition *c, const diderot_diagnostics *diagnostics, const Definition *fresh)
 {
     const bool has_better_error = blames_user(c, diagnostics, NULL);
     bool is_shown = false;
@@ -109,7 +124,7 @@ void show_diagnostics(const Composition *c, const diderot_diagnostics *diagnosti
         else if (found->severity == DIDEROT_SEVERITY_WARNING) /* what is unused now may be used on the next line */
             is_shown = fresh && !is_ours && lies_in(at, fresh) && !strstr(found->message, "is never read");
         if (is_shown)
-            show(found->severity, at, found->message);
+            show(found->severity, at, with_suggestion(s, found->message));
     }
 }
 

@@ -81,7 +81,11 @@ static ExitStatus save_output(Session *s, const char *name, const char *path)
 ExitStatus save_action(Session *s, Excerpt operand)
 {
     Excerpt rest = operand;
-    const diderot_variable *named = find_output_variable(s, excerpt_string(s, take_word(&rest)));
+    const Excerpt first = take_word(&rest);
+    const diderot_variable *named = find_output_variable(s, excerpt_string(s, first));
+    if (!named && find_definition(s, excerpt_string(s, first)))
+        return complain_at(first, "'%s' is a definition, and ':save' writes a program's outputs",
+                           excerpt_string(s, first));
     const Excerpt file = named ? rest : operand;
     const char *path = file.begin < file.end ? excerpt_path(s, file) : NULL;
     const char *extension = path ? strrchr(path, '.') : NULL;

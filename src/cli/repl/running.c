@@ -128,13 +128,17 @@ static ExitStatus complain_of_input(Session *s, Excerpt at)
 
 ExitStatus set_action(Session *s, Excerpt operand)
 {
-    const Excerpt name = take_word(&operand);
+    Excerpt name = take_word(&operand);
+    const char *text = name.stream->text.bytes;
+    const char *equals = memchr(text + name.begin, '=', name.end - name.begin);
+    if (equals && equals > text + name.begin)
+        operand.begin = name.end = (uint32_t)(equals - text);
     Definition *input = find_definition(s, excerpt_string(s, name));
     if (!input || input->item.kind != DIDEROT_ITEM_INPUT)
         return complain_of_input(s, name);
-    Excerpt rest = operand;
-    if (strcmp(excerpt_string(s, take_word(&rest)), "=") == 0)
-        operand = rest;
+    if (operand.begin < operand.end && text[operand.begin] == '=')
+        for (operand.begin++; operand.begin < operand.end && strchr(" \t", text[operand.begin]);)
+            operand.begin++;
     if (operand.begin == operand.end)
         return complain_at(name, "expected a value after the input's name");
 

@@ -151,7 +151,8 @@ const char *const *composition_options(Session *s, const Composition *c);
 ExitStatus complain_at(Excerpt at, const char *format, ...) PRINTF_LIKE(2, 3);
 void show_syntax_errors(Excerpt text, const diderot_diagnostics *errors);
 /* Shows the errors, and the warnings that lie in `fresh`, at their places in the user's text. */
-void show_diagnostics(const Composition *c, const diderot_diagnostics *diagnostics, const Definition *fresh);
+void show_diagnostics(Session *s, const Composition *c, const diderot_diagnostics *diagnostics,
+                      const Definition *fresh);
 /* Whether any error lies in the user's text. */
 bool blames_user(const Composition *c, const diderot_diagnostics *diagnostics, const Definition *within);
 /* report_status, for a failure of a world that was made from `c`. */

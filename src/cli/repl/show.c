@@ -45,6 +45,12 @@ static ExitStatus read_view(Session *s, Excerpt *operand, View *view)
         while (word.begin > operand->begin && !strchr(" \t", text[word.begin - 1]))
             word.begin--;
         const char *setting = excerpt_string(s, word);
+        Excerpt before = {operand->stream, operand->begin, word.begin};
+        while (before.end > before.begin && strchr(" \t", text[before.end - 1]))
+            before.end--;
+        const bool follows_equals = before.end >= before.begin + 2 && text[before.end - 1] == '=';
+        if (follows_equals && !strchr("=!<>", text[before.end - 2]))
+            return complain_at(word, "write a cut or a range with no spaces, as in z=40");
         const char *axis = setting[1] == '=' ? strchr(axis_names, setting[0]) : NULL;
         if (!axis && strncmp(setting, "range=", strlen("range=")) != 0)
             break;
