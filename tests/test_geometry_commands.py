@@ -29,7 +29,7 @@ def ball(diderot):
 
 def test_contour_of_an_image(diderot, ball):
     diderot.image("place.nrrd", PLACES, 3, AFFINE)
-    rows = table(diderot, "contour", "--level=4,9", ball, "-l", "16", "--carry", "p=place.nrrd", "--threads=2")
+    rows = table(diderot, "contour", "--level=4,9", ball, "--level", "16", "--carry", "p=place.nrrd", "--threads=2")
     for level in (4, 9, 16):
         expected = crossings(RADII**2, level) @ AFFINE[:3, :3].T + AFFINE[:3, 3]
         assert_allclose(np.sort(columns(rows[rows["level"] == level]), 0), np.sort(expected, 0), atol=1e-4)
@@ -40,7 +40,7 @@ def test_contour_of_an_image(diderot, ball):
 def test_each_format(diderot, ball, extension):
     count = len(crossings(RADII**2, 9))
     output = [] if extension == "ply" else ["--output", f"contour.{extension}"]
-    assert f"{count} points, {2 * count - 4} triangles" in diderot.command("contour", "-l", 9, ball, *output).stderr
+    assert f"{count} points, {2 * count - 4} triangles" in diderot.command("contour", "--level", 9, ball, *output).stderr
     assert (diderot.folder / f"contour.{extension}").stat().st_size > 24 * count
 
 
@@ -73,7 +73,7 @@ def test_threshold_on_a_curvilinear_grid(diderot):
     samples[1:3, 1:4] = 7
     x, y = np.indices(samples.shape)
     diderot.image("warp.nrrd", np.stack([x, y, x * y], -1).astype(np.float32), 2)
-    flags = ["--min", 7, "--max", 7, "--coordinates", "warp.nrrd", "--cells", "cells.nrrd"]
+    flags = ["--low", 7, "--high", 7, "--coordinates", "warp.nrrd", "--cells", "cells.nrrd"]
     rows = table(diderot, "threshold", *flags, diderot.image("flat.nrrd", samples))
     assert_allclose(
         sorted_rows(columns(rows)), sorted_rows(np.array([(i, j, i * j) for i in (1, 2) for j in (1, 2, 3)]))
@@ -92,16 +92,22 @@ def test_an_empty_result_is_written_with_a_warning(diderot, ball):
         ("contour", 2, "needs '--level NUMBER'"),
         ("contour --levl 3", 2, "did you mean '--level'?"),
         ("contour --level 3x", 2, "expects numbers between commas, found '3x'"),
-        ("contour -l 3 -o mesh.xyz", 1, "mesh.xyz: a mesh is saved as .vtp"),
-        ("contour -l 3 -o nowhere/mesh.ply", 1, "cannot write in the folder nowhere/"),
-        ("contour -l 3 --carry g=gone.nrrd", 1, "gone.nrrd"),
-        ("contour -l 3 --keep g=1", 2, "names no array"),
+        ("contour --level 3 -o mesh.xyz", 1, "mesh.xyz: a mesh is saved as .vtp"),
+        ("contour --level 3 -o nowhere/mesh.ply", 1, "cannot write in the folder nowhere/"),
+        ("contour --level 3 --carry g=gone.nrrd", 1, "gone.nrrd"),
+        ("contour --level 3 --keep g=1", 2, "names no array"),
         ("contour --field ∇F", 1, "reals, not tensors"),
         ("contour --field F+G", 1, "<expression>:1:3: error"),
         ("cut", 2, "needs a plane"),
         ("cut --normal 0,0,1 --origin 1,2", 2, "expects 3 numbers"),
-        ("threshold", 2, "needs '--min NUMBER'"),
-        ("threshold --min 1 --cells ball.nrrd", 1, "is the input"),
+        ("threshold", 2, "needs '--low NUMBER'"),
+        ("threshold --low 1 --cells ball.nrrd", 1, "is the input"),
+        ("histogram -o ball.nrrd", 1, "is the input"),
+        ("nearest -o ./ball.nrrd", 1, "is the input"),
+        ("halos -b 1 --labels ball.nrrd", 1, "is the input"),
+        ("extrema --segmentation ball.nrrd", 1, "is the input"),
+        ("statistics --like ball.nrrd", 2, "needs '--field'"),
+        ("glyphs --at ball.nrrd --step 2", 2, "give either"),
     ],
 )
 def test_mistakes(diderot, ball, words, status, message):

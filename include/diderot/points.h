@@ -6,8 +6,7 @@
 #ifndef DIDEROT_POINTS_H
 #define DIDEROT_POINTS_H
 
-#include <diderot/field.h>
-#include <diderot/mesh.h>
+#include <diderot/source.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -42,10 +41,10 @@ DIDEROT_API diderot_status diderot_kdtree_in_boxes(const diderot_kdtree *tree, d
 
 /** Finds friends-of-friends halos in 2-D or 3-D: the connected components of "at most `linking_length` apart".
  *
- *  `periods` is NULL, or has for each axis the length after which space repeats, or 0 if it does not. Each point's
+ *  `box` is NULL, or has for each axis the length after which space repeats, or 0 if it does not. Each point's
  *  label is the least id in its halo, or -1 if that has fewer than `min_size` points. Unless `halos` is NULL it gets a
  *  bare point at the centre of each such halo, in order of label, with the arrays "label" and "size". */
-DIDEROT_API diderot_status diderot_halos(diderot_array *points, double linking_length, const double *periods,
+DIDEROT_API diderot_status diderot_halos(diderot_array *points, double linking_length, const double *box,
                                          int64_t min_size, const char *const *options, diderot_array **labels,
                                          diderot_mesh **halos);
 
@@ -65,10 +64,9 @@ DIDEROT_API diderot_status diderot_glyphs(diderot_array *points, diderot_array *
 DIDEROT_API diderot_status diderot_glyph_transforms(diderot_array *points, diderot_array *values, double scale,
                                                     const char *const *options, diderot_array **transforms);
 
-/** Picks places for glyphs: every `step`-th point along each axis of an image's grid, with the image's values there,
- *  or those of `field` unless that is NULL. `image` may be NULL for the field's own. Values that are zero or not
- *  finite are left out. A `step` of 0 picks a few thousand points. */
-DIDEROT_API diderot_status diderot_glyph_sites(diderot_array *image, diderot_field *field, int64_t step,
+/** Picks places for glyphs: every `step`-th point along each axis of an image's or a field's grid, with the values
+ *  there. Values that are zero or not finite are left out. A `step` of 0 picks a few thousand points. */
+DIDEROT_API diderot_status diderot_glyph_sites(const diderot_source *source, int64_t step,
                                                const char *const *options, diderot_array **points,
                                                diderot_array **values);
 

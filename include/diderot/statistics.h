@@ -1,12 +1,11 @@
-/** Statistics and histograms of an array's samples, or of a scalar field on a grid.
+/** Statistics and histograms of all the samples of a source.
  *
- *  The rules of diderot.h on failure and ownership hold here too. If `field` is NULL, the values are all the samples of
- *  `array`. Otherwise they are the field's on the grid of `array`, or of its own image if that is NULL, and are never
- *  all stored. `options` is as for diderot_compile(). No result depends on the number of threads. */
+ *  The rules of diderot.h on failure and ownership hold here too. A field must be scalar, and its values are never all
+ *  stored. `options` is as for diderot_compile(). No result depends on the number of threads. */
 #ifndef DIDEROT_STATISTICS_H
 #define DIDEROT_STATISTICS_H
 
-#include <diderot/field.h>
+#include <diderot/source.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -20,13 +19,13 @@ typedef struct diderot_summary {
     double variance; /**< The mean squared distance from the mean. */
 } diderot_summary;
 
-DIDEROT_API diderot_status diderot_statistics(diderot_array *array, diderot_field *field, const char *const *options,
+DIDEROT_API diderot_status diderot_statistics(const diderot_source *source, const char *const *options,
                                               diderot_summary *summary);
 
 /** Counts the values in `bins` equal bins from `range[0]` to `range[1]`. A NULL `range` spans the finite values. A bin
  *  includes its lower edge, and the last its upper edge too. `counts` is DIDEROT_INT64. Unless `edges` is NULL it gets
  *  the `bins + 1` edges. */
-DIDEROT_API diderot_status diderot_histogram(diderot_array *array, diderot_field *field, int64_t bins,
+DIDEROT_API diderot_status diderot_histogram(const diderot_source *source, int64_t bins,
                                              const double *range, const char *const *options, diderot_array **counts,
                                              diderot_array **edges);
 

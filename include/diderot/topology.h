@@ -2,15 +2,14 @@
  *  climb from each saddle to its extrema. This header speaks of maxima; a graph of minima reverses every comparison.
  *
  *  Neighbours are those of the Freudenthal triangulation. Of equal samples the higher is the one with the greater
- * index, counted with axis 0 fastest. No result depends on the order in memory, the threads or the memory budget.
+ *  index, counted with axis 0 fastest. No result depends on the order in memory, the threads or the memory budget.
  *
  *  The rules of diderot.h on failure and ownership hold here too. Any number of threads may share a graph. `options` is
  *  as for diderot_compile(), and `settings` is NULL or a NULL-terminated list. */
 #ifndef DIDEROT_TOPOLOGY_H
 #define DIDEROT_TOPOLOGY_H
 
-#include <diderot/field.h>
-#include <diderot/mesh.h>
+#include <diderot/source.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,22 +17,21 @@ extern "C" {
 
 typedef struct diderot_graph diderot_graph;
 
-/** Finds the graph of `image`, which has 1 to 6 axes. If `field` is not NULL, finds that of the field at the points of
- *  `image`, or of diderot_field_image() if `image` is NULL. Either is read a slab at a time, and is not retained.
+/** Finds the graph of an image with 1 to 6 axes, or of a field. Either is read a slab at a time, and is not retained.
  *  Returns DIDEROT_ERR_INPUT for a NaN. The settings are:
  *  - "kind=max", the default, or "kind=min";
  *  - "paths": keep a byte for each point, from which DIDEROT_GRAPH_PATHS and DIDEROT_GRAPH_SEGMENTATION are made;
  *  - "memory=BYTES", with an optional K, M, G or T: a budget for the slabs. The graph itself comes on top;
  *  - "release-pages": with a budget, give back the pages of an image that was loaded with the option `mmap` once they
  *    are read. Edits to its samples are lost. */
-DIDEROT_API diderot_status diderot_extremum_graph(diderot_array *image, diderot_field *field,
+DIDEROT_API diderot_status diderot_extremum_graph(const diderot_source *source,
                                                   const char *const *settings, const char *const *options,
                                                   diderot_graph **graph);
 
 /** The same, but never holds the graph in memory, and writes what diderot_graph_save() would to an .extrema or .csv
  *  file. Scratch files of about the same size lie beside it meanwhile. Unless `counts` is NULL, it gets the numbers of
  *  extrema, saddles and arcs. */
-DIDEROT_API diderot_status diderot_extremum_graph_to_file(diderot_array *image, diderot_field *field,
+DIDEROT_API diderot_status diderot_stream_extremum_graph(const diderot_source *source,
                                                           const char *const *settings, const char *const *options,
                                                           const char *path, int64_t counts[3]);
 

@@ -41,14 +41,5 @@ diderot_status diderot_internal_check_images(const diderot_program *program)
 
 diderot_status diderot_internal_write_file(const char *path, const void *bytes, size_t size)
 {
-    Writer writer;
-    writer_begin(&writer);
-    FILE *file = NULL;
-    diderot_status status = writer_open(&writer, path, &file);
-    if (!status) {
-        writer_write(file, bytes, size);
-        status = writer_flush(file);
-    }
-    status = writer_end(&writer, status);
-    return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
+    return writer_save_bytes(path, bytes, size);
 }

@@ -1,4 +1,5 @@
 /* The public face of contours, cuts and thresholds. It turns fields into samplers and probes. */
+#include <diderot/geometry.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -23,8 +24,7 @@ typedef struct {
 typedef struct {
     const diderot_source *given;
     Dataset source;
-    const char **options; /* the caller's, and those that make every field agree with the result */
-    const char *space;    /* of the result */
+    SourceCall call;
     Carried *carried;
     Array **held; /* references, for as long as the call lasts */
     size_t held_count;
@@ -89,33 +89,15 @@ static diderot_status list_carried(Operation *operation, bool carries_values, An
     return status;
 }
 
-static diderot_status list_options(Operation *operation, const char *const *options)
-{
-    size_t count = 0;
-    while (options && options[count])
-        count++;
-    const char **next = operation->options = (const char **)calloc(count + 3, sizeof *options);
-    if (!next)
-        return fail_out_of_memory();
-    for (size_t i = 0; i < count; i++)
-        *next++ = options[i];
-    if (operation->source.real == SAMPLE_F64)
-        *next++ = "double";
-    const AnatomicalSpace space = space_named(operation->space);
-    if (space == SPACE_RAS || space == SPACE_LPS)
-        *next = space == SPACE_RAS ? "space=RAS" : "space=LPS";
-    return DIDEROT_OK;
-}
-
 /* Call `finish` whatever this returns. */
 static diderot_status begin(Operation *operation, const diderot_source *given, bool carries_values,
                             const char *const *options)
 {
     *operation = (Operation){given};
-    OperatorOptions chosen;
-    diderot_status status = field_options(given->field, options, &chosen);
+    diderot_status status = source_call_begin(given, options, &operation->call);
     if (status)
         return status;
+    const OperatorOptions chosen = operation->call.chosen;
     Dataset *source = &operation->source;
     *source = (Dataset){.values = given->values,
                         .dim = given->dim,
@@ -127,17 +109,8 @@ static diderot_status begin(Operation *operation, const diderot_source *given, b
     operation->held = (Array **)calloc(given->cargo_count + 1, sizeof(Array *));
     if (!operation->held)
         return fail_out_of_memory();
-    if (given->mesh) {
-        operation->space = given->mesh->points->space;
-        source->real = given->mesh->points->sample == SAMPLE_F64 ? SAMPLE_F64 : chosen.real;
-    } else if (!given->coordinates) {
-        const AnatomicalSpace own = array_space(given->grid);
-        operation->space = own ? space_word(chosen.space ? chosen.space : own, 3) : NULL;
-        if (given->values)
-            status = hold_in_space(operation, given->values, chosen.space, &source->values);
-    }
-    if (!status)
-        status = list_options(operation, options);
+    if (given->values && !given->mesh && !given->coordinates)
+        status = hold_in_space(operation, given->values, chosen.space, &source->values);
     return status ? status : list_carried(operation, carries_values, chosen.space);
 }
 
@@ -147,13 +120,13 @@ static diderot_status sample_field(Operation *operation, bool wants_gradient)
     if (!field)
         return DIDEROT_OK;
     Dataset *source = &operation->source;
-    operation->value = (FieldProbe){field, operation->options};
+    operation->value = (FieldProbe){field, operation->call.options};
     source->probe = (Probe){probe_field, &operation->value};
     source->sampler = &operation->sampler.sampler;
-    const diderot_status status = field_sampler(field, operation->given->grid, operation->options, &operation->sampler);
+    const diderot_status status = field_sampler(field, operation->given->grid, operation->call.options, &operation->sampler);
     if (status || !wants_gradient)
         return status;
-    operation->gradient.options = operation->options;
+    operation->gradient.options = operation->call.options;
     const diderot_status derived =
         diderot_field_from_expression("∇F", 1, &(diderot_binding){"F", field}, NULL, &operation->gradient.field);
     if (!derived)
@@ -164,7 +137,7 @@ static diderot_status sample_field(Operation *operation, bool wants_gradient)
 static diderot_status probe_onto(const Operation *operation, const char *name, diderot_field *field, Mesh *mesh)
 {
     Array *values = NULL;
-    diderot_status status = diderot_field_probe(field, mesh->points, operation->options, &values);
+    diderot_status status = diderot_field_probe(field, mesh->points, operation->call.options, &values);
     if (!status)
         status = mesh_set_data(mesh, DIDEROT_PER_POINT, name, values);
     array_release(values);
@@ -176,7 +149,7 @@ static diderot_status finish(Operation *operation, diderot_status status, bool c
 {
     const diderot_source *given = operation->given;
     if (!status && mesh) {
-        (*mesh)->points->space = operation->space;
+        (*mesh)->points->space = operation->call.space;
         if (carries_values && given->field && !mesh_data(*mesh, DIDEROT_PER_POINT, VALUE_NAME))
             status = probe_onto(operation, VALUE_NAME, given->field, *mesh);
         for (size_t i = 0; i < given->cargo_count && !status; i++)
@@ -191,7 +164,7 @@ static diderot_status finish(Operation *operation, diderot_status status, bool c
         array_release(operation->held[i]);
     free((void *)operation->held);
     free(operation->carried);
-    free((void *)operation->options);
+    source_call_end(&operation->call);
     diderot_field_free(operation->gradient.field);
     return status;
 }
@@ -199,6 +172,9 @@ static diderot_status finish(Operation *operation, diderot_status status, bool c
 static diderot_status require_values(const diderot_source *source)
 {
     const Array *values = source->values;
+    const diderot_status status = source_require_cells(source);
+    if (status)
+        return status;
     if (!values && !source->field)
         return fail(DIDEROT_ERR_INPUT, "the mesh needs a value for each of its points");
     if (values && array_count_from(values, source->dim) != 1)
@@ -286,16 +262,19 @@ diderot_status diderot_cut(const diderot_source *source, size_t dim, const doubl
     *mesh = NULL;
     REQUIRE(source);
     REQUIRE(normal);
+    diderot_status status = source_require_cells(source);
+    if (status)
+        return status;
     if (dim != source_world_dim(source))
         return fail(DIDEROT_ERR_ARGUMENT, "the plane must have the source's %u coordinates, found %zu",
                     source_world_dim(source), dim);
     Plane plane = {0};
     memcpy(plane.normal, normal, dim * sizeof *normal);
     Operation operation;
-    diderot_status status = begin(&operation, source, true, options);
+    status = begin(&operation, source, true, options);
     if (!status && source->field) { /* only its grid is needed, so it may be of tensors */
         operation.source.sampler = &operation.sampler.sampler;
-        status = field_grid(source->field, source->grid, operation.options, &operation.sampler);
+        status = field_grid(source->field, source->grid, operation.call.options, &operation.sampler);
     }
     if (!status && origin)
         memcpy(plane.origin, origin, dim * sizeof *origin);

@@ -3,7 +3,7 @@
 
 #include "api/delivery.h"
 #include "api/handles.h"
-#include "api/operators.h"
+#include "api/source.h"
 #include "geometry/points/glyphs.h"
 #include "geometry/points/halos.h"
 #include "geometry/points/kdtree.h"
@@ -94,7 +94,7 @@ diderot_status diderot_kdtree_in_boxes(const diderot_kdtree *tree, diderot_array
 
 /* ---- Halos ---- */
 
-diderot_status diderot_halos(diderot_array *points, double linking_length, const double *periods, int64_t min_size,
+diderot_status diderot_halos(diderot_array *points, double linking_length, const double *box, int64_t min_size,
                              const char *const *options, diderot_array **labels, diderot_mesh **halos)
 {
     if (halos)
@@ -108,8 +108,8 @@ diderot_status diderot_halos(diderot_array *points, double linking_length, const
     diderot_status status = call_open(points, (PointRules){"points", 2, 3}, options, &call);
     if (!status) {
         HaloRequest request = {&call.points, linking_length, .min_size = min_size, .threads = call.options.threads};
-        if (periods)
-            memcpy(request.periods, periods, call.points.dim * sizeof *periods);
+        if (box)
+            memcpy(request.periods, box, call.points.dim * sizeof *box);
         status = find_halos(&request, &found, halos ? &list : NULL);
     }
     points_close(&call.points);
@@ -166,15 +166,18 @@ static uint32_t spatial_axes(const Array *image)
     return image->rank;
 }
 
-static diderot_status sample_sites(Array *image, diderot_field *field, int64_t step, const char *const *options,
+static diderot_status sample_sites(const diderot_source *source, int64_t step, const char *const *options,
                                    Array **points, Array **values)
 {
-    OperatorOptions chosen;
+    diderot_field *field = source->field;
+    SourceCall call;
     Array *turned = NULL;
     Lattice lattice;
-    diderot_status status = operator_options(options, &chosen);
+    diderot_status status = source_call_begin(source, options, &call);
     if (!status)
-        status = array_in_space(image, chosen.space, &turned);
+        status = source_require_affine(source, "picking places for glyphs");
+    if (!status)
+        status = array_in_space(source->grid, call.chosen.space, &turned);
     if (!status)
         status =
             lattice_plan(turned, field ? (uint32_t)diderot_field_dim(field) : spatial_axes(turned), step, &lattice);
@@ -182,24 +185,23 @@ static diderot_status sample_sites(Array *image, diderot_field *field, int64_t s
         status = lattice_points(&lattice, points);
     if (!status)
         status =
-            field ? diderot_field_probe(field, *points, options, values) : lattice_values(&lattice, turned, values);
+            field ? diderot_field_probe(field, *points, call.options, values) : lattice_values(&lattice, turned, values);
     if (!status)
         drop_empty_sites(*points, *values);
     array_release(turned);
+    source_call_end(&call);
     return status;
 }
 
-diderot_status diderot_glyph_sites(diderot_array *image, diderot_field *field, int64_t step, const char *const *options,
+diderot_status diderot_glyph_sites(const diderot_source *source, int64_t step, const char *const *options,
                                    diderot_array **points, diderot_array **values)
 {
     REQUIRE(points);
     *points = NULL;
     REQUIRE(values);
     *values = NULL;
-    if (!image && field)
-        image = diderot_field_image(field);
-    REQUIRE(image);
+    REQUIRE(source);
     Array *sites = NULL, *samples = NULL;
-    const diderot_status status = sample_sites(image, field, step, options, &sites, &samples);
+    const diderot_status status = sample_sites(source, step, options, &sites, &samples);
     return deliver_array(deliver_array(status, sites, points), samples, values);
 }

@@ -1,4 +1,3 @@
-/* Making the sources of geometry operators. */
 #include "api/source.h"
 
 #include <inttypes.h>
@@ -8,6 +7,7 @@
 
 #include "api/handles.h"
 #include "image/affine.h"
+#include "image/space.h"
 
 static diderot_status new_source(diderot_source parts, diderot_source **source)
 {
@@ -29,15 +29,11 @@ diderot_status diderot_source_from_image(diderot_array *image, diderot_source **
     REQUIRE(source);
     *source = NULL;
     REQUIRE(image);
-    if (image->not_an_image)
-        return fail(DIDEROT_ERR_INPUT, "%s: %s", name_of(image), image->not_an_image);
     uint32_t dim = image->rank;
     if (image->affine.dim)
         dim = image->affine.dim;
     else if (image->tensor_rank > 0 && !(image->tensor_axis_is_guess && dim == 2))
         dim -= (uint32_t)image->tensor_rank;
-    if (dim < 2 || dim > 3)
-        return fail(DIDEROT_ERR_INPUT, "%s must have 2 or 3 spatial axes, but has %u", name_of(image), dim);
     return new_source((diderot_source){.values = image, .grid = image, .dim = dim}, source);
 }
 
@@ -48,8 +44,6 @@ diderot_status diderot_source_from_field(diderot_field *field, diderot_array *li
     REQUIRE(field);
     const uint32_t dim = (uint32_t)diderot_field_dim(field);
     Array *grid = like ? like : diderot_field_image(field);
-    if (dim < 2 || dim > 3)
-        return fail(DIDEROT_ERR_INPUT, "the field must have 2 or 3 spatial axes, but has %u", dim);
     if (!grid || grid->rank < dim || (grid->affine.dim && grid->affine.dim != dim))
         return fail(DIDEROT_ERR_INPUT, "the field needs a grid with its %u spatial axes", dim);
     return new_source((diderot_source){.grid = grid, .dim = dim, .field = field}, source);
@@ -64,6 +58,26 @@ diderot_status diderot_source_from_mesh(diderot_mesh *mesh, diderot_array *value
         return fail(DIDEROT_ERR_INPUT, "the values must be one number for each of the mesh's %" PRId64 " points",
                     mesh_point_count(mesh));
     return new_source((diderot_source){.values = values, .dim = 1, .mesh = mesh}, source);
+}
+
+diderot_status source_require_cells(const diderot_source *source)
+{
+    if (source->mesh)
+        return DIDEROT_OK;
+    const char *name = source->field ? "the field" : name_of(source->grid);
+    if (!source->field && source->grid->not_an_image)
+        return fail(DIDEROT_ERR_INPUT, "%s: %s", name, source->grid->not_an_image);
+    if (source->dim < 2 || source->dim > 3)
+        return fail(DIDEROT_ERR_INPUT, "%s must have 2 or 3 spatial axes, but has %u", name, source->dim);
+    return DIDEROT_OK;
+}
+
+diderot_status source_require_affine(const diderot_source *source, const char *what)
+{
+    if (source->mesh || source->coordinates)
+        return fail(DIDEROT_ERR_INPUT, "%s needs an image or a field, not a %s", what,
+                    source->mesh ? "mesh" : "curvilinear grid");
+    return DIDEROT_OK;
 }
 
 uint32_t source_world_dim(const diderot_source *source)
@@ -84,6 +98,9 @@ diderot_status diderot_source_set_coordinates(diderot_source *source, diderot_ar
     REQUIRE(source);
     if (source->mesh || source->field)
         return fail(DIDEROT_ERR_ARGUMENT, "only an image takes coordinates, not a %s", source->mesh ? "mesh" : "field");
+    const diderot_status status = source_require_cells(source);
+    if (status)
+        return status;
     const uint32_t dim = source->dim;
     if (coordinates && (coordinates->rank != dim + 1 || !has_same_points(source, coordinates) ||
                         coordinates->shape[dim] < dim || coordinates->shape[dim] > 3))
@@ -150,18 +167,83 @@ diderot_status diderot_source_carry_array(diderot_source *source, const char *na
     REQUIRE(source);
     REQUIRE(name);
     REQUIRE(values);
+    diderot_status status = source_require_cells(source);
+    if (status)
+        return status;
     if (has_same_points(source, values) && (!values->affine.dim || (source->grid && has_same_affine(source, values))))
         return add_cargo(source, name, values, NULL);
     if (!values->affine.dim)
         return fail(DIDEROT_ERR_INPUT, "'%s' must have a value at each of the source's %s, or an affine of its own",
                     name, source->mesh ? "points" : "samples");
     diderot_field *field = NULL;
-    diderot_status status = diderot_field_from_image(values, 0, "tent", NULL, &field);
+    status = diderot_field_from_image(values, 0, "tent", NULL, &field);
     if (!status)
         status = diderot_source_carry_field(source, name, field);
     diderot_field_free(field);
     return status;
 }
+
+/* ---- Calls ---- */
+
+static bool lies_elsewhere(const diderot_field *field, AnatomicalSpace space)
+{
+    const Array *image = diderot_field_image(field);
+    return image && array_space(image) && array_space(image) != space;
+}
+
+static bool has_field_elsewhere(const diderot_source *source, AnatomicalSpace space)
+{
+    bool found = lies_elsewhere(source->field, space);
+    for (size_t i = 0; i < source->cargo_count; i++)
+        found |= lies_elsewhere(source->cargo[i].field, space);
+    return found;
+}
+
+/* Returns the space that fields must be turned into, if any. */
+static AnatomicalSpace choose_space(const diderot_source *source, SourceCall *call)
+{
+    AnatomicalSpace *wanted = &call->chosen.space;
+    if (source->mesh) {
+        call->space = source->mesh->points->space;
+        const AnatomicalSpace own = space_named(call->space);
+        return *wanted || has_field_elsewhere(source, own) ? own : SPACE_NONE;
+    }
+    const AnatomicalSpace own = source->coordinates ? SPACE_NONE : array_space(source->grid);
+    if (!own)
+        return SPACE_NONE;
+    if (!*wanted && has_field_elsewhere(source, own))
+        *wanted = own == SPACE_LAS ? SPACE_RAS : own; /* the option `space` cannot name LAS */
+    call->space = space_word(*wanted ? *wanted : own, 3);
+    return *wanted;
+}
+
+diderot_status source_call_begin(const diderot_source *source, const char *const *options, SourceCall *call)
+{
+    *call = (SourceCall){0};
+    const diderot_status status = field_options(source->field, options, &call->chosen);
+    if (status)
+        return status;
+    if (source->mesh && source->mesh->points->sample == SAMPLE_F64)
+        call->chosen.real = SAMPLE_F64;
+    size_t count = 0;
+    while (options && options[count])
+        count++;
+    const char **next = call->options = (const char **)calloc(count + 3, sizeof *options);
+    if (!next)
+        return fail_out_of_memory();
+    for (size_t i = 0; i < count; i++)
+        *next++ = options[i];
+    if (call->chosen.real == SAMPLE_F64)
+        *next++ = "double";
+    const AnatomicalSpace space = choose_space(source, call);
+    if (space == SPACE_RAS || space == SPACE_LPS)
+        *next = space == SPACE_RAS ? "space=RAS" : "space=LPS";
+    return DIDEROT_OK;
+}
+
+void source_call_end(SourceCall *call) { free((void *)call->options); }
+
+/* ---- Freeing ---- */
 
 void diderot_source_free(diderot_source *source)
 {

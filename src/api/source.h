@@ -1,8 +1,9 @@
 /* What stands behind a diderot_source. */
 #pragma once
 
-#include <diderot/geometry.h>
+#include <diderot/source.h>
 
+#include "api/operators.h"
 #include "geometry/mesh.h"
 
 /* One of `values` and `field` is set. */
@@ -23,6 +24,22 @@ struct diderot_source {
     Cargo *cargo;
     size_t cargo_count;
 };
+
+/* Fails unless the source is a mesh, or a grid with two or three spatial axes. */
+diderot_status source_require_cells(const diderot_source *source);
+/* Fails unless its samples are placed by an affine. `what` starts the message. */
+diderot_status source_require_affine(const diderot_source *source, const char *what);
+
+/* What holds for one call of an operator. */
+typedef struct {
+    OperatorOptions chosen;
+    const char *space;    /* of the result, as NRRD's word; or NULL */
+    const char **options; /* for fields: the caller's, and those that make them agree with the result */
+} SourceCall;
+
+/* Call source_call_end whatever this returns. */
+diderot_status source_call_begin(const diderot_source *source, const char *const *options, SourceCall *call);
+void source_call_end(SourceCall *call);
 
 /* The number of world coordinates. */
 uint32_t source_world_dim(const diderot_source *source);

@@ -2,44 +2,50 @@
 #include "geometry/statistics.h"
 #include "api/delivery.h"
 #include "api/handles.h"
-#include "api/operators.h"
+#include "api/source.h"
 
-/* `values` may point into `source`. */
-static diderot_status choose_values(const Array *array, diderot_field *field, const char *const *options,
-                                    FieldSampler *source, Values *values)
+typedef struct {
+    SourceCall call;
+    FieldSampler sampler;
+    Values values;
+} Reading;
+
+/* Call source_call_end whatever this returns. */
+static diderot_status begin(const diderot_source *source, const char *const *options, Reading *reading)
 {
-    OperatorOptions chosen;
-    const diderot_status status = operator_options(options, &chosen);
-    *values = (Values){array, field ? &source->sampler : NULL, chosen.threads};
-    return status || !field ? status : field_sampler(field, array, options, source);
+    const diderot_status status = source_call_begin(source, options, &reading->call);
+    reading->values = (Values){source->values, source->field ? &reading->sampler.sampler : NULL, reading->call.chosen.threads};
+    if (status || source->values)
+        return status;
+    return source->field ? field_sampler(source->field, source->grid, reading->call.options, &reading->sampler)
+                         : fail(DIDEROT_ERR_INPUT, "the mesh needs a value for each of its points");
 }
 
-diderot_status diderot_statistics(diderot_array *array, diderot_field *field, const char *const *options,
-                                  diderot_summary *summary)
+diderot_status diderot_statistics(const diderot_source *source, const char *const *options, diderot_summary *summary)
 {
     REQUIRE(summary);
-    if (!field)
-        REQUIRE(array);
-    FieldSampler source;
-    Values values;
-    const diderot_status status = choose_values(array, field, options, &source, &values);
-    return status ? status : values_summary(&values, summary);
+    REQUIRE(source);
+    Reading reading;
+    diderot_status status = begin(source, options, &reading);
+    if (!status)
+        status = values_summary(&reading.values, summary);
+    source_call_end(&reading.call);
+    return status;
 }
 
-diderot_status diderot_histogram(diderot_array *array, diderot_field *field, int64_t bins, const double *range,
+diderot_status diderot_histogram(const diderot_source *source, int64_t bins, const double *range,
                                  const char *const *options, diderot_array **counts, diderot_array **edges)
 {
     if (edges)
         *edges = NULL;
     REQUIRE(counts);
     *counts = NULL;
-    if (!field)
-        REQUIRE(array);
-    FieldSampler source;
-    Values values;
+    REQUIRE(source);
+    Reading reading;
     Array *heights = NULL, *bounds = NULL;
-    diderot_status status = choose_values(array, field, options, &source, &values);
+    diderot_status status = begin(source, options, &reading);
     if (!status)
-        status = values_histogram(&values, bins, range, &heights, &bounds);
+        status = values_histogram(&reading.values, bins, range, &heights, &bounds);
+    source_call_end(&reading.call);
     return deliver_array(deliver_array(status, heights, counts), bounds, edges);
 }

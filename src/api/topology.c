@@ -5,7 +5,7 @@
 
 #include "api/handles.h"
 #include "api/internal.h"
-#include "api/operators.h"
+#include "api/source.h"
 #include "base/settings.h"
 #include "image/encodings.h"
 #include "image/space.h"
@@ -47,35 +47,33 @@ static diderot_status read_threshold(const char *name, const char *text, double 
 /* ---- Finding graphs ---- */
 
 typedef struct {
-    OperatorOptions options;
+    SourceCall call;
     FieldSampler sampler;
     GridSource source;
     SweepPlan plan;
     bool keeps_paths;
 } Request;
 
-static diderot_status find_source(Array *image, diderot_field *field, bool of_minima, const char *const *options,
-                                  Request *request)
+static diderot_status find_grid(const diderot_source *source, bool of_minima, Request *request)
 {
-    if (!image && !field)
-        return fail(DIDEROT_ERR_ARGUMENT, "an extremum graph needs an image or a field, but both are NULL");
-    diderot_status status = field ? field_sampler(field, image, options, &request->sampler) : DIDEROT_OK;
+    diderot_status status = source_require_affine(source, "an extremum graph");
+    if (!status && source->field)
+        status = field_sampler(source->field, source->grid, request->call.options, &request->sampler);
     if (!status)
-        status = field ? source_of_sampler(&request->sampler.sampler, of_minima, &request->source)
-                       : source_of_array(image, of_minima, &request->source);
-    if (status)
-        return status;
-    const Array *placed = image ? image : diderot_field_image(field);
-    const AnatomicalSpace own = array_space(placed), wanted = request->options.space;
+        status = source->field ? source_of_sampler(&request->sampler.sampler, of_minima, &request->source)
+                               : source_of_array(source->values, of_minima, &request->source);
     Grid *grid = &request->source.grid;
-    if (own && grid->affine.dim >= 3) {
-        grid->affine = affine_in_space(&grid->affine, own, wanted);
-        grid->space = space_word(wanted ? wanted : own, grid->affine.dim);
-    }
+    if (status || !request->call.space || grid->affine.dim < 3)
+        return status;
+    const AnatomicalSpace space = space_named(request->call.space);
+    if (!source->field) /* a sampler's affine is turned already */
+        grid->affine = affine_in_space(&grid->affine, array_space(source->grid), space);
+    grid->space = space_word(space, grid->affine.dim);
     return DIDEROT_OK;
 }
 
-static diderot_status read_request(Array *image, diderot_field *field, const char *const *settings,
+/* Call source_call_end whatever this returns. */
+static diderot_status read_request(const diderot_source *source, const char *const *settings,
                                    const char *const *options, Request *request)
 {
     enum { KIND, PATHS, MEMORY, RELEASE_PAGES };
@@ -84,10 +82,10 @@ static diderot_status read_request(Array *image, diderot_field *field, const cha
     *request = (Request){0};
     diderot_status status = read_settings(settings, names, texts);
     if (!status)
-        status = operator_options(options, &request->options);
+        status = source_call_begin(source, options, &request->call);
     if (status)
         return status;
-    request->plan = (SweepPlan){.threads = request->options.threads, .is_portable = request->options.is_portable};
+    request->plan = (SweepPlan){.threads = request->call.chosen.threads, .is_portable = request->call.chosen.is_portable};
     bool releases_pages = false;
     if (strcmp(texts[KIND], "max") != 0 && strcmp(texts[KIND], "min") != 0)
         return fail_setting(names[KIND], "max or min", texts[KIND]);
@@ -97,9 +95,9 @@ static diderot_status read_request(Array *image, diderot_field *field, const cha
     if (!status)
         status = read_switch(names[RELEASE_PAGES], texts[RELEASE_PAGES], &releases_pages);
     if (!status)
-        status = find_source(image, field, strcmp(texts[KIND], "min") == 0, options, request);
+        status = find_grid(source, strcmp(texts[KIND], "min") == 0, request);
     if (!status && releases_pages && request->plan.memory)
-        request->source.released = field ? diderot_field_image(field) : image;
+        request->source.released = source->field ? diderot_field_image(source->field) : source->values;
     return status;
 }
 
@@ -112,14 +110,18 @@ static diderot_status hand_over(diderot_status status, Graph **graph)
     return status;
 }
 
-diderot_status diderot_extremum_graph(diderot_array *image, diderot_field *field, const char *const *settings,
+diderot_status diderot_extremum_graph(const diderot_source *source, const char *const *settings,
                                       const char *const *options, diderot_graph **graph)
 {
     REQUIRE(graph);
     *graph = NULL;
+    REQUIRE(source);
     Request request;
-    const diderot_status status = read_request(image, field, settings, options, &request);
-    return status ? status : hand_over(graph_find(&request.source, &request.plan, request.keeps_paths, graph), graph);
+    diderot_status status = read_request(source, settings, options, &request);
+    if (!status)
+        status = hand_over(graph_find(&request.source, &request.plan, request.keeps_paths, graph), graph);
+    source_call_end(&request.call);
+    return status;
 }
 
 /* Beside the file, since the usual folder for scratch is often in memory. */
@@ -133,26 +135,20 @@ static void find_scratch_folder(const char *path, Text *folder)
         text_printf(folder, "%.*s", slash ? (int)(slash + 1 - path) : 1, slash ? path : ".");
 }
 
-diderot_status diderot_extremum_graph_to_file(diderot_array *image, diderot_field *field, const char *const *settings,
-                                              const char *const *options, const char *path, int64_t counts[3])
+static diderot_status stream(Request *request, const char *path, int64_t counts[3])
 {
-    REQUIRE(path);
-    Request request;
-    diderot_status status = read_request(image, field, settings, options, &request);
-    if (status)
-        return status;
     if (!tables_can_save(path))
         return fail(DIDEROT_ERR_FILE, "%s: a graph is streamed as .extrema or .csv", path);
-    if (request.keeps_paths)
+    if (request->keeps_paths)
         return fail(DIDEROT_ERR_ARGUMENT, "a graph that is streamed to a file has no paths");
-    status = diderot_internal_check_graph_save(path);
+    diderot_status status = diderot_internal_check_graph_save(path);
     if (status)
         return status;
     Text folder = {0};
     find_scratch_folder(path, &folder);
-    request.plan.folder = text_string(&folder);
+    request->plan.folder = text_string(&folder);
     Tables tables = {0};
-    status = folder.failed ? fail_out_of_memory() : sweep_graph(&request.source, &request.plan, &tables, NULL);
+    status = folder.failed ? fail_out_of_memory() : sweep_graph(&request->source, &request->plan, &tables, NULL);
     if (!status)
         status = tables_save(&tables, path);
     if (!status && counts)
@@ -163,12 +159,28 @@ diderot_status diderot_extremum_graph_to_file(diderot_array *image, diderot_fiel
     return status;
 }
 
+diderot_status diderot_stream_extremum_graph(const diderot_source *source, const char *const *settings,
+                                             const char *const *options, const char *path, int64_t counts[3])
+{
+    REQUIRE(source);
+    REQUIRE(path);
+    Request request;
+    diderot_status status = read_request(source, settings, options, &request);
+    if (!status)
+        status = stream(&request, path, counts);
+    source_call_end(&request.call);
+    return status;
+}
+
 diderot_status diderot_internal_classify(diderot_array *image, const char *const *settings, const char *const *options,
                                          uint8_t *parts)
 {
     Request request;
-    const diderot_status status = read_request(image, NULL, settings, options, &request);
-    return status ? status : sweep_classify(&request.source, &request.plan, parts);
+    diderot_status status = read_request(&(diderot_source){.values = image, .grid = image}, settings, options, &request);
+    if (!status)
+        status = sweep_classify(&request.source, &request.plan, parts);
+    source_call_end(&request.call);
+    return status;
 }
 
 /* ---- Using them ---- */

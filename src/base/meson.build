@@ -12,6 +12,7 @@ base_lib = static_library(
     'options.c',
     'parallel.c',
     'pool.c',
+    'samples.c',
     'settings.c',
     'spelling.c',
     'text.c',

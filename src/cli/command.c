@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/internal.h"
@@ -38,6 +39,17 @@ ExitStatus command_next_operand(CommandLine *line, const char **operand)
             status = command_add_option(line, word);
     }
     *operand = *line->words ? *line->words++ : NULL;
+    return status;
+}
+
+ExitStatus command_all_operands(CommandLine *line, const char ***operands)
+{
+    *operands = (const char **)calloc(line->word_count + 1, sizeof **operands);
+    if (!*operands)
+        return report_error("out of memory");
+    ExitStatus status = EXIT_OK;
+    for (size_t count = 0; !status && *line->words; count++)
+        status = command_next_operand(line, &(*operands)[count]);
     return status;
 }
 

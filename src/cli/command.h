@@ -21,6 +21,9 @@ bool is_help_flag(const char *word);
 ExitStatus command_add_option(CommandLine *line, const char *word);
 /* Reads options, and then the next other word, if there is one. After `--` that word may start with a dash. */
 ExitStatus command_next_operand(CommandLine *line, const char **operand);
+/* Reads the rest of the line, where options may stand anywhere. Free `*operands`, which ends with NULL unless it is
+ * NULL itself after a failure. */
+ExitStatus command_all_operands(CommandLine *line, const char ***operands);
 /* Compiles the file that comes next. Leaves `launcher->program` NULL if it did not, for any reason. */
 ExitStatus command_compile(CommandLine *line, const char *command, Launcher *launcher);
 

@@ -7,6 +7,8 @@
 
 #include "api/internal.h"
 #include "cli/operator.h"
+#include "cli/table_output.h"
+#include "base/samples.h"
 
 static const OperatorFlag flags[] = {
     {"--output", "FILE", "the graph, as .extrema, .csv, .vtp, .ply or .obj; may be repeated", "-o"},
@@ -15,10 +17,11 @@ static const OperatorFlag flags[] = {
     {"--persistence", "T", "merge extrema that stand out by T or less, and bundle; 5% is a share of the range"},
     {"--saturated", "H", "keep the ridges through those extrema, and cut links deeper than H (or inf)"},
     {"--paths", NULL, "in a mesh, let arcs follow their paths through the grid"},
-    {"--segmentation", "FILE", "an image of the extremum that each point climbs to"},
-    {"--pairs", "FILE", "the persistence pairs, as CSV"},
-    {"--curve", "FILE", "how many extrema each threshold leaves, as CSV"},
+    {"--segmentation", "FILE", "an image of the extremum that each point climbs to", .is_output = true},
+    {"--pairs", "FILE", "the persistence pairs, as CSV", .is_output = true},
+    {"--curve", "FILE", "how many extrema each threshold leaves, as CSV", .is_output = true},
     {"--memory", "BYTES", "read a raw file slab by slab within this budget, such as 500M"},
+    LIKE_FLAG,
 };
 
 static const OperatorSyntax syntax = {
@@ -102,46 +105,32 @@ static ExitStatus show_thresholds(const OperatorLine *given, diderot_graph *grap
     return status;
 }
 
-static ExitStatus write_curve(const OperatorLine *given, diderot_graph *graph, FILE *out)
+typedef struct {
+    diderot_array *tables[DIDEROT_GRAPH_CURVE + 1]; /* only those that were fetched */
+    int64_t dim;
+} Tables;
+
+static void print_sample(FILE *out, const char *before, const diderot_array *values, int64_t n)
 {
-    diderot_array *curve = NULL;
-    const ExitStatus status = fetch(given, graph, DIDEROT_GRAPH_CURVE, &curve);
-    const double *rows = diderot_array_data(curve);
-    fputs("persistence,extrema\n", out);
-    for (int64_t n = 0; !status && n < diderot_array_shape(curve)[0]; n++)
-        fprintf(out, "%.17g,%.0f\n", rows[2 * n], rows[(2 * n) + 1]);
-    diderot_array_free(curve);
-    return status;
+    char text[SAMPLE_TEXT_BYTES];
+    const SampleType sample = (SampleType)diderot_array_sample_type(values);
+    const size_t length = sample_text(text, sample, (const char *)diderot_array_data(values) + (n * sample_bytes(sample)));
+    fprintf(out, "%s%.*s", before, (int)length, text);
 }
 
-static void write_value(FILE *out, const diderot_array *values, int64_t n)
+static void print_curve(FILE *out, const void *data)
 {
-    const void *data = diderot_array_data(values);
-    switch (diderot_array_sample_type(values)) {
-    case DIDEROT_INT8: fprintf(out, ",%d", ((const int8_t *)data)[n]); break;
-    case DIDEROT_UINT8: fprintf(out, ",%d", ((const uint8_t *)data)[n]); break;
-    case DIDEROT_INT16: fprintf(out, ",%d", ((const int16_t *)data)[n]); break;
-    case DIDEROT_UINT16: fprintf(out, ",%d", ((const uint16_t *)data)[n]); break;
-    case DIDEROT_INT32: fprintf(out, ",%" PRId32, ((const int32_t *)data)[n]); break;
-    case DIDEROT_UINT32: fprintf(out, ",%" PRIu32, ((const uint32_t *)data)[n]); break;
-    case DIDEROT_INT64: fprintf(out, ",%" PRId64, ((const int64_t *)data)[n]); break;
-    case DIDEROT_UINT64: fprintf(out, ",%" PRIu64, ((const uint64_t *)data)[n]); break;
-    case DIDEROT_FLOAT32: fprintf(out, ",%.9g", ((const float *)data)[n]); break;
-    case DIDEROT_FLOAT64: fprintf(out, ",%.17g", ((const double *)data)[n]); break;
-    }
+    const diderot_array *curve = ((const Tables *)data)->tables[DIDEROT_GRAPH_CURVE];
+    fputs("persistence,extrema", out);
+    for (int64_t n = 0; n < 2 * diderot_array_shape(curve)[0]; n++)
+        print_sample(out, n % 2 ? "," : "\n", curve, n);
+    fputc('\n', out);
 }
 
-static ExitStatus write_pairs(const OperatorLine *given, diderot_graph *graph, FILE *out)
+static void print_pairs(FILE *out, const void *data)
 {
-    enum { PAIRS, PERSISTENCE, INDICES, SADDLE_INDICES, VALUES, SADDLE_VALUES, COUNT };
-    static const diderot_graph_table tables[COUNT] = {DIDEROT_GRAPH_PAIRS,           DIDEROT_GRAPH_PERSISTENCE,
-                                                      DIDEROT_GRAPH_EXTREMA,         DIDEROT_GRAPH_SADDLES,
-                                                      DIDEROT_GRAPH_EXTREMUM_VALUES, DIDEROT_GRAPH_SADDLE_VALUES};
-    diderot_array *arrays[COUNT] = {0};
-    ExitStatus status = EXIT_OK;
-    for (int n = 0; n < COUNT && !status; n++)
-        status = fetch(given, graph, tables[n], &arrays[n]);
-    const int64_t dim = (int64_t)diderot_graph_describe(graph)->dim;
+    diderot_array *const *tables = ((const Tables *)data)->tables;
+    const int64_t dim = ((const Tables *)data)->dim;
     fputs("persistence", out);
     for (int side = 0; side < 2; side++) {
         const char *node = side ? "saddle" : "extremum";
@@ -149,40 +138,36 @@ static ExitStatus write_pairs(const OperatorLine *given, diderot_graph *graph, F
             fprintf(out, ",%s_%c", node, "ijklmn"[axis]);
         fprintf(out, ",%s_value", node);
     }
-    for (int64_t n = 0; !status && n < diderot_array_shape(arrays[PAIRS])[0]; n++) {
-        const int64_t *pair = (const int64_t *)diderot_array_data(arrays[PAIRS]) + (2 * n);
-        fprintf(out, "\n%.17g", ((const double *)diderot_array_data(arrays[PERSISTENCE]))[pair[0]]);
+    for (int64_t n = 0; n < diderot_array_shape(tables[DIDEROT_GRAPH_PAIRS])[0]; n++) {
+        const int64_t *pair = (const int64_t *)diderot_array_data(tables[DIDEROT_GRAPH_PAIRS]) + (2 * n);
+        print_sample(out, "\n", tables[DIDEROT_GRAPH_PERSISTENCE], pair[0]);
         for (int side = 0; side < 2; side++) {
             for (int64_t axis = 0; axis < dim; axis++)
-                write_value(out, arrays[INDICES + side], (pair[side] * dim) + axis);
-            write_value(out, arrays[VALUES + side], pair[side]);
+                print_sample(out, ",", tables[side ? DIDEROT_GRAPH_SADDLES : DIDEROT_GRAPH_EXTREMA], (pair[side] * dim) + axis);
+            print_sample(out, ",", tables[side ? DIDEROT_GRAPH_SADDLE_VALUES : DIDEROT_GRAPH_EXTREMUM_VALUES], pair[side]);
         }
     }
     fputc('\n', out);
-    for (int n = 0; n < COUNT; n++)
-        diderot_array_free(arrays[n]);
-    return status;
 }
 
-typedef ExitStatus TableWriter(const OperatorLine *given, diderot_graph *graph, FILE *out);
-
-static ExitStatus save_table(const OperatorLine *given, const char *flag, TableWriter *write, diderot_graph *graph)
+static ExitStatus save_tables(const OperatorLine *given, diderot_graph *graph)
 {
-    const char *path = operator_text(given, flag);
-    if (!path)
-        return EXIT_OK;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        return report_error("out of memory");
-    ExitStatus status = write(given, graph, out);
-    const bool has_failed = ferror(out);
-    if ((fclose(out) != 0 || has_failed) && !status)
-        status = report_error("out of memory");
-    if (!status)
-        status = report_status(diderot_internal_write_file(path, text, size));
-    free(text);
+    static const diderot_graph_table of_pairs[] = {DIDEROT_GRAPH_PAIRS,           DIDEROT_GRAPH_PERSISTENCE,
+                                                   DIDEROT_GRAPH_EXTREMA,         DIDEROT_GRAPH_SADDLES,
+                                                   DIDEROT_GRAPH_EXTREMUM_VALUES, DIDEROT_GRAPH_SADDLE_VALUES};
+    const char *pairs_path = operator_text(given, "--pairs"), *curve_path = operator_text(given, "--curve");
+    Tables found = {.dim = (int64_t)diderot_graph_describe(graph)->dim};
+    ExitStatus status = EXIT_OK;
+    for (size_t n = 0; !status && pairs_path && n < COUNT_OF(of_pairs); n++)
+        status = fetch(given, graph, of_pairs[n], &found.tables[of_pairs[n]]);
+    if (!status && pairs_path)
+        status = write_table(pairs_path, print_pairs, &found);
+    if (!status && curve_path)
+        status = fetch(given, graph, DIDEROT_GRAPH_CURVE, &found.tables[DIDEROT_GRAPH_CURVE]);
+    if (!status && curve_path)
+        status = write_table(curve_path, print_curve, &found);
+    for (size_t n = 0; n < COUNT_OF(found.tables); n++)
+        diderot_array_free(found.tables[n]);
     return status;
 }
 
@@ -224,9 +209,7 @@ static ExitStatus use_graph(const OperatorLine *given, const Settings *threshold
     if (!status)
         status = save_graph(given, graph);
     if (!status)
-        status = save_table(given, "--pairs", write_pairs, graph);
-    if (!status)
-        status = save_table(given, "--curve", write_curve, graph);
+        status = save_tables(given, graph);
     if (!status && first_given(given, (const char *[]){"--output", "--segmentation", "--pairs", "--curve", NULL})) {
         show_graph(stderr, graph);
     } else if (!status) {
@@ -257,19 +240,18 @@ static ExitStatus find_graph(const OperatorLine *given, diderot_graph **graph)
     add_setting(&settings, "release-pages", "on");
     add_setting(&settings, "paths", if_given(given, operator_text(given, "--paths") ? "--paths" : "--segmentation"));
     OperatorInput input;
-    ExitStatus status = operator_load(given, &input);
+    ExitStatus status = operator_load_source(given, &input);
     if (!status && operator_text(given, "--memory") && !diderot_internal_is_mapped(input.array))
         report_warning("%s is in memory whole, on top of the budget; only raw samples are read slab by slab",
                        given->path);
-    diderot_array *image = input.field ? NULL : input.array;
     if (!status && stream) {
         int64_t counts[3];
         status = report_status(
-            diderot_extremum_graph_to_file(image, input.field, settings.list, given->options, stream, counts));
+            diderot_stream_extremum_graph(input.source, settings.list, given->options, stream, counts));
         if (!status)
             show_counts(stderr, kind && strcmp(kind, "min") == 0, counts);
     } else if (!status) {
-        status = report_status(diderot_extremum_graph(image, input.field, settings.list, given->options, graph));
+        status = report_status(diderot_extremum_graph(input.source, settings.list, given->options, graph));
     }
     operator_input_free(&input);
     return status;
@@ -278,7 +260,7 @@ static ExitStatus find_graph(const OperatorLine *given, diderot_graph **graph)
 static ExitStatus load_graph(const OperatorLine *given, diderot_graph **graph)
 {
     const char *flag = first_given(given, (const char *[]){"--kind", "--paths", "--segmentation", "--memory", "--field",
-                                                           "--kernel", "--prefilter", "--sigma", NULL});
+                                                           "--kernel", "--prefilter", "--sigma", "--like", NULL});
     if (flag)
         return report_misuse("'%s' needs an image, but %s is a graph", flag, given->path);
     return report_status(diderot_graph_load(given->path, graph));

@@ -17,14 +17,13 @@
     {"--output", "FILE", "a .ply, .vtp, .obj, .stl or .csv file (default: " default_file ")", "-o"},                   \
     {"--carry", "NAME=WHAT", "add an array to the points, from a file or an expression; may be repeated"},             \
     {"--coordinates", "FILE", "the world position of each sample, for a curvilinear grid"},                            \
-    {"--like", "FILE", "sample a field on this image's grid"}
+    LIKE_FLAG
 // clang-format on
 
 typedef struct {
     OperatorLine given;
     const char *output;
     OperatorInput input;
-    diderot_source *source;
     diderot_mesh *mesh;
 } Job;
 
@@ -32,18 +31,12 @@ typedef struct {
 
 static bool is_file(const char *path) { return stat(path, &(struct stat){0}) == 0; }
 
-static ExitStatus load_flag(const Job *job, const char *flag, diderot_array **array)
-{
-    const char *path = operator_text(&job->given, flag);
-    return path ? report_status(diderot_array_load(path, array)) : EXIT_OK;
-}
-
 /* A word that ends like a file's name is taken for one, so that a misspelt name is reported as that. */
 static ExitStatus load_file_or_field(Job *job, const char *what, diderot_array **array, diderot_field **field)
 {
     const char *dot = strrchr(what, '.');
     if (is_file(what) || (dot && strlen(dot) > 2 && strspn(dot + 1, "abcdefghijklmnopqrstuvwxyz") == strlen(dot + 1)))
-        return report_status(diderot_array_load(what, array));
+        return report_status(diderot_array_load_with_options(what, job->given.options, array));
     return operator_field(&job->given, &job->input, what, field);
 }
 
@@ -62,7 +55,7 @@ static ExitStatus carry_word(Job *job, const char *word)
     diderot_field *field = NULL;
     ExitStatus status = name ? load_file_or_field(job, equals + 1, &array, &field) : report_error("out of memory");
     if (!status)
-        status = report_status(carry(job->source, name, array, field));
+        status = report_status(carry(job->input.source, name, array, field));
     free(name);
     diderot_array_free(array);
     diderot_field_free(field);
@@ -72,20 +65,14 @@ static ExitStatus carry_word(Job *job, const char *word)
 /* Of `field` if there is one, and otherwise of `array`. */
 static ExitStatus make_source(Job *job, diderot_array *array, diderot_field *field)
 {
-    if (!field && operator_text(&job->given, "--like"))
-        return report_misuse("'--like' samples a field, so it needs '--field' or '--kernel'");
-    diderot_array *like = NULL, *coordinates = NULL;
-    ExitStatus status = load_flag(job, "--like", &like);
+    diderot_array *coordinates = NULL;
+    ExitStatus status = operator_source(&job->given, &job->input, array, field);
     if (!status)
-        status = load_flag(job, "--coordinates", &coordinates);
-    if (!status)
-        status = report_status(field ? diderot_source_from_field(field, like ? like : job->input.array, &job->source)
-                                     : diderot_source_from_image(array, &job->source));
+        status = operator_load_flag(&job->given, "--coordinates", &coordinates);
     if (!status && coordinates)
-        status = report_status(diderot_source_set_coordinates(job->source, coordinates));
+        status = report_status(diderot_source_set_coordinates(job->input.source, coordinates));
     for (size_t i = 0; !status && operator_nth(&job->given, "--carry", i); i++)
         status = carry_word(job, operator_nth(&job->given, "--carry", i));
-    diderot_array_free(like);
     diderot_array_free(coordinates);
     return status;
 }
@@ -97,15 +84,6 @@ static ExitStatus load_source(Job *job)
 }
 
 /* ---- Results ---- */
-
-static ExitStatus check_output(const Job *job, const char *path)
-{
-    struct stat input, output;
-    if (path && stat(job->given.path, &input) == 0 && stat(path, &output) == 0 && S_ISREG(input.st_mode) &&
-        input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-        return report_error("%s is the input, so it cannot be an output too", path);
-    return EXIT_OK;
-}
 
 static ExitStatus save(const Job *job)
 {
@@ -135,16 +113,13 @@ static ExitStatus perform(CommandLine *line, const OperatorSyntax *syntax, ExitS
     if (!status && !job.given.showed_help) {
         job.output = operator_text(&job.given, "--output");
         job.output = job.output ? job.output : default_output;
-        status = check_output(&job, job.output);
-        if (!status)
-            status = report_status(diderot_internal_check_mesh_save(DIDEROT_CELLS_TRIANGLES, job.output));
+        status = report_status(diderot_internal_check_mesh_save(DIDEROT_CELLS_TRIANGLES, job.output));
         if (!status)
             status = make_mesh(&job);
         if (!status)
             status = save(&job);
     }
     diderot_mesh_free(job.mesh);
-    diderot_source_free(job.source);
     operator_input_free(&job.input);
     operator_line_free(&job.given);
     return status;
@@ -171,7 +146,7 @@ static ExitStatus contour_source(Job *job, bool has_normals)
                               operator_text(&job->given, "--tetrahedra") ? "tetrahedra=on" : "tetrahedra=off",
                               operator_text(&job->given, "--no-refine") ? "refine=off" : "refine=on", NULL};
     const diderot_status status =
-        diderot_contour(job->source, count ? count : 1, levels, settings, job->given.options, &job->mesh);
+        diderot_contour(job->input.source, count ? count : 1, levels, settings, job->given.options, &job->mesh);
     free(levels);
     return report_status(status);
 }
@@ -217,7 +192,7 @@ static ExitStatus make_contour(Job *job)
 ExitStatus contour_command(CommandLine *line)
 {
     static const OperatorFlag flags[] = {
-        {"--level", "A,B,...", "the values to contour at (default with --field: 0)", "-l"},
+        {"--level", "A,B,...", "the values to contour at (default with --field: 0)"},
         SHARED_FLAGS("contour.ply"),
         {"--keep", "NAME=A[,B]", "keep only the part where a carried array is at least A, and at most B"},
         {"--tetrahedra", NULL, "split each cell into tetrahedra, or triangles"},
@@ -250,7 +225,7 @@ static ExitStatus cut_by_surface(Job *job, const char *what)
     if (!status)
         status = make_source(job, array, field);
     if (!status)
-        status = report_status(carry(job->source, "value", job->input.array, job->input.field));
+        status = report_status(carry(job->input.source, "value", job->input.array, job->input.field));
     diderot_array_free(array);
     diderot_field_free(field);
     return status ? status : contour_source(job, true);
@@ -274,7 +249,7 @@ static ExitStatus make_cut(Job *job)
     if (status)
         return status;
     return report_status(
-        diderot_cut(job->source, dim, origin_dim ? origin : NULL, normal, job->given.options, &job->mesh));
+        diderot_cut(job->input.source, dim, origin_dim ? origin : NULL, normal, job->given.options, &job->mesh));
 }
 
 ExitStatus cut_command(CommandLine *line)
@@ -283,7 +258,7 @@ ExitStatus cut_command(CommandLine *line)
         {"--normal", "X,Y,Z", "the plane's normal, in world space"},
         {"--origin", "X,Y,Z", "a point of the plane (default: the middle of the image)"},
         {"--surface", "WHAT", "cut by a level set of this file or expression instead"},
-        {"--level", "A,B,...", "the levels of that surface (default: 0)", "-l"},
+        {"--level", "A,B,...", "the levels of that surface (default: 0)"},
         SHARED_FLAGS("cut.ply"),
     };
     static const OperatorSyntax syntax = {
@@ -302,21 +277,19 @@ ExitStatus cut_command(CommandLine *line)
 
 static ExitStatus make_threshold(Job *job)
 {
-    if (!operator_text(&job->given, "--min") && !operator_text(&job->given, "--max"))
-        return report_misuse("'diderot threshold' needs '--min NUMBER', '--max NUMBER' or both");
+    if (!operator_text(&job->given, "--low") && !operator_text(&job->given, "--high"))
+        return report_misuse("'diderot threshold' needs '--low NUMBER', '--high NUMBER' or both");
     const char *cells_path = operator_text(&job->given, "--cells");
     double low = -INFINITY, high = INFINITY;
     diderot_array *cells = NULL;
-    ExitStatus status = operator_numbers(&job->given, "--min", 1, 1, &low, NULL);
+    ExitStatus status = operator_numbers(&job->given, "--low", 1, 1, &low, NULL);
     if (!status)
-        status = operator_numbers(&job->given, "--max", 1, 1, &high, NULL);
-    if (!status)
-        status = check_output(job, cells_path);
+        status = operator_numbers(&job->given, "--high", 1, 1, &high, NULL);
     if (!status)
         status = load_source(job);
     if (!status)
         status = report_status(
-            diderot_threshold(job->source, low, high, job->given.options, &job->mesh, cells_path ? &cells : NULL));
+            diderot_threshold(job->input.source, low, high, job->given.options, &job->mesh, cells_path ? &cells : NULL));
     if (!status && cells)
         status = report_status(diderot_array_save(cells, cells_path));
     diderot_array_free(cells);
@@ -326,17 +299,17 @@ static ExitStatus make_threshold(Job *job)
 ExitStatus threshold_command(CommandLine *line)
 {
     static const OperatorFlag flags[] = {
-        {"--min", "A", "the least value that passes"},
-        {"--max", "B", "the greatest value that passes"},
+        {"--low", "A", "the least value that passes"},
+        {"--high", "B", "the greatest value that passes"},
         SHARED_FLAGS("threshold.ply"),
-        {"--cells", "FILE", "also save the index of each cell that passes, as an array"},
+        {"--cells", "FILE", "also save the index of each cell that passes, as an array", .is_output = true},
     };
     static const OperatorSyntax syntax = {
         "threshold",
         "FILE",
         "Selects the cells whose corners all lie in a range, and makes the surface around them.\n\n"
-        "  diderot threshold --min 400 -o bone.vtp scan.nrrd\n"
-        "  diderot threshold --field '|∇F|' --min 200 --cells edges.csv scan.nrrd",
+        "  diderot threshold --low 400 -o bone.vtp scan.nrrd\n"
+        "  diderot threshold --field '|∇F|' --low 200 --cells edges.csv scan.nrrd",
         flags,
         COUNT(flags),
         true};

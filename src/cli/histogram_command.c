@@ -29,9 +29,9 @@ static ExitStatus count_values(const OperatorLine *given, OperatorInput *input)
     if (!status)
         status = operator_numbers(given, "--range", 2, 2, range, &has_range);
     if (!status)
-        status = operator_load(given, input);
+        status = operator_load_source(given, input);
     if (!status)
-        status = report_status(diderot_histogram(input->array, input->field, bins, has_range ? range : NULL,
+        status = report_status(diderot_histogram(input->source, bins, has_range ? range : NULL,
                                                  given->options, &histogram.counts, &histogram.edges));
     if (!status)
         status = write_table(operator_text(given, "--output"), print_histogram, &histogram);
@@ -46,6 +46,7 @@ ExitStatus histogram_command(CommandLine *line)
         {"--bins", "N", "the number of bins (default: 32)"},
         {"--range", "LOW,HIGH", "what they span (default: all finite values)"},
         {"--output", "FILE", "the CSV file (default: standard output)", "-o"},
+        LIKE_FLAG,
     };
     static const OperatorSyntax syntax = {"histogram",
                                           "FILE",
@@ -60,9 +61,9 @@ ExitStatus histogram_command(CommandLine *line)
 static ExitStatus summarize(const OperatorLine *given, OperatorInput *input)
 {
     diderot_summary found;
-    ExitStatus status = operator_load(given, input);
+    ExitStatus status = operator_load_source(given, input);
     if (!status)
-        status = report_status(diderot_statistics(input->array, input->field, given->options, &found));
+        status = report_status(diderot_statistics(input->source, given->options, &found));
     if (!status)
         printf("count,not_finite,min,max,mean,variance\n%" PRId64 ",%" PRId64 ",%.12g,%.12g,%.12g,%.12g\n", found.count,
                found.not_finite, found.min, found.max, found.mean, found.variance);
@@ -71,9 +72,10 @@ static ExitStatus summarize(const OperatorLine *given, OperatorInput *input)
 
 ExitStatus statistics_command(CommandLine *line)
 {
+    static const OperatorFlag flags[] = {LIKE_FLAG};
     static const OperatorSyntax syntax = {"statistics", "FILE",
                                           "Sums up the finite samples of a file, or a field's values on its grid.\n\n"
                                           "  diderot statistics flow.nrrd --field '∇•F'",
-                                          .takes_field = true};
+                                          flags, sizeof flags / sizeof *flags, true};
     return operator_perform(line, &syntax, summarize);
 }

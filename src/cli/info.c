@@ -20,12 +20,8 @@ static ExitStatus show_file(const char *path, const char *const *options, bool i
 
 ExitStatus info_command(CommandLine *line)
 {
-    const char **paths = (const char **)calloc(line->word_count + 1, sizeof *paths);
-    if (!paths)
-        return report_error("out of memory");
-    ExitStatus status = EXIT_OK;
-    for (size_t count = 0; !status && *line->words; count++)
-        status = command_next_operand(line, &paths[count]);
+    const char **paths = NULL;
+    ExitStatus status = command_all_operands(line, &paths);
     if (!status && !line->wants_help && !paths[0])
         status = report_misuse("'diderot info' needs the file of an image or a table; see 'diderot --help'");
     const bool can_go_on = !status && !line->wants_help;

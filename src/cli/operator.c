@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "api/internal.h"
@@ -121,6 +122,18 @@ static ExitStatus read_operand(const char *word, OperatorLine *given)
     return EXIT_OK;
 }
 
+static ExitStatus spare_input(const OperatorLine *given)
+{
+    struct stat input, output;
+    if (stat(given->path, &input) != 0 || !S_ISREG(input.st_mode))
+        return EXIT_OK;
+    for (const OperatorWord *word = given->words; word < given->words + given->word_count; word++)
+        if (word->flag && (word->flag->is_output || strcmp(word->flag->name, "--output") == 0) &&
+            stat(word->text, &output) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            return report_error("%s is the input, so it cannot be an output too", word->text);
+    return EXIT_OK;
+}
+
 ExitStatus operator_parse(CommandLine *line, const OperatorSyntax *syntax, OperatorLine *given)
 {
     *given = (OperatorLine){.syntax = syntax,
@@ -145,7 +158,7 @@ ExitStatus operator_parse(CommandLine *line, const OperatorSyntax *syntax, Opera
     }
     if (!status && !given->path)
         return report_misuse("'diderot %s' needs a file; see 'diderot %s --help'", syntax->command, syntax->command);
-    return status;
+    return status ? status : spare_input(given);
 }
 
 void operator_line_free(OperatorLine *given) { free(given->words); }

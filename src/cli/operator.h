@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include <diderot/field.h>
+#include <diderot/source.h>
 
 #include "cli/command.h"
 
@@ -19,7 +19,12 @@ typedef struct {
     const char *placeholder; /* NULL for a switch */
     const char *help;
     const char *short_name; /* with its dash, or NULL */
+    bool is_output;         /* it names a file to write, as --output always does */
 } OperatorFlag;
+
+// clang-format off
+#define LIKE_FLAG {"--like", "FILE", "sample a field on this image's grid"}
+// clang-format on
 
 typedef struct {
     const char *command, *operands;
@@ -45,7 +50,7 @@ typedef struct {
     bool showed_help;
 } OperatorLine;
 
-/* Call operator_line_free whatever this returns. */
+/* Also refuses an output that is the input. Call operator_line_free whatever this returns. */
 ExitStatus operator_parse(CommandLine *line, const OperatorSyntax *syntax, OperatorLine *given);
 void operator_line_free(OperatorLine *given);
 
@@ -67,10 +72,17 @@ typedef struct {
     diderot_field *field; /* NULL unless one of the field's flags was given */
     diderot_binding *bindings;
     size_t binding_count;
+    diderot_source *source;
 } OperatorInput;
 
 /* Loads the file and makes the field, in which the file is F. Call operator_input_free whatever this returns. */
 ExitStatus operator_load(const OperatorLine *given, OperatorInput *input);
+/* The file that a flag names; `*array` stays NULL without the flag. */
+ExitStatus operator_load_flag(const OperatorLine *given, const char *name, diderot_array **array);
+/* Makes the input's source of `field` on the grid of --like or of the file, or else of `array`. */
+ExitStatus operator_source(const OperatorLine *given, OperatorInput *input, diderot_array *array, diderot_field *field);
+/* operator_load, and then the source of what it loaded. */
+ExitStatus operator_load_source(const OperatorLine *given, OperatorInput *input);
 /* Another expression on the same names. */
 ExitStatus operator_field(const OperatorLine *given, OperatorInput *input, const char *expression,
                           diderot_field **field);

@@ -90,8 +90,34 @@ ExitStatus operator_load(const OperatorLine *given, OperatorInput *input)
     return EXIT_OK;
 }
 
+ExitStatus operator_load_flag(const OperatorLine *given, const char *name, diderot_array **array)
+{
+    const char *path = operator_text(given, name);
+    return path ? report_status(diderot_array_load_with_options(path, given->options, array)) : EXIT_OK;
+}
+
+ExitStatus operator_source(const OperatorLine *given, OperatorInput *input, diderot_array *array, diderot_field *field)
+{
+    if (!field && operator_text(given, "--like"))
+        return report_misuse("'--like' samples a field, so it needs '--field' or '--kernel'");
+    diderot_array *like = NULL;
+    ExitStatus status = operator_load_flag(given, "--like", &like);
+    if (!status)
+        status = report_status(field ? diderot_source_from_field(field, like ? like : input->array, &input->source)
+                                     : diderot_source_from_image(array, &input->source));
+    diderot_array_free(like);
+    return status;
+}
+
+ExitStatus operator_load_source(const OperatorLine *given, OperatorInput *input)
+{
+    const ExitStatus status = operator_load(given, input);
+    return status ? status : operator_source(given, input, input->array, input->field);
+}
+
 void operator_input_free(OperatorInput *input)
 {
+    diderot_source_free(input->source);
     for (size_t i = 0; i < input->binding_count; i++) {
         free((char *)input->bindings[i].name);
         diderot_field_free(input->bindings[i].field);

@@ -10,13 +10,6 @@
 
 static int64_t count_rows(const diderot_array *array) { return diderot_array_shape(array)[0]; }
 
-/* The file that a flag names; `*array` stays NULL without the flag. */
-static ExitStatus load_flag(const OperatorLine *given, const char *name, diderot_array **array)
-{
-    const char *path = operator_text(given, name);
-    return path ? report_status(diderot_array_load(path, array)) : EXIT_OK;
-}
-
 /* ---- Nearest ---- */
 
 typedef struct {
@@ -56,7 +49,7 @@ static ExitStatus find_nearest(const OperatorLine *given, OperatorInput *input)
     if (!status)
         status = operator_load(given, input);
     if (!status)
-        status = load_flag(given, "--to", &own);
+        status = operator_load_flag(given, "--to", &own);
     if (!status)
         status = report_status(diderot_kdtree_new(input->array, given->options, &tree));
     diderot_array *queries = own ? own : input->array;
@@ -133,7 +126,7 @@ ExitStatus halos_command(CommandLine *line)
         {"--box", "L|LX,LY,LZ", "space repeats after this length; 0 for an axis that does not"},
         {"--min-size", "N", "leave out halos with fewer points (default: 1)"},
         {"--output", "FILE", "centres, labels and sizes: .csv, .vtp or .ply (default: print them)", "-o"},
-        {"--labels", "FILE", "save each point's label: the first row of its halo, from 0, or -1"},
+        {"--labels", "FILE", "save each point's label: the first row of its halo, from 0, or -1", .is_output = true},
     };
     static const OperatorSyntax syntax = {"halos", "POINTS",
                                           "Finds friends-of-friends halos in a table of 2-D or 3-D points.\n\n"
@@ -147,11 +140,13 @@ ExitStatus halos_command(CommandLine *line)
 static ExitStatus choose_sites(const OperatorLine *given, OperatorInput *input, int64_t step, diderot_array **points,
                                diderot_array **values)
 {
-    ExitStatus status = load_flag(given, "--at", points);
+    ExitStatus status = operator_load_flag(given, "--at", points);
     if (status)
         return status;
-    if (!*points)
-        return report_status(diderot_glyph_sites(input->array, input->field, step, given->options, points, values));
+    if (!*points) {
+        status = operator_source(given, input, input->array, input->field);
+        return status ? status : report_status(diderot_glyph_sites(input->source, step, given->options, points, values));
+    }
     if (!input->field && diderot_array_affine(input->array, NULL) < 2) {
         *values = diderot_array_retain(input->array);
         return EXIT_OK;
@@ -164,6 +159,8 @@ static ExitStatus choose_sites(const OperatorLine *given, OperatorInput *input, 
 static ExitStatus make_glyphs(const OperatorLine *given, OperatorInput *input)
 {
     const char *path = operator_text(given, "--output") ? operator_text(given, "--output") : "glyphs.ply";
+    if (operator_text(given, "--at") && (operator_text(given, "--step") || operator_text(given, "--like")))
+        return report_misuse("give either the points '--at', or a grid's '--step' and '--like'");
     double scale = 0;
     int64_t step = 0;
     diderot_array *points = NULL, *values = NULL;
@@ -193,6 +190,7 @@ ExitStatus glyphs_command(CommandLine *line)
 {
     static const OperatorFlag flags[] = {
         {"--step", "N", "use every N-th grid point along each axis (default: a few thousand in all)"},
+        LIKE_FLAG,
         {"--at", "POINTS", "use these points instead; FILE may then also be a table of their values"},
         {"--scale", "S", "world units for each unit of a value (default: the largest glyph just fits)"},
         {"--output", "FILE", ".ply, .vtp, .obj or .stl (default: glyphs.ply)", "-o"},

@@ -30,13 +30,8 @@ ExitStatus run_command(CommandLine *line)
 
 ExitStatus check_command(CommandLine *line)
 {
-    /* Options may stand anywhere and hold for every file, so a first pass collects them. */
-    const char **paths = (const char **)calloc(line->word_count + 1, sizeof *paths);
-    if (!paths)
-        return report_error("out of memory");
-    ExitStatus status = EXIT_OK;
-    for (size_t count = 0; !status && *line->words; count++)
-        status = command_next_operand(line, &paths[count]);
+    const char **paths = NULL;
+    ExitStatus status = command_all_operands(line, &paths);
     if (!status && !line->wants_help && !paths[0])
         status = report_misuse("'diderot check' needs a program's file; see 'diderot --help'");
     const bool can_go_on = !status && !line->wants_help;

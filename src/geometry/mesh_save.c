@@ -2,7 +2,6 @@
 #include <strings.h>
 
 #include "geometry/mesh_formats.h"
-#include "image/c_locale.h"
 
 enum {
     POLYGONS = (1 << DIDEROT_CELLS_TRIANGLES) | (1 << DIDEROT_CELLS_QUADS),
@@ -48,22 +47,20 @@ diderot_status mesh_check_save(diderot_cell_kind kind, const char *path)
     return name_file(status ? status : writer_check(path), path);
 }
 
+typedef struct {
+    const Mesh *mesh;
+    const MeshFormat *format;
+} Saving;
+
+static diderot_status write_mesh(FILE *file, void *context)
+{
+    const Saving *saving = context;
+    return saving->format->write(saving->mesh, file);
+}
+
 diderot_status mesh_save(const Mesh *mesh, const char *path)
 {
-    const MeshFormat *format = NULL;
-    locale_t host = (locale_t)0;
-    diderot_status status = find_format(mesh->kind, path, &format);
-    if (!status)
-        status = c_locale_enter(&host);
-    if (status)
-        return name_file(status, path);
-    Writer writer;
-    FILE *file = NULL;
-    writer_begin(&writer);
-    status = writer_open(&writer, path, &file);
-    if (!status)
-        status = format->write(mesh, file);
-    status = writer_end(&writer, status ? status : writer_flush(file));
-    c_locale_leave(host);
-    return name_file(status, path);
+    Saving saving = {mesh};
+    const diderot_status status = find_format(mesh->kind, path, &saving.format);
+    return status ? name_file(status, path) : writer_save(path, write_mesh, &saving);
 }

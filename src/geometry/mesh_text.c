@@ -1,57 +1,13 @@
 /* OBJ and CSV. */
-#include <inttypes.h>
-#include <math.h>
-
+#include "base/samples.h"
 #include "geometry/mesh_formats.h"
-#include "geometry/samples.h"
-#include "image/layout.h"
 
 static void add_text(Spool *spool, const char *text) { spool_add(spool, text, strlen(text)); }
 
-/* `digits` / 10^`decimals` */
-static void add_decimal(Spool *spool, bool is_negative, uint64_t digits, int decimals)
+static void add_whole(Spool *spool, int64_t value)
 {
-    char text[48], *start = text + sizeof text;
-    for (int place = 0; digits || place <= decimals; place++, digits /= 10) {
-        if (place && place == decimals)
-            *--start = '.';
-        *--start = (char)('0' + (digits % 10));
-    }
-    if (is_negative)
-        *--start = '-';
-    spool_add(spool, start, (size_t)(text + sizeof text - start));
-}
-
-/* With the fewest decimals that read back the same. Searching for them with printf takes ten times as long. */
-static void add_real(Spool *spool, double value, bool is_single)
-{
-    const double size = fabs(value);
-    double scale = 1;
-    for (int decimals = 0; decimals <= 17 && size * scale < 0x1p51; decimals++) {
-        const uint64_t digits = (uint64_t)llrint(size * scale);
-        const double read = (double)digits / scale;
-        if ((is_single ? (float)read : read) == size) {
-            add_decimal(spool, value < 0, digits, decimals);
-            return;
-        }
-        scale *= 10;
-    }
-    char text[32] = "nan";
-    if (!isnan(value))
-        snprintf(text, sizeof text, "%.*g", is_single ? 9 : 17, value);
-    add_text(spool, text);
-}
-
-static void add_sample(Spool *spool, const char *at, SampleType sample)
-{
-    const double value = sample_at(at, sample);
-    if (sample != SAMPLE_I64 && sample != SAMPLE_U64) {
-        add_real(spool, value, sample == SAMPLE_F32);
-        return;
-    }
-    uint64_t bits = 0;
-    memcpy(&bits, at, sizeof bits);
-    add_decimal(spool, value < 0, value < 0 ? -bits : bits, 0);
+    char text[SAMPLE_TEXT_BYTES];
+    spool_add(spool, text, whole_text(text, value));
 }
 
 static void add_row(Spool *spool, const Array *array, int64_t row, char separator)
@@ -59,7 +15,8 @@ static void add_row(Spool *spool, const Array *array, int64_t row, char separato
     for (int64_t at = 0; at < array->strides[0]; at += sample_bytes(array->sample)) {
         if (at)
             spool_add(spool, &separator, 1);
-        add_sample(spool, array->data + (row * array->strides[0]) + at, array->sample);
+        char text[SAMPLE_TEXT_BYTES];
+        spool_add(spool, text, sample_text(text, array->sample, array->data + (row * array->strides[0]) + at));
     }
 }
 
@@ -85,12 +42,12 @@ diderot_status mesh_write_obj(const Mesh *mesh, FILE *file)
     for (int64_t cell = 0; cell < mesh_count(mesh, mesh->cells ? DIDEROT_PER_CELL : DIDEROT_PER_POINT); cell++) {
         add_text(&spool, corners == 1 ? "p" : corners == 2 ? "l" : "f");
         for (int64_t at = cell * corners; at < (cell + 1) * corners; at++) {
-            const uint64_t number = 1 + (uint64_t)(mesh->cells ? ((const int32_t *)mesh->cells->data)[at] : at);
+            const int64_t number = 1 + (mesh->cells ? ((const int32_t *)mesh->cells->data)[at] : at);
             add_text(&spool, " ");
-            add_decimal(&spool, false, number, 0);
+            add_whole(&spool, number);
             if (mesh->normals && corners > 2) {
                 add_text(&spool, "//");
-                add_decimal(&spool, false, number, 0);
+                add_whole(&spool, number);
             }
         }
         add_text(&spool, "\n");
@@ -114,7 +71,7 @@ static void add_headings(Spool *spool, const MeshData *data)
             spool_add(spool, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
         if (width > 1) {
             add_text(spool, "_");
-            add_decimal(spool, false, (uint64_t)component, 0);
+            add_whole(spool, component);
         }
         add_text(spool, quote);
     }

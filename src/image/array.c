@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
 
 #include "image/layout.h"
+#include "base/memory.h"
 
 enum { DATA_ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
@@ -74,20 +74,12 @@ diderot_status array_wrap(SampleType sample, uint32_t rank, const int64_t *shape
     return DIDEROT_OK;
 }
 
-/* A kernel that overcommits would grant more than this, and kill the process when it is filled. */
-static bool fits_in_memory(size_t bytes)
-{
-    struct sysinfo machine;
-    return sysinfo(&machine) != 0 || bytes / machine.mem_unit <= machine.totalram + machine.totalswap;
-}
-
 /* Probes jump about in a volume, so huge pages save them many misses of the TLB. */
 static void *allocate_samples(size_t bytes)
 {
     bool is_large = bytes >= 2 * (size_t)HUGE_PAGE;
     void *data = NULL;
-    if ((is_large && !fits_in_memory(bytes)) ||
-        posix_memalign(&data, is_large ? HUGE_PAGE : DATA_ALIGNMENT, bytes ? bytes : 1) != 0)
+    if (posix_memalign(&data, is_large ? HUGE_PAGE : DATA_ALIGNMENT, bytes ? bytes : 1) != 0)
         return NULL;
     if (is_large)
         (void)madvise(data, bytes, MADV_HUGEPAGE);
@@ -100,7 +92,7 @@ diderot_status array_allocate_after(Array *array, size_t lead)
 {
     lead = (lead + DATA_ALIGNMENT - 1) / DATA_ALIGNMENT * DATA_ALIGNMENT;
     size_t bytes = (size_t)array_sample_count(array) * sample_bytes(array->sample);
-    array->owner = allocate_samples(lead + bytes);
+    array->owner = memory_check((double)bytes, "an array") ? NULL : allocate_samples(lead + bytes);
     array->data = array->owner ? (char *)array->owner + lead : NULL;
     array->release = free;
     return array->data ? DIDEROT_OK : fail(DIDEROT_ERR_MEMORY, "out of memory for an array of %zu bytes", bytes);

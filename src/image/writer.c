@@ -9,6 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "image/c_locale.h"
+
 static diderot_status fail_to_write(void) { return fail(DIDEROT_ERR_FILE, "cannot write: %s", strerror(errno)); }
 
 /* With its slash. */
@@ -198,4 +200,38 @@ diderot_status writer_end(Writer *writer, diderot_status status)
         pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
     }
     return status;
+}
+
+diderot_status writer_save(const char *path, FileFiller *fill, void *context)
+{
+    locale_t host = (locale_t)0;
+    diderot_status status = c_locale_enter(&host);
+    if (status)
+        return status;
+    Writer writer;
+    FILE *file = NULL;
+    writer_begin(&writer);
+    status = writer_open(&writer, path, &file);
+    if (!status)
+        status = fill(file, context);
+    status = writer_end(&writer, status ? status : writer_flush(file));
+    c_locale_leave(host);
+    return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
+}
+
+typedef struct {
+    const void *bytes;
+    size_t count;
+} Bytes;
+
+static diderot_status fill_with_bytes(FILE *file, void *context)
+{
+    const Bytes *contents = context;
+    writer_write(file, contents->bytes, contents->count);
+    return DIDEROT_OK;
+}
+
+diderot_status writer_save_bytes(const char *path, const void *bytes, size_t count)
+{
+    return writer_save(path, fill_with_bytes, &(Bytes){bytes, count});
 }

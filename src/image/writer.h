@@ -34,5 +34,10 @@ void writer_write_samples(FILE *file, const Layout *layout, SampleType sample);
 void writer_printf(FILE *file, const char *format, ...) PRINTF_LIKE(2, 3);
 diderot_status writer_flush(FILE *file);
 
+/* All of the above for a single file, in the C locale. These two do name the file in their messages. */
+typedef diderot_status FileFiller(FILE *file, void *context);
+diderot_status writer_save(const char *path, FileFiller *fill, void *context);
+diderot_status writer_save_bytes(const char *path, const void *bytes, size_t count);
+
 /* Fails if writer_open would, as far as can be told without writing. */
 diderot_status writer_check(const char *path);

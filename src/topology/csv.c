@@ -1,36 +1,25 @@
 /* One table: a row for each extremum, and then a row for each arc, which describes its saddle. */
-#include "image/layout.h"
+#include "base/samples.h"
 #include "image/writer.h"
 #include "topology/files.h"
 
-enum { PIECE = 1 << 12, FIELD_BYTES = 32 };
+enum { PIECE = 1 << 12, FIELD_BYTES = SAMPLE_TEXT_BYTES + 1 };
 
 typedef struct {
     char bytes[((2 * GRID_MAX_DIM) + 4) * FIELD_BYTES];
     size_t length;
 } Row;
 
-/* Most fields are whole numbers, and printf would take most of the time. */
-static void add_whole(Row *row, bool is_negative, uint64_t size)
+static void add_whole(Row *row, int64_t value)
 {
-    char text[FIELD_BYTES], *start = text + sizeof text;
-    do
-        *--start = (char)('0' + (size % 10));
-    while (size /= 10);
-    if (is_negative)
-        *--start = '-';
-    *--start = ',';
-    memcpy(row->bytes + row->length, start, (size_t)(text + sizeof text - start));
-    row->length += (size_t)(text + sizeof text - start);
+    row->bytes[row->length++] = ',';
+    row->length += whole_text(row->bytes + row->length, value);
 }
 
-static void add_real(Row *row, double value, int digits)
+static void add_sample(Row *row, SampleType sample, const void *at)
 {
-    const double size = value < 0 ? -value : value;
-    if (size < 0x1p53 && size == (double)(uint64_t)size)
-        add_whole(row, value < 0, (uint64_t)size);
-    else
-        row->length += (size_t)snprintf(row->bytes + row->length, FIELD_BYTES, ",%.*g", digits, value);
+    row->bytes[row->length++] = ',';
+    row->length += sample_text(row->bytes + row->length, sample, at);
 }
 
 static void add_node(Row *row, const Grid *grid, int64_t number, int64_t point, const char *sample)
@@ -39,25 +28,19 @@ static void add_node(Row *row, const Grid *grid, int64_t number, int64_t point, 
     double position[GRID_MAX_DIM];
     grid_indices(grid, point, indices);
     grid_position(grid, indices, position);
-    add_whole(row, false, (uint64_t)number);
+    add_whole(row, number);
     for (uint32_t axis = 0; axis < grid->dim; axis++)
-        add_whole(row, false, (uint64_t)indices[axis]);
+        add_whole(row, indices[axis]);
     for (uint32_t axis = 0; axis < grid->affine.dim; axis++)
-        add_real(row, position[axis], 15);
-    const double value = sample_load(grid->sample, sample);
-    if (grid->sample == SAMPLE_I64 || grid->sample == SAMPLE_U64) {
-        const uint64_t bits = (uint64_t)load_signed(sample, 0, sizeof bits);
-        add_whole(row, value < 0, value < 0 ? -bits : bits);
-    } else {
-        add_real(row, value, grid->sample == SAMPLE_F32 ? 9 : 17);
-    }
+        add_sample(row, SAMPLE_F64, &position[axis]);
+    add_sample(row, grid->sample, sample);
 }
 
 /* Leaves the row as it was. */
 static void write_row(FILE *file, Row *row, int64_t extremum)
 {
     const size_t length = row->length;
-    add_whole(row, false, (uint64_t)extremum);
+    add_whole(row, extremum);
     row->bytes[row->length++] = '\n';
     writer_write(file, row->bytes, row->length);
     row->length = length;
@@ -101,8 +84,9 @@ static diderot_status write_piece(Tables *tables, bool of_saddles, int64_t first
     return DIDEROT_OK;
 }
 
-diderot_status tables_write_csv(Tables *tables, FILE *file)
+diderot_status tables_write_csv(FILE *file, void *context)
 {
+    Tables *tables = context;
     writer_printf(file, "kind,number");
     for (uint32_t axis = 0; axis < tables->grid.dim; axis++)
         writer_printf(file, ",%c", "ijklmn"[axis]);

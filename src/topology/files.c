@@ -6,7 +6,6 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "image/c_locale.h"
 #include "image/layout.h"
 #include "image/reader.h"
 #include "image/space.h"
@@ -28,8 +27,9 @@ typedef struct {
 
 _Static_assert(sizeof(FileHeader) == 304 && MAX_DIM == 4 && !HOST_IS_BIG_ENDIAN, "the header is written as it lies");
 
-diderot_status tables_write_binary(Tables *tables, FILE *file)
+static diderot_status write_binary(FILE *file, void *context)
 {
+    Tables *tables = context;
     const Grid *grid = &tables->grid;
     const KeyCode code = key_code(grid);
     FileHeader header = {.version = VERSION,
@@ -74,19 +74,7 @@ bool tables_can_save(const char *path)
 
 diderot_status tables_save(Tables *tables, const char *path)
 {
-    locale_t host = (locale_t)0;
-    diderot_status status = c_locale_enter(&host);
-    if (status)
-        return status;
-    Writer writer;
-    FILE *file = NULL;
-    writer_begin(&writer);
-    status = writer_open(&writer, path, &file);
-    if (!status)
-        status = (has_extension(path, ".extrema") ? tables_write_binary : tables_write_csv)(tables, file);
-    status = writer_end(&writer, status ? status : writer_flush(file));
-    c_locale_leave(host);
-    return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
+    return writer_save(path, has_extension(path, ".extrema") ? write_binary : tables_write_csv, tables);
 }
 
 /* ---- Reading ---- */

@@ -16,5 +16,5 @@ bool graph_is_in_file(const char *path);
 diderot_status graph_load(const char *path, Graph **graph);
 
 /* In the C locale. Failures to write wait for writer_flush. */
-diderot_status tables_write_binary(Tables *tables, FILE *file);
-diderot_status tables_write_csv(Tables *tables, FILE *file);
+/* `context` is the tables. */
+diderot_status tables_write_csv(FILE *file, void *context);

@@ -17,15 +17,13 @@ from ._library import STATUS, Functions, Handle, encode
 from ._mesh import Mesh, new_handle
 from ._mesh_exchange import from_meshio, load_mesh
 from ._options import Options, c_options
+from ._source import check_like, grid_source, new_source
 
 _c = Functions(
-    source_from_image=(STATUS, c_void_p, c_void_p),
-    source_from_field=(STATUS, c_void_p, c_void_p, c_void_p),
     source_from_mesh=(STATUS, c_void_p, c_void_p, c_void_p),
     source_set_coordinates=(STATUS, c_void_p, c_void_p),
     source_carry_array=(STATUS, c_void_p, c_char_p, c_void_p),
     source_carry_field=(STATUS, c_void_p, c_char_p, c_void_p),
-    source_free=(None, c_void_p),
     contour=(STATUS, c_void_p, c_size_t, c_void_p, c_void_p, c_void_p, c_void_p),
     cut=(STATUS, c_void_p, c_size_t, c_void_p, c_void_p, c_void_p, c_void_p),
     threshold=(STATUS, c_void_p, c_double, c_double, c_void_p, c_void_p, c_void_p),
@@ -68,18 +66,15 @@ def _point_values(mesh: Mesh, values: Any, is_needed: bool = True) -> NDArray[An
 def _source(
     data: Any, values: Any, like: Any, coordinates: Any, carry: Mapping[str, Any] | None, needs_values: bool = True
 ) -> Handle:
-    data, source = _resolved(data), Handle(_c.source_free)
-    if like is not None and not isinstance(data, Field):
-        raise ArgumentError("`like` is the grid on which to sample a field; make one with diderot.field")
-    if values is not None and not isinstance(data, Mesh):
-        raise ArgumentError("`values` is only for a mesh")
-    if isinstance(data, Field):
-        _c.source_from_field(data._handle, None if like is None else as_image(like)._handle, source.out)
-    elif isinstance(data, Mesh):
-        numbers = _point_values(data, values, needs_values)
+    data = _resolved(data)
+    if isinstance(data, Mesh):
+        check_like(data, like)
+        source, numbers = new_source(), _point_values(data, values, needs_values)
         _c.source_from_mesh(data._handle, None if numbers is None else Array.wrap(numbers), source.out)
+    elif values is not None:
+        raise ArgumentError("`values` is only for a mesh")
     else:
-        _c.source_from_image(data._handle, source.out)
+        source = grid_source(data, like)
     if coordinates is not None:
         _c.source_set_coordinates(source, as_image(coordinates)._handle)
     for name, carried in (carry or {}).items():

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 from ._arrays import Array
 from ._errors import ArgumentError
-from ._field import Field
-from ._image import as_image
-from ._library import STATUS, Functions, Handle
+from ._library import STATUS, Functions
 from ._options import Options, c_options
+from ._source import grid_source
 
 _c = Functions(
-    statistics=(STATUS, c_void_p, c_void_p, c_void_p, c_void_p),
-    histogram=(STATUS, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p, c_void_p),
+    statistics=(STATUS, c_void_p, c_void_p, c_void_p),
+    histogram=(STATUS, c_void_p, c_int64, c_void_p, c_void_p, c_void_p, c_void_p),
 )
 
 
@@ -36,19 +35,10 @@ class _Summary(Structure):
     _fields_ = tuple((name, c_int64 if kind is int else c_double) for name, kind in Statistics.__annotations__.items())
 
 
-def array_or_field(data: Any, like: Any = None) -> tuple[Array | None, Handle | None]:
-    """The two arguments with which a C function takes samples, or a field and its grid."""
-    if isinstance(data, Field):
-        return None if like is None else as_image(like)._handle, data._handle
-    if like is not None:
-        raise ArgumentError("`like` is the grid on which to sample a field; make one with diderot.field")
-    return as_image(data)._handle, None
-
-
 def statistics(data: Any, *, like: Any = None, options: Options | None = None) -> Statistics:
     """Sums up all the samples of an image, an array or a file; or a Field on its image's grid, or that of `like`."""
     summary = _Summary()
-    _c.statistics(*array_or_field(data, like), c_options(options), byref(summary))
+    _c.statistics(grid_source(data, like), c_options(options), byref(summary))
     return Statistics(*(getattr(summary, name) for name in Statistics.__annotations__))
 
 
@@ -64,5 +54,5 @@ def histogram(
     if range is not None and np.shape(range) != (2,):
         raise ArgumentError(f"`range` is a low and a high value, found {range!r}")
     bounds, counts, edges = None if range is None else (c_double * 2)(*range), Array(), Array()
-    _c.histogram(*array_or_field(data, like), bins, bounds, c_options(options), counts.out, edges.out)
+    _c.histogram(grid_source(data, like), bins, bounds, c_options(options), counts.out, edges.out)
     return counts.numpy(), edges.numpy()

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array
-from ._errors import ArgumentError, StateError
-from ._field import Field
+from ._errors import StateError
 from ._files import load
-from ._image import Image, as_handle
+from ._image import Image
 from ._library import STATUS, Functions, Handle, encode
 from ._mesh import Mesh, new_handle
 from ._options import Options, c_options
 from ._outputs import Sequences
+from ._source import grid_source
 
 Threshold = float | str | None
 Path = str | os.PathLike[str]
@@ -36,8 +36,8 @@ class _Info(Structure):
 
 
 _c = Functions(
-    extremum_graph=(STATUS, c_void_p, c_void_p, c_void_p, c_void_p, c_void_p),
-    extremum_graph_to_file=(STATUS, c_void_p, c_void_p, c_void_p, c_void_p, c_char_p, c_void_p),
+    extremum_graph=(STATUS, c_void_p, c_void_p, c_void_p, c_void_p),
+    stream_extremum_graph=(STATUS, c_void_p, c_void_p, c_void_p, c_char_p, c_void_p),
     graph_simplify=(STATUS, c_void_p, c_void_p, c_void_p, c_void_p),
     graph_array=(STATUS, c_void_p, c_int, c_void_p, c_void_p),
     graph_describe=(POINTER(_Info), c_void_p),
@@ -137,20 +137,16 @@ class ExtremumGraph:
         return f"<diderot.ExtremumGraph on {self.shape}: {extrema}, {info.saddles} saddles, {info.arcs} arcs>"
 
 
-def _source(image: Any, like: Any, kind: str, memory: int | str | None) -> tuple[Any, Any, dict[str, Any]]:
-    """The image, the field and the settings for a C function."""
+def _request(data: Any, like: Any, kind: str, memory: int | str | None) -> tuple[Handle, dict[str, Any]]:
+    """The source and the settings for a C function."""
     settings: dict[str, Any] = {"kind": kind, "memory": memory}
-    if isinstance(image, Field):
-        return None if like is None else as_handle(like), image._handle, settings
-    if like is not None:
-        raise ArgumentError("`like` gives the grid for a field, but an image has its own")
-    if memory is not None and isinstance(image, (str, os.PathLike)):
-        image, settings["release-pages"] = load(image, mmap=True), True
-    return as_handle(image), None, settings
+    if memory is not None and isinstance(data, (str, os.PathLike)):
+        data, settings["release-pages"] = load(data, mmap=True), True
+    return grid_source(data, like), settings
 
 
 def extremum_graph(
-    image: Any,
+    data: Any,
     kind: str = "max",
     persistence: Threshold = None,
     *,
@@ -163,13 +159,13 @@ def extremum_graph(
 ) -> ExtremumGraph:
     """The graph of the maxima, or with `kind="min"` the minima, of an array, image or file with up to 6 axes.
 
-    `image` may also be a field, which is sampled a slab at a time on the grid of its first image or of `like`.
+    `data` may also be a field, which is sampled a slab at a time on the grid of its first image or of `like`.
     `persistence`, `saturated` or `bundle` simplify the graph, as `ExtremumGraph.simplify` does. `paths` keeps a byte
     for each point, which `graph.paths` and `graph.segmentation` need. `memory`, such as "500M", is a budget for slabs.
     """
-    array, field, settings = _source(image, like, kind, memory)
+    source, settings = _request(data, like, kind, memory)
     handle = Handle(_c.graph_free)
-    _c.extremum_graph(array, field, c_options({**settings, "paths": bool(paths)}), c_options(options), handle.out)
+    _c.extremum_graph(source, c_options({**settings, "paths": bool(paths)}), c_options(options), handle.out)
     graph = ExtremumGraph(handle, options)
     if bundle or persistence is not None or saturated is not None:
         return graph.simplify(persistence, saturated=saturated)
@@ -183,7 +179,7 @@ class GraphCounts(NamedTuple):
 
 
 def stream_extremum_graph(
-    image: Any,
+    data: Any,
     path: Path,
     kind: str = "max",
     *,
@@ -192,9 +188,9 @@ def stream_extremum_graph(
     options: Options | None = None,
 ) -> GraphCounts:
     """Writes the graph to an .extrema or .csv file without holding it. A raw file is read slab by slab."""
-    array, field, settings = _source(image, like, kind, memory)
+    source, settings = _request(data, like, kind, memory)
     counts = np.zeros(3, np.int64)
-    _c.extremum_graph_to_file(array, field, c_options(settings), c_options(options), encode(path), counts.ctypes)
+    _c.stream_extremum_graph(source, c_options(settings), c_options(options), encode(path), counts.ctypes)
     return GraphCounts(*counts.tolist())
 
 

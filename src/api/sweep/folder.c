@@ -31,16 +31,7 @@ diderot_status folder_write(const Path *path, const Text *contents)
 {
     if (contents->failed)
         return fail_out_of_memory();
-    Writer writer;
-    FILE *file = NULL;
-    writer_begin(&writer);
-    diderot_status status = writer_open(&writer, path->text, &file);
-    if (!status) {
-        writer_write(file, text_string(contents), contents->length);
-        status = writer_flush(file);
-    }
-    status = writer_end(&writer, status);
-    return status ? fail(status, "%s: %s", path->text, error_message()) : DIDEROT_OK;
+    return writer_save_bytes(path->text, text_string(contents), contents->length);
 }
 
 bool folder_read(const Path *path, Text *contents)

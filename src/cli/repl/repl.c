@@ -110,12 +110,8 @@ static void session_free(Session *s)
 
 ExitStatus repl_command(CommandLine *line)
 {
-    const char **paths = (const char **)calloc(line->word_count + 1, sizeof *paths);
-    if (!paths)
-        return report_error("out of memory");
-    ExitStatus status = EXIT_OK;
-    for (size_t count = 0; !status && *line->words; count++)
-        status = command_next_operand(line, &paths[count]);
+    const char **paths = NULL;
+    ExitStatus status = command_all_operands(line, &paths);
     if (!status && !line->wants_help) {
         /* Answers and errors keep their order where both go to one pipe. */
         setvbuf(stdout, NULL, _IOLBF, 0);
