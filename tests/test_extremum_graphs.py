@@ -301,7 +301,7 @@ def test_bad_input():
         (fine, {"persistence": -1}, "from 0 up"),
         (fine, {"persistence": math.nan}, "from 0 up"),
         (fine, {"memory": "lots"}, "such as 500M"),
-        (fine, {"like": fine}, "grid for a field"),
+        (fine, {"like": fine}, "grid on which to sample a field"),
         (fine * [1, math.inf, 2], {"persistence": "5%"}, "range, which is infinite"),
         (np.broadcast_to(np.uint8(0), (2**16, 2**16, 2)), {}, "at most 1073741824 fit in a slab"),
         (np.broadcast_to(np.uint8(0), (2**10, 2**10, 2**28)), {"paths": True}, "needs .* of memory"),

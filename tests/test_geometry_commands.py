@@ -40,7 +40,9 @@ def test_contour_of_an_image(diderot, ball):
 def test_each_format(diderot, ball, extension):
     count = len(crossings(RADII**2, 9))
     output = [] if extension == "ply" else ["--output", f"contour.{extension}"]
-    assert f"{count} points, {2 * count - 4} triangles" in diderot.command("contour", "--level", 9, ball, *output).stderr
+    assert (
+        f"{count} points, {2 * count - 4} triangles" in diderot.command("contour", "--level", 9, ball, *output).stderr
+    )
     assert (diderot.folder / f"contour.{extension}").stat().st_size > 24 * count
 
 

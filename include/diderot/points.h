@@ -66,9 +66,8 @@ DIDEROT_API diderot_status diderot_glyph_transforms(diderot_array *points, dider
 
 /** Picks places for glyphs: every `step`-th point along each axis of an image's or a field's grid, with the values
  *  there. Values that are zero or not finite are left out. A `step` of 0 picks a few thousand points. */
-DIDEROT_API diderot_status diderot_glyph_sites(const diderot_source *source, int64_t step,
-                                               const char *const *options, diderot_array **points,
-                                               diderot_array **values);
+DIDEROT_API diderot_status diderot_glyph_sites(const diderot_source *source, int64_t step, const char *const *options,
+                                               diderot_array **points, diderot_array **values);
 
 #ifdef __cplusplus
 }

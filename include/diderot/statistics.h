@@ -25,9 +25,8 @@ DIDEROT_API diderot_status diderot_statistics(const diderot_source *source, cons
 /** Counts the values in `bins` equal bins from `range[0]` to `range[1]`. A NULL `range` spans the finite values. A bin
  *  includes its lower edge, and the last its upper edge too. `counts` is DIDEROT_INT64. Unless `edges` is NULL it gets
  *  the `bins + 1` edges. */
-DIDEROT_API diderot_status diderot_histogram(const diderot_source *source, int64_t bins,
-                                             const double *range, const char *const *options, diderot_array **counts,
-                                             diderot_array **edges);
+DIDEROT_API diderot_status diderot_histogram(const diderot_source *source, int64_t bins, const double *range,
+                                             const char *const *options, diderot_array **counts, diderot_array **edges);
 
 #ifdef __cplusplus
 }

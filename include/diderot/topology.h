@@ -24,16 +24,15 @@ typedef struct diderot_graph diderot_graph;
  *  - "memory=BYTES", with an optional K, M, G or T: a budget for the slabs. The graph itself comes on top;
  *  - "release-pages": with a budget, give back the pages of an image that was loaded with the option `mmap` once they
  *    are read. Edits to its samples are lost. */
-DIDEROT_API diderot_status diderot_extremum_graph(const diderot_source *source,
-                                                  const char *const *settings, const char *const *options,
-                                                  diderot_graph **graph);
+DIDEROT_API diderot_status diderot_extremum_graph(const diderot_source *source, const char *const *settings,
+                                                  const char *const *options, diderot_graph **graph);
 
 /** The same, but never holds the graph in memory, and writes what diderot_graph_save() would to an .extrema or .csv
  *  file. Scratch files of about the same size lie beside it meanwhile. Unless `counts` is NULL, it gets the numbers of
  *  extrema, saddles and arcs. */
-DIDEROT_API diderot_status diderot_stream_extremum_graph(const diderot_source *source,
-                                                          const char *const *settings, const char *const *options,
-                                                          const char *path, int64_t counts[3]);
+DIDEROT_API diderot_status diderot_stream_extremum_graph(const diderot_source *source, const char *const *settings,
+                                                         const char *const *options, const char *path,
+                                                         int64_t counts[3]);
 
 /** Makes a smaller graph, which has for each two extrema only the highest saddle that joins them. The settings are:
  *  - "persistence=T": first merge each extremum whose persistence is T or less into its neighbour, which takes over its

@@ -123,7 +123,8 @@ static diderot_status sample_field(Operation *operation, bool wants_gradient)
     operation->value = (FieldProbe){field, operation->call.options};
     source->probe = (Probe){probe_field, &operation->value};
     source->sampler = &operation->sampler.sampler;
-    const diderot_status status = field_sampler(field, operation->given->grid, operation->call.options, &operation->sampler);
+    const diderot_status status =
+        field_sampler(field, operation->given->grid, operation->call.options, &operation->sampler);
     if (status || !wants_gradient)
         return status;
     operation->gradient.options = operation->call.options;

@@ -184,8 +184,8 @@ static diderot_status sample_sites(const diderot_source *source, int64_t step, c
     if (!status)
         status = lattice_points(&lattice, points);
     if (!status)
-        status =
-            field ? diderot_field_probe(field, *points, call.options, values) : lattice_values(&lattice, turned, values);
+        status = field ? diderot_field_probe(field, *points, call.options, values)
+                       : lattice_values(&lattice, turned, values);
     if (!status)
         drop_empty_sites(*points, *values);
     array_release(turned);

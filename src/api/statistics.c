@@ -14,7 +14,8 @@ typedef struct {
 static diderot_status begin(const diderot_source *source, const char *const *options, Reading *reading)
 {
     const diderot_status status = source_call_begin(source, options, &reading->call);
-    reading->values = (Values){source->values, source->field ? &reading->sampler.sampler : NULL, reading->call.chosen.threads};
+    reading->values =
+        (Values){source->values, source->field ? &reading->sampler.sampler : NULL, reading->call.chosen.threads};
     if (status || source->values)
         return status;
     return source->field ? field_sampler(source->field, source->grid, reading->call.options, &reading->sampler)

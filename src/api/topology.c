@@ -85,7 +85,8 @@ static diderot_status read_request(const diderot_source *source, const char *con
         status = source_call_begin(source, options, &request->call);
     if (status)
         return status;
-    request->plan = (SweepPlan){.threads = request->call.chosen.threads, .is_portable = request->call.chosen.is_portable};
+    request->plan =
+        (SweepPlan){.threads = request->call.chosen.threads, .is_portable = request->call.chosen.is_portable};
     bool releases_pages = false;
     if (strcmp(texts[KIND], "max") != 0 && strcmp(texts[KIND], "min") != 0)
         return fail_setting(names[KIND], "max or min", texts[KIND]);
@@ -176,7 +177,8 @@ diderot_status diderot_internal_classify(diderot_array *image, const char *const
                                          uint8_t *parts)
 {
     Request request;
-    diderot_status status = read_request(&(diderot_source){.values = image, .grid = image}, settings, options, &request);
+    diderot_status status =
+        read_request(&(diderot_source){.values = image, .grid = image}, settings, options, &request);
     if (!status)
         status = sweep_classify(&request.source, &request.plan, parts);
     source_call_end(&request.call);

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "api/internal.h"
+#include "base/samples.h"
 #include "cli/operator.h"
 #include "cli/table_output.h"
-#include "base/samples.h"
 
 static const OperatorFlag flags[] = {
     {"--output", "FILE", "the graph, as .extrema, .csv, .vtp, .ply or .obj; may be repeated", "-o"},
@@ -114,7 +114,8 @@ static void print_sample(FILE *out, const char *before, const diderot_array *val
 {
     char text[SAMPLE_TEXT_BYTES];
     const SampleType sample = (SampleType)diderot_array_sample_type(values);
-    const size_t length = sample_text(text, sample, (const char *)diderot_array_data(values) + (n * sample_bytes(sample)));
+    const size_t length =
+        sample_text(text, sample, (const char *)diderot_array_data(values) + (n * sample_bytes(sample)));
     fprintf(out, "%s%.*s", before, (int)length, text);
 }
 
@@ -143,8 +144,10 @@ static void print_pairs(FILE *out, const void *data)
         print_sample(out, "\n", tables[DIDEROT_GRAPH_PERSISTENCE], pair[0]);
         for (int side = 0; side < 2; side++) {
             for (int64_t axis = 0; axis < dim; axis++)
-                print_sample(out, ",", tables[side ? DIDEROT_GRAPH_SADDLES : DIDEROT_GRAPH_EXTREMA], (pair[side] * dim) + axis);
-            print_sample(out, ",", tables[side ? DIDEROT_GRAPH_SADDLE_VALUES : DIDEROT_GRAPH_EXTREMUM_VALUES], pair[side]);
+                print_sample(out, ",", tables[side ? DIDEROT_GRAPH_SADDLES : DIDEROT_GRAPH_EXTREMA],
+                             (pair[side] * dim) + axis);
+            print_sample(out, ",", tables[side ? DIDEROT_GRAPH_SADDLE_VALUES : DIDEROT_GRAPH_EXTREMUM_VALUES],
+                         pair[side]);
         }
     }
     fputc('\n', out);
@@ -246,8 +249,8 @@ static ExitStatus find_graph(const OperatorLine *given, diderot_graph **graph)
                        given->path);
     if (!status && stream) {
         int64_t counts[3];
-        status = report_status(
-            diderot_stream_extremum_graph(input.source, settings.list, given->options, stream, counts));
+        status =
+            report_status(diderot_stream_extremum_graph(input.source, settings.list, given->options, stream, counts));
         if (!status)
             show_counts(stderr, kind && strcmp(kind, "min") == 0, counts);
     } else if (!status) {

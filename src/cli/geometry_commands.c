@@ -288,8 +288,8 @@ static ExitStatus make_threshold(Job *job)
     if (!status)
         status = load_source(job);
     if (!status)
-        status = report_status(
-            diderot_threshold(job->input.source, low, high, job->given.options, &job->mesh, cells_path ? &cells : NULL));
+        status = report_status(diderot_threshold(job->input.source, low, high, job->given.options, &job->mesh,
+                                                 cells_path ? &cells : NULL));
     if (!status && cells)
         status = report_status(diderot_array_save(cells, cells_path));
     diderot_array_free(cells);

@@ -31,8 +31,8 @@ static ExitStatus count_values(const OperatorLine *given, OperatorInput *input)
     if (!status)
         status = operator_load_source(given, input);
     if (!status)
-        status = report_status(diderot_histogram(input->source, bins, has_range ? range : NULL,
-                                                 given->options, &histogram.counts, &histogram.edges));
+        status = report_status(diderot_histogram(input->source, bins, has_range ? range : NULL, given->options,
+                                                 &histogram.counts, &histogram.edges));
     if (!status)
         status = write_table(operator_text(given, "--output"), print_histogram, &histogram);
     diderot_array_free(histogram.counts);
@@ -73,9 +73,12 @@ static ExitStatus summarize(const OperatorLine *given, OperatorInput *input)
 ExitStatus statistics_command(CommandLine *line)
 {
     static const OperatorFlag flags[] = {LIKE_FLAG};
-    static const OperatorSyntax syntax = {"statistics", "FILE",
+    static const OperatorSyntax syntax = {"statistics",
+                                          "FILE",
                                           "Sums up the finite samples of a file, or a field's values on its grid.\n\n"
                                           "  diderot statistics flow.nrrd --field '∇•F'",
-                                          flags, sizeof flags / sizeof *flags, true};
+                                          flags,
+                                          sizeof flags / sizeof *flags,
+                                          true};
     return operator_perform(line, &syntax, summarize);
 }

@@ -145,7 +145,8 @@ static ExitStatus choose_sites(const OperatorLine *given, OperatorInput *input, 
         return status;
     if (!*points) {
         status = operator_source(given, input, input->array, input->field);
-        return status ? status : report_status(diderot_glyph_sites(input->source, step, given->options, points, values));
+        return status ? status
+                      : report_status(diderot_glyph_sites(input->source, step, given->options, points, values));
     }
     if (!input->field && diderot_array_affine(input->array, NULL) < 2) {
         *values = diderot_array_retain(input->array);

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "image/layout.h"
 #include "base/memory.h"
+#include "image/layout.h"
 
 enum { DATA_ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 

@@ -32,7 +32,13 @@ def _sites(data: Any, at: Any, step: int | None, like: Any, options: Options | N
 
 
 def glyphs(
-    data: Any, at: Any = None, *, step: int | None = None, scale: float | None = None, like: Any = None, options: Options | None = None,
+    data: Any,
+    at: Any = None,
+    *,
+    step: int | None = None,
+    scale: float | None = None,
+    like: Any = None,
+    options: Options | None = None,
 ) -> Mesh:
     """A mesh of arrows for vectors, ellipsoids for tensors or balls for reals.
 
@@ -46,7 +52,13 @@ def glyphs(
 
 
 def glyph_transforms(
-    data: Any, at: Any = None, *, step: int | None = None, scale: float | None = None, like: Any = None, options: Options | None = None,
+    data: Any,
+    at: Any = None,
+    *,
+    step: int | None = None,
+    scale: float | None = None,
+    like: Any = None,
+    options: Options | None = None,
 ) -> NDArray[Any]:
     """The (n, 4, 4) matrices that take the unit ball, or an arrow from 0 to (0, 0, 1), to the glyphs of `glyphs`."""
     transforms = Array()
