@@ -58,7 +58,7 @@ def case_parameter(source):
     return pytest.param(source, id=name, marks=marks)
 
 
-@pytest.mark.parametrize("source", map(case_parameter, sorted(SUITE.glob("*/*.diderot"))))
+@pytest.mark.parametrize("source", [case_parameter(source) for source in sorted(SUITE.glob("*/*.diderot"))])
 def test_conformance(device, source):
     case = Case(source)
     case.verify(case.run(device, []))
@@ -148,7 +148,7 @@ def test_a_failed_allocation_is_a_clean_error(device, faults, stride):
         if result.returncode == 0:
             break
         assert result.returncode == 1
-        assert re.fullmatch(r"diderot: the device '.*' is out of memory for [a-z' ]+: \d+ bytes .*\n", result.stderr)
+        assert re.fullmatch(r"diderot: error: the device '.*' is out of memory for [a-z' ]+: \d+ bytes .*\n", result.stderr)
         assert not list(device.folder.glob("*.nrrd"))
     assert 12 < number < 190
 
@@ -205,7 +205,7 @@ def test_what_a_device_lacks_is_named(device, faults):
     assert "no doubles" in device.run(PROBE, "-picture", doubles, status=1).stderr
     assert "cannot hold the image 'picture': 6400 bytes" in device.run(PROBE, "-picture", floats, status=1).stderr
     assert (
-        "no device opencl:99" in device.run(PROBE, "-picture", floats, options=["--device=opencl:99"], status=1).stderr
+        "no device opencl:99" in device.run(PROBE, "-picture", floats, options=["--device=opencl:99"], status=2).stderr
     )
 
 

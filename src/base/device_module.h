@@ -121,7 +121,7 @@ typedef struct {
 /* ---- The arguments of tools. Each has the buffers FROM, TO and EXTRA, and its first value counts its items. ---- */
 
 enum { TOOL_FROM, TOOL_TO, TOOL_EXTRA, TOOL_COUNTERS, TOOL_BUFFERS };
-enum { TOOL_ITEMS, TOOL_VALUES = 10 };
+enum { TOOL_ITEMS = 0, TOOL_VALUES = 10 };
 
 typedef struct {
     int32_t keys[3]; /* the bits of floats, which sort along a Z curve; or one small int and zeros */

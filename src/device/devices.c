@@ -117,13 +117,13 @@ static Device *best_device(void)
 diderot_status device_open(int32_t number, Device **device)
 {
     if (!device_count())
-        return fail(DIDEROT_ERR_ARGUMENT, "there is no OpenCL device: %s", absence);
+        return fail(DIDEROT_ERR_RUN, "there is no OpenCL device: %s", absence);
     Device *chosen = number == ANY_DEVICE ? best_device() : device_at((uint32_t)number);
     if (!chosen)
         return fail(DIDEROT_ERR_ARGUMENT, "there is no device opencl:%d; the last that 'diderot devices' lists is %u",
                     number, count - 1);
     if (chosen->info.target.code == DEVICE_CODE_NONE)
-        return fail(DIDEROT_ERR_ARGUMENT, "the device '%s' takes neither 64-bit SPIR-V nor PTX from its driver, %s %s",
+        return fail(DIDEROT_ERR_RUN, "the device '%s' takes neither 64-bit SPIR-V nor PTX from its driver, %s %s",
                     chosen->info.name, chosen->info.platform, chosen->info.driver);
     const diderot_status status = opencl_check_process();
     if (status)

@@ -145,7 +145,7 @@ static diderot_status check_module(const Build *b)
             const bool uses_doubles =
                 holds_doubles(at) || (LLVMIsAStoreInst(at) && holds_doubles(LLVMGetOperand(at, 0)));
             if (uses_doubles && !b->target->has_doubles)
-                return fail(DIDEROT_ERR_ARGUMENT,
+                return fail(DIDEROT_ERR_COMPILE,
                             "the device has no doubles, which the option 'double' and images of doubles need");
         }
     }
@@ -157,7 +157,7 @@ static diderot_status check_kernel(const ScalarFunction *f)
 {
     list_each (node, f->nodes)
         if (node->op > OP_RESULT && (node->op < OP_WORK_ITEM || node->op > OP_ROW_SUMS))
-            return fail(DIDEROT_ERR_COMPILE, "internal error: a device has no operation '%s'", op_info[node->op].name);
+            return fail(DIDEROT_ERR_COMPILE, "internal error: the kernel '%s' has an operation of the host", f->name);
     return DIDEROT_OK;
 }
 
@@ -187,7 +187,7 @@ static diderot_status generate(ScalarKernel kernel, const DeviceTarget *target, 
     const Format *format = &formats[target->code];
     LLVMTargetRef architecture = NULL;
     if (LLVMGetTargetFromTriple(format->triple, &architecture, NULL))
-        return fail(DIDEROT_ERR_ARGUMENT, "this build cannot generate %s; build it with LLVM 22", format->name);
+        return fail(DIDEROT_ERR_COMPILE, "this build cannot generate %s; build it with LLVM 22", format->name);
     Build b = {kernel, target, .llvm = LLVMContextCreate()};
     b.builder = LLVMCreateBuilderInContext(b.llvm);
     b.machine = LLVMCreateTargetMachine(architecture, format->triple, format->cpu, format->features, format->level,

@@ -61,7 +61,10 @@ static Value load_run(const Run *r, Value row, Value counts)
 }
 
 /* Depth 1 is the outermost sum. On the host that is along the slowest axis, unless rows are short. */
-static uint32_t level_at(const Run *r, uint32_t depth) { return r->c->row_length >= 4 ? r->c->dim - depth : depth; }
+static uint32_t level_at(const Run *r, uint32_t depth)
+{
+    return (r->c->row_length >= 4 ? r->c->dim - depth : depth) % MAX_DIM;
+}
 
 /* The first of the sums that is the same as sum `n` from this depth on. */
 static uint32_t first_alike(const Run *r, uint32_t n, uint32_t depth)

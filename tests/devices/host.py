@@ -54,9 +54,8 @@ assert handlers() == before
 print("step: started again", file=sys.stderr)
 world["steps"] = 2000
 world.start()
-world.on_progress = lambda fraction: world.cancel()
-assert "cancelled" in message_of(world.run)
-world.on_progress = None
+assert "cancelled" in message_of(lambda: world.run(progress=lambda fraction: world.cancel()))
+assert world.active_count
 world.run()
 assert np.array_equal(world.output("total"), 2000 * flow)
 

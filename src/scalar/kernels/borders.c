@@ -146,9 +146,7 @@ Ref copy_convolve(Strand *s, const Node *node)
     if (!is_in_place && site->border == BORDER_NONE)
         note_clamping(s, c, args + CONVOLVE_POSITION);
 
-    Refs operands = {0};
-    for (uint32_t i = 0; i < node->count; i++)
-        list_push(f->arena, operands, args[i]);
+    Refs operands = {arena_copy(f->arena, args, node->count, sizeof(Ref)), node->count, node->count};
     operands.items[ROW_SUMS_ORIGIN] = view_field(s, SCALAR_I64, site->image, offsetof(ImageView, data));
     operands.items[ROW_SUMS_ZERO] = kernel_value(f, SCALAR_I64, VALUE_ZERO);
     operands.items[CONVOLVE_OFFSET] = is_in_place ? args[CONVOLVE_OFFSET] : scalar_int(f, type, 0);

@@ -346,11 +346,11 @@ static bool is_needed(const ScalarProgram *program, uint32_t kind)
 static diderot_status refuse(const Module *module, uint64_t call)
 {
     if (service_kind(call) != SERVICE_EXTERN)
-        return fail(DIDEROT_ERR_ARGUMENT, "%s: strands need the host, so they cannot run on a device",
+        return fail(DIDEROT_ERR_COMPILE, "%s: strands need the host, so they cannot run on a device",
                     module->source.name);
     const Callable *function = &module->callables.items[service_site(call)];
     const Place place = source_place(&module->source, function->span.begin);
-    return fail(DIDEROT_ERR_ARGUMENT, "%s:%u:%u: error: strands on a device cannot call the extern function '%s'",
+    return fail(DIDEROT_ERR_COMPILE, "%s:%u:%u: error: strands on a device cannot call the extern function '%s'",
                 module->source.name, place.line, place.column, function->name);
 }
 

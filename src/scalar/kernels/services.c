@@ -10,6 +10,9 @@ static Ref take_room(Strand *s, Ref counter, Ref amount, Ref floor, Ref end, Ove
     const Ref fits = both(f, at_most(f, floor, start), at_most(f, amount, sub(f, end, start)));
     kernel_when (f, negation(f, fits)) {
         kernel_atomic(f, ATOMIC_OR, BUFFER_COUNTERS, COUNTER(f, overflows), i32(f, overflow));
+        if (overflow == FULL_POOL) /* many large requests could wrap the counter all the way round */
+            kernel_when (f, below(f, end, start))
+                kernel_atomic(f, ATOMIC_ADD, BUFFER_COUNTERS, counter, scalar_unary(f, OP_NEG, amount));
         kernel_put(f, s->has_failed, scalar_bool(f, true));
     }
     return start;
