@@ -57,3 +57,9 @@ def test_ptx_assembles(diderot, source):
         files = [diderot.folder / "kernel.ptx", "-o", diderot.folder / "kernel.cubin"]
         report = tool("ptxas", "-v", "-arch", "sm_90", *files, feed=b"").stderr.decode()
         assert source not in WORKLOADS or " 0 bytes spill stores, 0 bytes spill loads" in report, report
+
+
+def test_a_module_does_not_depend_on_those_before_it(diderot):
+    """The code cache needs that, and LLVM's SPIR-V target keeps labels from one module to the next."""
+    source = SUITE / "beyond/reductions.diderot"
+    assert len({diderot.command("emit", "spirv", source).stdout for _ in range(8)}) == 1

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "llvm-backend/device_emitter.h"
+#include "llvm-backend/spirv_state.h"
 
 typedef struct {
     const char *name, *triple, *cpu, *features;
@@ -194,8 +195,10 @@ static diderot_status generate(ScalarKernel kernel, const DeviceTarget *target, 
                                         LLVMRelocDefault, LLVMCodeModelDefault);
     diderot_status status = build_module(&b);
     char *message = NULL;
+    spirv_state_acquire();
     if (!status && LLVMTargetMachineEmitToMemoryBuffer(b.machine, b.module, type, &message, &b.output))
         status = llvm_failure("generating device code", message);
+    spirv_state_release();
     if (!status)
         text_append(out, LLVMGetBufferStart(b.output), LLVMGetBufferSize(b.output));
     LLVMDisposeMemoryBuffer(b.output);

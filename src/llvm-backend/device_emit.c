@@ -154,7 +154,7 @@ static Value atomic(Emitter *e, const Node *node, Value pointer)
             ? LLVMBuildAtomicCmpXchg(e->builder, pointer, operand(e, node, 2), value, relaxed, relaxed, false)
             : LLVMBuildAtomicRMW(e->builder, operations[kind], pointer, value, relaxed, false);
 #if LLVM_VERSION_MAJOR >= 20
-    LLVMSetAtomicSyncScopeID(result, LLVMGetSyncScopeID(e->llvm, "device", strlen("device")));
+    LLVMSetAtomicSyncScopeID(result, e->device->scope);
 #endif
     return kind == ATOMIC_REPLACE ? LLVMBuildExtractValue(e->builder, result, 0, "") : result;
 }
@@ -227,6 +227,9 @@ void emit_kernel(Emitter *e, const ScalarFunction *f, const DeviceTarget *target
 {
     e->device = arena_new(e->arena, DeviceEmitter);
     *e->device = (DeviceEmitter){target, signature};
+#if LLVM_VERSION_MAJOR >= 20 /* LLVM remembers the number from its first context, so all must give out the same. */
+    e->device->scope = LLVMGetSyncScopeID(e->llvm, "device", strlen("device"));
+#endif
     emit_prepare(e, f, 1, false);
     const uint32_t count = signature.buffer_count + signature.value_count;
     LLVMTypeRef *parameters = arena_array(e->arena, LLVMTypeRef, count);

@@ -11,7 +11,8 @@ typedef struct DeviceEmitter {
     KernelSignature signature;
     Map numbers; /* from a Local's to 1 + its index in `locals` */
     LIST(Value) locals;
-    uint32_t runs; /* of rows, so far */
+    unsigned scope; /* of atomics */
+    uint32_t runs;  /* of rows, so far */
 } DeviceEmitter;
 
 /* Adds the kernel to the module. Of `e`, the arena, the target's `has_fma` and LLVM's objects must be set. */

@@ -10,6 +10,14 @@ foreach target, oldest : {'SPIRV': '>=20', 'NVPTX': '>=19'}
     device_flags += '-DHAS_' + target
   endif
 endforeach
+if 'spirv' in llvm_components # for spirv_state.c
+  spirv_archive = run_command(llvm_config, '--libdir', check: true).stdout().strip() / 'libLLVMSPIRVCodeGen.a'
+  foreach symbol : run_command('nm', '-gP', '--defined-only', spirv_archive, check: true).stdout().split('\n')
+    if symbol.startswith('_ZN4llvm19SPIRVModuleAnalysis3MAIE ')
+      device_flags += '-DSPIRV_STATE_BYTES=0x' + symbol.split()[3]
+    endif
+  endforeach
+endif
 llvm = declare_dependency(
   compile_args: ['-isystem', run_command(llvm_config, '--includedir', check: true).stdout().strip()],
   link_args: run_command(llvm_config, '--link-static', '--libfiles', llvm_components, check: true).stdout().split()
@@ -32,6 +40,7 @@ backend_lib = static_library(
     'memory.c',
     'row_sums.c',
     'runs.c',
+    'spirv_state.c',
     'strided.c',
     'target.c',
     'vectors.c',
