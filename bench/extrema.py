@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import on_device
 import stand_ins
 from measure import BUILD, ROOT, Array, Bench, Failure, Unavailable, execute, figure, print_table, with_spread
 
@@ -56,8 +57,8 @@ def check_arcs(volume: Array, saddles: Array, ends: Array) -> None:
             raise Failure(f"no path leads from saddle {saddle} to maximum {end}")
 
 
-def classify(volume: Array, parts: Array) -> Array:
-    _c.internal_classify(Handle.wrap(volume), None, c_options(ONE_THREAD), parts.ctypes)
+def classify(volume: Array, parts: Array, options: dict[str, Any] = ONE_THREAD) -> Array:
+    _c.internal_classify(Handle.wrap(volume), None, c_options(options), parts.ctypes)
     return parts
 
 
@@ -180,9 +181,18 @@ def streamed(bench: Bench, volume: Array) -> None:
     print_table(heads, [["tiled to " + "×".join(map(str, shape)), *row]])
 
 
+def device_works(volume: Array) -> dict[str, on_device.Work]:
+    def graph(options: dict[str, Any]) -> list[Array]:
+        found = diderot.extremum_graph(volume, options=options)
+        return [found.extrema, found.saddles, found.arcs]
+
+    return {"classifying": lambda options: [classify(volume, np.empty_like(volume, np.uint8), options)], "the whole graph": graph}
+
+
 def graphs(bench: Bench) -> None:
     """The extremum graph of embryo against VTK's contour of it, and of 64 copies of it streamed from file to file."""
     volume = np.asfortranarray(diderot.load(stand_ins.find("embryo.nrrd", bench.data, bench.scratch)).array)
     in_memory(bench, volume)
     print()
     streamed(bench, volume)
+    on_device.against_cpu(bench, device_works(volume))

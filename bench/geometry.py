@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import on_device
 import stand_ins
 from measure import ROOT, Array, Bench, Failure, Unavailable, figure, print_table, show_progress, with_spread
 
@@ -132,17 +133,31 @@ def race_on(name: str, samples: Array, threads: int, repeat: int) -> list[list[s
     ]
 
 
+def device_works(name: str, samples: Array) -> dict[str, on_device.Work]:
+    def arrays(mesh: Any) -> list[Any]:
+        return [mesh.points, mesh.normals, mesh.cells, getattr(mesh, "selected", None), *mesh.point_data.values()]
+
+    level, volume = LEVELS[name], name.removesuffix(".nrrd")
+    return {
+        f"contour {volume}": lambda options: arrays(diderot.contour(samples, level, options=options)),
+        f"cut {volume}": lambda options: arrays(diderot.cut(samples, NORMAL, options=options)),
+        f"threshold {volume}": lambda options: arrays(diderot.threshold(samples, level, options=options)),
+    }
+
+
 def against_vtk(bench: Bench) -> None:
     """Contours with normals, oblique cuts and thresholds against VTK's fastest filter for each, in milliseconds."""
     smp = vtk_module("vtkCommonCore").vtkSMPTools
     names = [name for name in LEVELS if (bench.data and (bench.data / name).exists()) or name in stand_ins.SCANS]
+    paths = {name: bench.data / name if bench.data else stand_ins.find(name, None, bench.scratch) for name in names}
+    scans = {name: np.asfortranarray(diderot.load(path).array) for name, path in paths.items()}
     rows = []
     for threads in sorted({1, len(os.sched_getaffinity(0))}):
         if not smp.SetBackend("Sequential" if threads == 1 else "STDThread"):
             raise Unavailable("this build of VTK has no threads")
         smp.Initialize(threads)
-        for name in names:
-            path = bench.data / name if bench.data else stand_ins.find(name, None, bench.scratch)
-            rows += race_on(name, np.asfortranarray(diderot.load(path).array), threads, bench.repeat)
+        for name, samples in scans.items():
+            rows += race_on(name, samples, threads, bench.repeat)
     rows.sort(key=lambda row: row[0])
     print_table(["work", "threads", "engine", "VTK", "filter", "ratio"], rows)
+    on_device.against_cpu(bench, dict(sorted(pair for scan in scans.items() for pair in device_works(*scan).items())))
