@@ -92,6 +92,7 @@ def test_a_folder_is_an_input_in_any_space(tmp_path):
         strand S(int i) { output real value = (tent ⊛ vol)([-1.3, -2.2, 3.1]); update { stabilize; } }
         create_array { S(i) | i in 0..0 }""")
     out = program.run(vol=write_series(tmp_path), options={"space": "RAS"})
+    assert program.run(vol=tmp_path / "IM*", options={"space": "RAS"})["value"] == out["value"]
     assert out["value"][0] == pytest.approx(111.5)
     assert_linear(diderot.load(tmp_path, space="RAS"), (-1, -1, 1))
 

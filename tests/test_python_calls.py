@@ -110,17 +110,25 @@ def test_an_unused_field_plays_no_part(ramp):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_a_field(ramp, threads):
-    F = diderot.derive("|∇⊗∇⊗∇⊗∇F|", F=diderot.field(ramp, "bspln5"), options={"threads": threads})
+    F = diderot.derive("|∇⊗∇F|", F=diderot.field(ramp, "bspln5"), options={"threads": threads})
     before, points = F(POINTS), np.broadcast_to(POINTS[0, 0], (200_000_000, 3))  # each of these takes many seconds
     diderot.resample(F, shape=(1, 1, 1))
+    world = diderot.compile("""#version 2.0
+        function real slow(vec3 p) = sum{ sin(i*p[0]) | i in 1..100 };""").world(threads=threads)
+    world.start()
+    world.call("slow", POINTS)
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
-        for job in (lambda: F(points), lambda: diderot.resample(F, shape=(600, 600, 600))):
+        for job in (
+            lambda: F(points),
+            lambda: diderot.resample(F, shape=(600, 600, 600)),
+            lambda: world.call("slow", points),
+        ):
             began = time.process_time()
             signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
             with pytest.raises(KeyboardInterrupt):
                 job()
-            assert time.process_time() - began < 3
+            assert time.process_time() - began < 1.5
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)

@@ -25,7 +25,8 @@ import numpy as np
 
 from ._arrays import Array
 from ._callbacks import Guard, guarded, warn
-from ._errors import ArgumentError, Cancelled, InputError, StateError
+from ._errors import ArgumentError, Cancelled, FileError, InputError, StateError
+from ._files import load_dicom
 from ._functions import Function, c_function, c_signature
 from ._image import Image, as_handle, as_image
 from ._library import STATUS, Functions, Handle, decode, encode
@@ -151,12 +152,11 @@ class World:
         if about is None and name in self.program.functions:
             self._set_function(self.program.functions[name], value)
             return
-        is_folder = about and about.kind == "image" and isinstance(value, (str, os.PathLike)) and os.path.isdir(value)
         with self._exclusive:
             if about is None:
                 _c.world_set_text(self._handle, encode(name), b"")  # fails, and suggests the nearest name
-            elif isinstance(value, (str, os.PathLike)) and not is_folder:
-                _c.world_set_text(self._handle, encode(name), encode(value))
+            elif isinstance(value, (str, os.PathLike)):
+                self._set_text(about, value)
             elif about.kind in _TEXT_SUITS.get(type(value), ()) and not (about.shape or about.is_dynamic):
                 _c.world_set_text(self._handle, encode(name), repr(value).encode())
             else:
@@ -166,6 +166,15 @@ class World:
                     raise InputError(f"input '{name}' ({about.type}): {error}") from None
                 _c.world_set_array(self._handle, encode(name), array)
             self._values[name] = value
+
+    def _set_text(self, about: Variable, text: str | os.PathLike[str]) -> None:
+        try:
+            _c.world_set_text(self._handle, encode(about.name), encode(text))
+        except FileError:
+            image = load_dicom(text) if about.kind == "image" else None
+            if image is None:
+                raise
+            _c.world_set_array(self._handle, encode(about.name), image._handle)
 
     def _set_function(self, about: Function, value: Any) -> None:
         with self._exclusive:
