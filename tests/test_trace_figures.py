@@ -25,7 +25,7 @@ def sample_chunks(name="image", source="one\ntwo\nthree\n"):
     return [
         (
             HOST,
-            [ts.program(2, 4, name, source), ts.compiler_pass("parse", 0, MS), ts.compiler_pass("load", MS, 2 * MS)],
+            [ts.program(2, 4, name, source), ts.compiler_pass("parse", 0, MS), ts.compiler_pass("read files", MS, 2 * MS)],
         ),
         (HOST, [ts.function("sum", [2, 2], is_state=True), ts.function(name, [40, 8])]),
         (HOST, [ts.probe_site(1, 2, 1), ts.probe_site(1, 3, 1), ts.store_site(0, 3, [0], [0])]),
@@ -64,7 +64,7 @@ def test_timeline_lines_and_pictures(diderot):
     assert lines == [[2, 0.75, 0.3, 3], [3, 0.125, 0.6, 1]]
     assert run["steps"] == {"size": [2, 1], "bin": [1, 1], "largest": 9, "values": [7, 9]}
     assert base64.b64decode(run["thumbnail"]["rgba"]) == bytes(range(8))
-    assert (run["settings"], run["complete"], run["notes"]) == ({"tile": "2x2"}, True, [])
+    assert (run["settings"], run["complete"], run["notes"]) == ({"tile": "2x2", "const=A": "1", "const=B": "2"}, True, [])
 
 
 def test_workers_share_counts_but_not_caches_and_stores_have_their_real_parents(diderot):
@@ -148,7 +148,7 @@ def test_perfetto(diderot):
         return sorted((e["ts"], e["dur"], e["name"]) for e in events if e["ph"] == "X" and e["tid"] == threads[thread])
 
     assert slices("worker 1") == [(2000, 1000, "strands"), (3000, 2000, "wait"), (5000, 1000, "strands")]
-    assert slices("compiler and phases") == [(0, 1000, "parse"), (1000, 1000, "load")]
+    assert slices("compiler and phases") == [(0, 1000, "parse"), (1000, 1000, "read files")]
     assert [(e["ts"], e["args"]["active"]) for e in events if e["ph"] == "C"] == [(5000, 3), (6000, 0)]
 
 

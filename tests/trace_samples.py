@@ -103,7 +103,7 @@ def chunk(thread, *records):
     return struct.pack("<4sIII", b"CHNK", thread, sum(map(len, records)), 0) + b"".join(records)
 
 
-def program(threads=1, lanes=4, name="p.diderot", source="one\ntwo\nthree\n", settings="tile=2x2"):
+def program(threads=1, lanes=4, name="p.diderot", source="one\ntwo\nthree\n", settings="tile=2x2 const=A=1 const=B=2"):
     return record(1, "4I", threads, lanes, 3, 1, texts=(name, source, settings))
 
 

@@ -13,7 +13,7 @@ static void gather_counts(Figures *figures)
     for (uint32_t worker = 1; worker < caches->worker_count; worker++) {
         Lru *from = &caches->workers[worker][UNIT_ELEMENT];
         for (uint32_t i = 0; i < from->block_count; i++) {
-            CellBlock *into = lru_block(figures, &caches->workers[0][UNIT_ELEMENT], &from->blocks[i].key);
+            CellBlock *into = lru_find(figures, &caches->workers[0][UNIT_ELEMENT], &from->blocks[i].key);
             for (uint32_t cell = 0; cell < BLOCK_CELLS; cell++) {
                 into->loads[cell] = add_saturating(into->loads[cell], from->blocks[i].loads[cell]);
                 into->stores[cell] = add_saturating(into->stores[cell], from->blocks[i].stores[cell]);

@@ -6,7 +6,7 @@
 typedef struct Caches {
     Lru (*workers)[UNIT_COUNT];
     uint32_t worker_count;
-    uint64_t block_count, block_limit;
+    uint64_t block_limit;
     uint32_t sampling; /* one in 2^sampling of the cells that are not recent is remembered */
 } Caches;
 

@@ -63,7 +63,7 @@ static void thin_caches(Figures *figures)
                 kept += lru->block_count;
             }
         }
-        caches->block_count = kept;
+        figures->block_count = kept;
         if (kept <= caches->block_limit / 4 * 3)
             return;
         if (caches->sampling == MOST_SAMPLING)
@@ -71,123 +71,132 @@ static void thin_caches(Figures *figures)
     }
 }
 
-/* A walk along a row of cells, which mostly stays in one block. */
-typedef struct {
-    Figures *figures;
-    TracedFunction *function;
-    Lru *lru;
-    Reuse *reuse;
-    CellBlock *block; /* or NULL */
-} Cursor;
-
-static inline uint32_t seek(Cursor *cursor, BlockKey *key, int64_t x)
-{
-    key->at[0] = x & -(int64_t)BLOCK_CELLS;
-    if (!cursor->block || cursor->block->key.at[0] != key->at[0]) {
-        const uint32_t before = cursor->lru->block_count;
-        cursor->block = lru_block(cursor->figures, cursor->lru, key);
-        cursor->figures->caches->block_count += cursor->lru->block_count - before;
-        cursor->function->blocks += cursor->lru->block_count - before;
-    }
-    return (uint32_t)(x - key->at[0]);
-}
-
 /* A load of a cell that is not recent counts for the whole sample, or not at all. */
-static int64_t estimate_distance(const Cursor *cursor, int64_t later)
+static int64_t estimate_distance(Figures *figures, const Lru *lru, const CellBlock *block, Reuse *reuse, int64_t later)
 {
-    const uint32_t sampling = cursor->figures->caches->sampling;
-    Reuse *reuse = cursor->reuse;
+    const uint32_t sampling = figures->caches->sampling;
     reuse->far_loads++;
     if (later == LRU_UNMARKED) {
-        reuse->far_first += (uint64_t)block_is_sampled(&cursor->block->key, sampling) << sampling;
+        reuse->far_first += (uint64_t)block_is_sampled(&block->key, sampling) << sampling;
         return later;
     }
-    const uint64_t recent = cursor->lru->recent - 1, distance = recent + (((uint64_t)later - recent) << sampling);
+    const uint64_t recent = lru->recent - 1, distance = recent + (((uint64_t)later - recent) << sampling);
     if (!reuse->far_distances)
-        reuse->far_distances = arena_new(&cursor->figures->arena, Tally);
+        reuse->far_distances = arena_new(&figures->arena, Tally);
     tally_add(reuse->far_distances, distance, (uint64_t)1 << sampling);
     return (int64_t)distance;
 }
 
-static inline int64_t touch(const Cursor *cursor, uint32_t cell, bool is_load)
+/* `reuse` is NULL for a store. Returns a load's distance. */
+static inline int64_t touch(Figures *figures, Lru *lru, CellBlock *block, int64_t x, Reuse *reuse)
 {
     bool was_recent = false;
-    const int64_t later = lru_touch(cursor->figures, cursor->lru, &cursor->block->times[cell], &was_recent);
-    if (!is_load)
+    const int64_t later = lru_touch(figures, lru, &block->times[x & (BLOCK_CELLS - 1)], &was_recent);
+    if (!reuse)
         return later;
     if (was_recent)
-        tally_add(&cursor->reuse->distances, (uint64_t)later, 1);
-    else if (cursor->figures->caches->sampling)
-        return estimate_distance(cursor, later);
+        tally_add(&reuse->distances, (uint64_t)later, 1);
+    else if (figures->caches->sampling)
+        return estimate_distance(figures, lru, block, reuse, later);
     else
-        cursor->reuse->first++;
+        reuse->first++;
     return later;
 }
 
-static int64_t line_of(const TracedFunction *function, const int64_t *at, int64_t x)
+/* `length` cells along axis 0, from (x, y, z, w). */
+typedef struct {
+    int64_t x, y, z, w, length;
+    uint32_t beyond;
+} Row;
+
+static inline void access_elements(Figures *figures, const Event *event, Row row, Text *distances)
 {
-    if (!function->has_strides)
-        return x * function->element_bytes >> 6;
-    uint64_t address = (uint64_t)x * (uint64_t)function->strides[0];
-    for (uint32_t axis = 1; axis < function->axes; axis++)
-        address += (uint64_t)at[axis] * (uint64_t)function->strides[axis];
-    return (int64_t)(address / CACHE_LINE_BYTES);
+    Lru *lru = &figures->caches->workers[event->worker][UNIT_ELEMENT];
+    Reuse *reuse = event->kind == EVENT_LOAD ? &event->function->counts.reuse[UNIT_ELEMENT] : NULL;
+    for (int64_t x = row.x, end = x + row.length; x < end;) {
+        const BlockKey key = {{x & -BLOCK_CELLS, row.y, row.z, row.w}, event->function->index, row.beyond};
+        CellBlock *block = lru_block(figures, lru, key);
+        uint32_t *counts = reuse ? block->loads : block->stores;
+        do {
+            counts[x - key.at[0]] += counts[x - key.at[0]] < UINT32_MAX;
+            const int64_t distance = touch(figures, lru, block, x, reuse);
+            if (distances)
+                json_integer(distances, distance);
+        } while (++x < end && x & (BLOCK_CELLS - 1));
+    }
 }
 
-/* `key` has the row's coordinates. */
-static void access_row(Figures *figures, const Event *event, BlockKey key, Text *distances)
+/* A cell belongs to the line in which it starts. */
+static inline void access_lines(Figures *figures, const Event *event, Row row)
 {
-    if (figures->caches->block_count > figures->caches->block_limit)
-        thin_caches(figures);
     TracedFunction *function = event->function;
-    Lru *lrus = figures->caches->workers[event->worker];
-    Cursor cells = {figures, function, &lrus[UNIT_ELEMENT], &function->counts.reuse[UNIT_ELEMENT]};
-    Cursor lines = {figures, function, &lrus[UNIT_LINE], &function->counts.reuse[UNIT_LINE]};
-    BlockKey line_key = function->has_strides ? (BlockKey){.function = key.function} : key;
-    const bool is_load = event->kind == EVENT_LOAD;
-    const int64_t first = key.at[0];
-    for (int64_t x = first; x < first + event->size[0]; x++) {
-        const uint32_t cell = seek(&cells, &key, x);
-        uint32_t *count = is_load ? &cells.block->loads[cell] : &cells.block->stores[cell];
-        *count += *count < UINT32_MAX;
-        const int64_t distance = touch(&cells, cell, is_load);
-        if (distances)
-            json_integer(distances, distance);
-        touch(&lines, seek(&lines, &line_key, line_of(function, key.at, x)), is_load);
+    Lru *lru = &figures->caches->workers[event->worker][UNIT_LINE];
+    Reuse *reuse = event->kind == EVENT_LOAD ? &function->counts.reuse[UNIT_LINE] : NULL;
+    const uint64_t stride = function->has_strides ? (uint64_t)function->strides[0] : function->element_bytes;
+    uint64_t address = (uint64_t)row.x * stride;
+    if (function->has_strides) {
+        address += (uint64_t)row.y * (uint64_t)function->strides[1] + (uint64_t)row.z * (uint64_t)function->strides[2] +
+                   (uint64_t)row.w * (uint64_t)function->strides[3];
+        row.y = row.z = row.w = 0;
     }
+    int64_t last = -1;
+    for (int64_t i = 0; i < row.length; i++, address += stride) {
+        const int64_t line = (int64_t)(address / CACHE_LINE_BYTES);
+        if (line != last) {
+            const BlockKey key = {{line & -BLOCK_CELLS, row.y, row.z, row.w}, function->index, row.beyond};
+            touch(figures, lru, lru_block(figures, lru, key), line, reuse);
+        } else if (reuse) {
+            reuse->distances.bins[0]++;
+        }
+        last = line;
+    }
+}
+
+/* Whether a lane's cell is the next along axis 0, as in a dense vector. */
+static inline bool follows(const EventLane *lane, const EventLane *before)
+{
+    return lane->at[0] == before->at[0] + 1 && lane->at[1] == before->at[1] && lane->at[2] == before->at[2] &&
+           lane->at[3] == before->at[3] && lane->beyond == before->beyond;
 }
 
 static void access_cells(Figures *figures, const Event *event, Text *distances)
 {
-    const int64_t *size = event->size;
-    for (const EventLane *lane = event->lanes; lane < event->lanes + event->lane_count; lane++) {
+    const int64_t *size = event->size, volume = size[0] * size[1] * size[2] * size[3];
+    for (const EventLane *lane = event->lanes, *end = lane + event->lane_count; lane < end; lane++) {
+        if (figures->block_count > figures->caches->block_limit)
+            thin_caches(figures);
         const int64_t *at = lane->at;
-        for (int64_t w = at[3]; w < at[3] + size[3]; w++)
-            for (int64_t z = at[2]; z < at[2] + size[2]; z++)
-                for (int64_t y = at[1]; y < at[1] + size[1]; y++)
-                    access_row(figures, event, (BlockKey){{at[0], y, z, w}, event->function->index, lane->beyond},
-                               distances);
+        Row row = {.x = at[0], .length = size[0], .beyond = lane->beyond};
+        for (; volume == 1 && lane + 1 < end && follows(lane + 1, lane); lane++)
+            row.length++;
+        for (row.w = at[3]; row.w < at[3] + size[3]; row.w++) {
+            for (row.z = at[2]; row.z < at[2] + size[2]; row.z++) {
+                for (row.y = at[1]; row.y < at[1] + size[1]; row.y++) {
+                    access_elements(figures, event, row, distances);
+                    access_lines(figures, event, row);
+                }
+            }
+        }
     }
-    const uint64_t cells = (uint64_t)(size[0] * size[1] * size[2] * size[3]) * event->lane_count;
-    if (event->kind == EVENT_LOAD)
-        event->function->counts.loads += cells;
-    else
-        event->function->counts.stores += cells;
+    AccessCounts *counts = &event->function->counts;
+    *(event->kind == EVENT_LOAD ? &counts->loads : &counts->stores) += (uint64_t)volume * event->lane_count;
 }
 
 static void widen_box(const Event *event)
 {
     TracedFunction *function = event->function;
-    for (const EventLane *lane = event->lanes; lane < event->lanes + event->lane_count; lane++) {
-        for (uint32_t axis = 0; axis < function->axes; axis++) {
-            const int64_t low = lane->at[axis], high = low + event->size[axis] - 1;
-            if (!function->has_box || low < function->low[axis])
-                function->low[axis] = low;
-            if (!function->has_box || high > function->high[axis])
-                function->high[axis] = high;
+    for (uint32_t axis = 0; axis < function->axes; axis++) {
+        int64_t low = function->has_box ? function->low[axis] : INT64_MAX;
+        int64_t high = function->has_box ? function->high[axis] : INT64_MIN;
+        for (const EventLane *lane = event->lanes; lane < event->lanes + event->lane_count; lane++) {
+            const int64_t first = lane->at[axis], last = first + event->size[axis] - 1;
+            low = first < low ? first : low;
+            high = last > high ? last : high;
         }
-        function->has_box = true;
+        function->low[axis] = low;
+        function->high[axis] = high;
     }
+    function->has_box = true;
 }
 
 uint32_t events_add(Figures *figures, const Event *event)

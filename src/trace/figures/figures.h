@@ -150,6 +150,7 @@ typedef struct Figures {
     TracedFunction **ordered; /* producers first */
     AccessCounts total;
     struct Caches *caches; /* only while reading */
+    uint64_t block_count;  /* in those */
     Window window;
     Timeline timeline;
     LIST(LineFigures) lines; /* by line, once the trace has ended */

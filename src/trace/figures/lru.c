@@ -3,15 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FANOUT_BITS = 4, FANOUT = 1 << FANOUT_BITS, TIMES_PER_BLOCK = 8 * BLOCK_CELLS };
+#include "base/memory.h"
 
-/* Without an instruction that every host has, the builtin is a call. */
-static inline uint32_t count_bits(uint64_t word)
-{
-    word -= word >> 1 & 0x5555555555555555U;
-    word = (word & 0x3333333333333333U) + (word >> 2 & 0x3333333333333333U);
-    return (uint32_t)(((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FU) * 0x0101010101010101U >> 56);
-}
+enum { TIMES_PER_BLOCK = 8 * BLOCK_CELLS };
 
 static void *renew_zeroed(Figures *figures, void *items, size_t count, size_t size)
 {
@@ -23,7 +17,13 @@ static void index_blocks(Figures *figures, Lru *lru)
     uint32_t count = 64;
     while (count < 3 * lru->block_count)
         count *= 2;
-    lru->slots = renew_zeroed(figures, lru->slots, count, sizeof *lru->slots);
+    if (count != lru->slot_count) {
+        free(lru->slots);
+        lru->slots = memory_new(count, sizeof *lru->slots, "the table of cells");
+        if (!lru->slots)
+            figures_fail(figures, DIDEROT_ERR_MEMORY);
+    }
+    memset(lru->slots, 0, count * sizeof *lru->slots);
     lru->slot_count = count;
     for (uint32_t i = 0; i < lru->block_count; i++) {
         const uint32_t hash = (uint32_t)block_hash(&lru->blocks[i].key);
@@ -34,8 +34,10 @@ static void index_blocks(Figures *figures, Lru *lru)
     }
 }
 
-CellBlock *lru_block(Figures *figures, Lru *lru, const BlockKey *key)
+CellBlock *lru_find(Figures *figures, Lru *lru, const BlockKey *key)
 {
+    if (!lru->hints)
+        lru->hints = renew_zeroed(figures, NULL, 1 << LRU_HINT_BITS, sizeof *lru->hints);
     if (2 * lru->block_count >= lru->slot_count)
         index_blocks(figures, lru);
     const uint32_t hash = (uint32_t)block_hash(key);
@@ -51,6 +53,8 @@ CellBlock *lru_block(Figures *figures, Lru *lru, const BlockKey *key)
     }
     CellBlock *block = &lru->blocks[lru->block_count++];
     *block = (CellBlock){.key = *key};
+    figures->block_count++;
+    figures->functions.items[key->function]->blocks++;
     lru->slots[slot] = (uint64_t)hash << 32 | lru->block_count;
     return block;
 }
@@ -66,8 +70,7 @@ static uint32_t rank_words(Lru *lru)
     return marks;
 }
 
-/* Renumbers the marks from 1, in order. */
-static void pack_marks(Figures *figures, Lru *lru)
+void lru_pack(Figures *figures, Lru *lru)
 {
     const uint32_t marks = rank_words(lru);
     for (uint32_t i = 0; marks && i < lru->block_count; i++) {
@@ -82,53 +85,21 @@ static void pack_marks(Figures *figures, Lru *lru)
     lru->marks = renew_zeroed(figures, lru->marks, words, sizeof *lru->marks);
     for (uint32_t level = 0; level < LRU_LEVELS; level++)
         lru->sums[level] =
-            renew_zeroed(figures, lru->sums[level], (words >> level * FANOUT_BITS) + 1, sizeof(uint32_t));
+            renew_zeroed(figures, lru->sums[level], (words >> level * LRU_FANOUT_BITS) + 1, sizeof(uint32_t));
     lru->time_limit = words * 64;
     memset(lru->marks, 0xFF, lru->now / 64 * sizeof *lru->marks);
     lru->marks[lru->now / 64] = ((uint64_t)1 << lru->now % 64) - 1;
     lru->marks[0] &= ~(uint64_t)1;
     for (uint32_t word = 0; word <= lru->now / 64; word++)
         for (uint32_t level = 0; level < LRU_LEVELS; level++)
-            lru->sums[level][word >> level * FANOUT_BITS] += count_bits(lru->marks[word]);
-}
-
-int64_t lru_touch(Figures *figures, Lru *lru, uint32_t *time, bool *was_recent)
-{
-    if (lru->now == lru->time_limit)
-        pack_marks(figures, lru);
-    const uint32_t then = *time;
-    *was_recent = then >= lru->horizon;
-    if (*was_recent && then + 1 == lru->now)
-        return 0;
-    lru->recent += !*was_recent;
-    *time = lru->now++;
-    uint32_t from = then / 64, to = *time / 64;
-    if (!then) {
-        lru->marks[to] |= (uint64_t)1 << *time % 64;
-        for (uint32_t level = 0; level < LRU_LEVELS; level++)
-            lru->sums[level][to >> level * FANOUT_BITS]++;
-        return LRU_UNMARKED;
-    }
-
-    lru->marks[from] &= ~((uint64_t)1 << then % 64);
-    uint32_t later = count_bits(lru->marks[from] >> then % 64);
-    lru->marks[to] |= (uint64_t)1 << *time % 64;
-    for (uint32_t level = 0; from != to; level++, from >>= FANOUT_BITS, to >>= FANOUT_BITS) {
-        uint32_t *sums = lru->sums[level];
-        const uint32_t last = (from | (FANOUT - 1)) < to ? from | (FANOUT - 1) : to;
-        for (uint32_t sibling = from + 1; sibling <= last; sibling++)
-            later += sums[sibling];
-        sums[from]--;
-        sums[to]++;
-    }
-    return later;
+            lru->sums[level][word >> level * LRU_FANOUT_BITS] += count_bits(lru->marks[word]);
 }
 
 void lru_thin(Figures *figures, Lru *lru, uint32_t recent, uint32_t sampling)
 {
     if (recent < lru->recent)
         lru->recent = recent;
-    pack_marks(figures, lru);
+    lru_pack(figures, lru);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < lru->block_count; i++) {
         CellBlock *block = &lru->blocks[i];
@@ -144,14 +115,16 @@ void lru_thin(Figures *figures, Lru *lru, uint32_t recent, uint32_t sampling)
         if (is_needed)
             lru->blocks[kept++] = *block;
     }
-    lru->block_count = kept;
-    pack_marks(figures, lru);
+    lru->block_count = lru->block_capacity = kept;
+    lru->blocks = figures_resize(figures, lru->blocks, kept, sizeof *lru->blocks);
+    lru_pack(figures, lru);
     index_blocks(figures, lru);
 }
 
 void lru_free(Lru *lru)
 {
     free(lru->blocks);
+    free(lru->hints);
     free(lru->slots);
     free(lru->marks);
     for (uint32_t level = 0; level < LRU_LEVELS; level++)

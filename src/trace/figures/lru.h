@@ -10,7 +10,7 @@
 #include "base/map.h"
 #include "trace/figures/figures.h"
 
-enum { BLOCK_CELLS = 16, LRU_LEVELS = 6 };
+enum { BLOCK_CELLS = 16, LRU_LEVELS = 6, LRU_FANOUT_BITS = 4, LRU_FANOUT = 1 << LRU_FANOUT_BITS, LRU_HINT_BITS = 10 };
 
 typedef struct {
     int64_t at[MAX_AXES]; /* the first is a multiple of BLOCK_CELLS */
@@ -36,6 +36,7 @@ typedef struct {
     uint32_t now, time_limit;
     uint32_t horizon; /* marks from this time on are recent */
     uint32_t recent;  /* how many those are */
+    uint32_t *hints;  /* where a block may be, by a cheap hash; made with the first block */
 } Lru;
 
 static inline uint64_t block_hash(const BlockKey *key)
@@ -53,12 +54,72 @@ static inline bool block_is_sampled(const BlockKey *key, uint32_t sampling)
 }
 
 /* Finds or makes a block. Making one may move the others. */
-CellBlock *lru_block(Figures *figures, Lru *lru, const BlockKey *key);
+CellBlock *lru_find(Figures *figures, Lru *lru, const BlockKey *key);
+
+/* lru_find, but quick for a block that was used lately. */
+static inline CellBlock *lru_block(Figures *figures, Lru *lru, BlockKey key)
+{
+    const uint32_t hint = ((uint32_t)key.at[0] * 0x09E3779BU + (uint32_t)key.at[1] * 0x85EBCA6BU +
+                           (uint32_t)key.at[2] * 0xC2B2AE35U + key.function * 0x27D4EB2FU) >>
+                          (32 - LRU_HINT_BITS);
+    if (lru->block_count && lru->hints[hint] < lru->block_count) {
+        CellBlock *block = &lru->blocks[lru->hints[hint]];
+        const BlockKey *found = &block->key;
+        if (found->at[0] == key.at[0] && found->at[1] == key.at[1] && found->at[2] == key.at[2] &&
+            found->at[3] == key.at[3] && found->function == key.function && found->beyond == key.beyond)
+            return block;
+    }
+    const BlockKey copy = {{key.at[0], key.at[1], key.at[2], key.at[3]}, key.function, key.beyond};
+    CellBlock *block = lru_find(figures, lru, &copy);
+    lru->hints[hint] = (uint32_t)(block - lru->blocks);
+    return block;
+}
+
+/* Renumbers the marks from 1, in order. */
+void lru_pack(Figures *figures, Lru *lru);
+
+/* Without an instruction that every host has, the builtin is a call. */
+static inline uint32_t count_bits(uint64_t word)
+{
+    word -= word >> 1 & 0x5555555555555555U;
+    word = (word & 0x3333333333333333U) + (word >> 2 & 0x3333333333333333U);
+    return (uint32_t)(((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FU) * 0x0101010101010101U >> 56);
+}
 
 enum { LRU_UNMARKED = -1 };
 /* Moves a cell's mark to the present. Returns the marks that were after it, or LRU_UNMARKED. `was_recent` tells whether
  * that is the distance itself; if not, the first `lru->recent - 1` of them are recent. */
-int64_t lru_touch(Figures *figures, Lru *lru, uint32_t *time, bool *was_recent);
+static inline int64_t lru_touch(Figures *figures, Lru *lru, uint32_t *time, bool *was_recent)
+{
+    if (lru->now == lru->time_limit)
+        lru_pack(figures, lru);
+    const uint32_t then = *time;
+    *was_recent = then >= lru->horizon;
+    if (*was_recent && then + 1 == lru->now)
+        return 0;
+    lru->recent += !*was_recent;
+    *time = lru->now++;
+    uint32_t from = then / 64, to = *time / 64;
+    if (!then) {
+        lru->marks[to] |= (uint64_t)1 << *time % 64;
+        for (uint32_t level = 0; level < LRU_LEVELS; level++)
+            lru->sums[level][to >> level * LRU_FANOUT_BITS]++;
+        return LRU_UNMARKED;
+    }
+
+    lru->marks[from] &= ~((uint64_t)1 << then % 64);
+    uint32_t later = count_bits(lru->marks[from] >> then % 64);
+    lru->marks[to] |= (uint64_t)1 << *time % 64;
+    for (uint32_t level = 0; from != to; level++, from >>= LRU_FANOUT_BITS, to >>= LRU_FANOUT_BITS) {
+        uint32_t *sums = lru->sums[level];
+        const uint32_t last = (from | (LRU_FANOUT - 1)) < to ? from | (LRU_FANOUT - 1) : to;
+        for (uint32_t sibling = from + 1; sibling <= last; sibling++)
+            later += sums[sibling];
+        sums[from]--;
+        sums[to]++;
+    }
+    return later;
+}
 
 /* Keeps the marks of the last `recent` cells and of the sample, and the blocks that have a mark or that their function
  * counts. */

@@ -19,6 +19,8 @@ figures_lib = static_library(
     'write_summary.c',
   ),
   trace_page_source,
+  # The loops over cells count on inlining.
+  c_args: get_option('optimization') == '2' and get_option('b_sanitize') == 'none' ? ['-O3'] : [],
   dependencies: figures_needs,
 )
 figures_dep = declare_dependency(link_with: figures_lib, dependencies: figures_needs)

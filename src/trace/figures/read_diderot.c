@@ -93,7 +93,8 @@ static void read_pass(Reading *reading)
     const TracePass *pass = record_as(reading, TracePass);
     const char *name = text_after(reading, sizeof *pass);
     const uint64_t time = duration(reading, pass->begin, pass->end);
-    if (strncmp(name, "load", strlen("load")) != 0)
+    /* An untraced run would not compile for the trace. */
+    if (strcmp(name, "read files") != 0 && strcmp(name, "compile for the trace") != 0)
         figures->timeline.compile += time;
     if (timeline_takes_passes(&figures->timeline))
         name = figures_text(figures, name, NAME_BYTES);

@@ -20,13 +20,18 @@ typedef struct {
 
 enum { LOAD, STORE, BEGIN_REALIZATION, END_REALIZATION, BEGIN_PIPELINE = 8, END_PIPELINE, TAG };
 enum { TYPE_INT, TYPE_UINT, TYPE_FLOAT, TYPE_HANDLE, TYPE_BFLOAT };
-enum { MOST_PACKET_BYTES = 1 << 20 /* Halide's own buffer */ };
+enum { MOST_PACKET_BYTES = 1 << 20 /* Halide's own buffer */, KNOWN_NAMES = 256 };
 
 typedef struct {
     TraceInput *input;
     Figures *figures;
     Map functions; /* from a hash of name, tuple element and axes, to an index plus 1 */
+    struct KnownName {
+        uint64_t key;
+        TracedFunction *function;
+    } known[KNOWN_NAMES]; /* in front of that map */
     EventLane *lanes;
+    Event access;                   /* reused, since clearing one for each packet shows in the profile */
     LIST(uint32_t) loads;           /* in the window, since the last store */
     uint64_t stores;                /* so far */
     uint64_t loaded[MAX_FUNCTIONS]; /* `stores` plus 1 at each function's last load */
@@ -50,7 +55,8 @@ static const char *header_fault(const Packet *packet)
         return "a packet has an unknown event or type";
     if (name_offset(packet) >= packet->size)
         return "a packet has more coordinates and lanes than fit in it";
-    if (packet->event <= STORE && (!packet->lanes || !packet->bits || packet->dimensions % packet->lanes))
+    if (packet->event <= STORE &&
+        (!packet->lanes || !packet->bits || (packet->lanes > 1 && packet->dimensions % packet->lanes)))
         return "a packet's coordinates do not suit its lanes";
     if ((packet->event == BEGIN_REALIZATION || packet->event == END_REALIZATION) && packet->dimensions % 2)
         return "a realization has a minimum with no extent";
@@ -87,16 +93,30 @@ static double lane_value(const Packet *packet, uint32_t lane)
     }
 }
 
+/* Every packet repeats its function's name. */
+static inline uint64_t function_key(const Halide *halide, const Packet *packet, uint32_t element, uint32_t axes)
+{
+    const uint8_t *next = (const uint8_t *)packet + name_offset(packet), *end = (const uint8_t *)packet + packet->size;
+    uint64_t hash = hash_mix(1, (uint64_t)element << 32 | axes), word = 0;
+    for (; next < end && *next; next++) {
+        if (word >> 56) {
+            hash = hash_mix(hash, word);
+            word = 0;
+        }
+        word = word << 8 | *next;
+    }
+    if (next == end)
+        input_damaged(halide->input, "a function's name has no end");
+    return hash_mix(hash, word);
+}
+
 /* Each element of a Tuple is a function of its own. Returns NULL for a new one unless `may_add`. */
 static TracedFunction *find_function(Halide *halide, const Packet *packet, uint32_t element, uint32_t axes,
                                      bool may_add)
 {
     Figures *figures = halide->figures;
     const char *name = (const char *)packet + name_offset(packet);
-    const size_t room = packet->size - name_offset(packet), length = strnlen(name, room);
-    if (length == room)
-        input_damaged(halide->input, "a function's name has no end");
-    const uint64_t key = hash_bytes((uint64_t)element << 32 | axes, name, length);
+    const uint64_t key = function_key(halide, packet, element, axes);
     const uint32_t known = map_get(&halide->functions, key);
     if (known || !may_add)
         return known ? figures->functions.items[known - 1] : NULL;
@@ -112,20 +132,23 @@ static TracedFunction *find_function(Halide *halide, const Packet *packet, uint3
 
 static void read_access(Halide *halide, const Packet *packet)
 {
-    const uint32_t lanes = packet->lanes, axes = packet->dimensions / lanes;
+    const uint32_t lanes = packet->lanes, axes = lanes == 1 ? packet->dimensions : packet->dimensions / lanes;
+    const uint64_t key = function_key(halide, packet, packet->value_index, axes);
+    struct KnownName *known = &halide->known[key % KNOWN_NAMES];
+    if (known->key != key || !known->function)
+        *known = (struct KnownName){key, find_function(halide, packet, packet->value_index, axes, true)};
     const int32_t *coordinates = (const int32_t *)(packet + 1);
-    Event event = {.kind = packet->event == LOAD ? EVENT_LOAD : EVENT_STORE,
-                   .function = find_function(halide, packet, packet->value_index, axes, true),
-                   .lanes = halide->lanes,
-                   .lane_count = lanes,
-                   .size = {1, 1, 1, 1},
-                   .has_values = window_is_open(halide->figures),
-                   .parents = halide->loads.items,
-                   .parent_count = halide->loads.count};
-    event.function->element_bytes = (uint32_t)value_bytes(packet);
+    Event *event = &halide->access;
+    event->kind = packet->event == LOAD ? EVENT_LOAD : EVENT_STORE;
+    event->function = known->function;
+    event->lane_count = lanes;
+    event->has_values = window_is_open(halide->figures);
+    event->parents = halide->loads.items;
+    event->parent_count = halide->loads.count;
+    event->function->element_bytes = (uint32_t)value_bytes(packet);
     for (uint32_t i = 0; i < lanes; i++) {
         EventLane *lane = &halide->lanes[i];
-        *lane = (EventLane){.value = event.has_values ? lane_value(packet, i) : 0};
+        *lane = (EventLane){.value = event->has_values ? lane_value(packet, i) : 0};
         for (uint32_t axis = 0; axis < axes; axis++) {
             if (axis < MAX_AXES)
                 lane->at[axis] = coordinates[axis * lanes + i];
@@ -134,10 +157,10 @@ static void read_access(Halide *halide, const Packet *packet)
         }
     }
 
-    const uint32_t place = events_add(halide->figures, &event);
-    uint64_t *loaded = &halide->loaded[event.function->index];
-    if (event.kind == EVENT_STORE) {
-        event.function->updates += *loaded == ++halide->stores ? lanes : 0;
+    const uint32_t place = events_add(halide->figures, event);
+    uint64_t *loaded = &halide->loaded[event->function->index];
+    if (event->kind == EVENT_STORE) {
+        event->function->updates += *loaded == ++halide->stores ? lanes : 0;
         halide->loads.count = 0;
         return;
     }
@@ -179,6 +202,7 @@ void read_halide_trace(TraceInput *input)
     if (input_fill(input, sizeof(Packet)) < sizeof(Packet) || header_fault(input_next(input)))
         refuse(input);
     Halide halide = {input, figures, .lanes = arena_array(&figures->arena, EventLane, UINT16_MAX)};
+    halide.access = (Event){.lanes = halide.lanes, .size = {1, 1, 1, 1}};
     while (input_fill(input, sizeof(Packet)) == sizeof(Packet)) {
         const Packet *packet = input_next(input);
         const char *fault = header_fault(packet);

@@ -31,12 +31,13 @@ Stretch stretches_merged(const Stretches *list, size_t first, size_t count)
     return merged;
 }
 
-static size_t merge_pairs(Stretches *list)
+static size_t merge_pairs(Figures *figures, Stretches *list)
 {
     const size_t count = (list->count + 1) / 2;
     for (size_t i = 0; i < count; i++)
         list->items[i] = stretches_merged(list, 2 * i, 2);
-    return list->count = count;
+    list->items = figures_resize(figures, list->items, count, sizeof *list->items);
+    return list->count = list->capacity = count;
 }
 
 void timeline_add(Figures *figures, Stretches *list, Stretch stretch)
@@ -44,9 +45,9 @@ void timeline_add(Figures *figures, Stretches *list, Stretch stretch)
     Timeline *timeline = &figures->timeline;
     if (timeline->stretch_count == MOST_STRETCHES) {
         timeline->merging *= 2;
-        timeline->stretch_count = merge_pairs(&timeline->supersteps);
+        timeline->stretch_count = merge_pairs(figures, &timeline->supersteps);
         for (WorkerTimes *worker = timeline->workers; worker < timeline->workers + timeline->worker_count; worker++)
-            timeline->stretch_count += merge_pairs(&worker->blocks) + merge_pairs(&worker->waits);
+            timeline->stretch_count += merge_pairs(figures, &worker->blocks) + merge_pairs(figures, &worker->waits);
     }
     stretch.count = 1;
     if (list->count && list->items[list->count - 1].count < timeline->merging) {

@@ -375,7 +375,9 @@ static void write_settings(const char *settings, Text *out)
 {
     json_open(out, "settings", '{');
     while (settings && *(settings += strspn(settings, " "))) {
-        const size_t length = strcspn(settings, " "), name = strcspn(settings, "= ");
+        /* There may be several of `const=NAME=VALUE`, so the name is part of the key. */
+        const size_t prefix = strncmp(settings, "const=", strlen("const=")) == 0 ? strlen("const=") : 0;
+        const size_t length = strcspn(settings, " "), name = prefix + strcspn(settings + prefix, "= ");
         if (name < length)
             json_named_string(out, settings, name, settings + name + 1, length - name - 1);
         else
