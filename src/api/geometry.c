@@ -9,6 +9,8 @@
 #include "api/operators.h"
 #include "api/source.h"
 #include "base/settings.h"
+#include "device/device.h"
+#include "geometry/device/operators.h"
 #include "geometry/source.h"
 #include "image/affine.h"
 #include "image/layout.h"
@@ -30,6 +32,7 @@ typedef struct {
     size_t held_count;
     FieldSampler sampler;
     FieldProbe value, gradient;
+    OperatorKernels kernels;
 } Operation;
 
 static diderot_status probe_field(const Probe *probe, const double *positions, int64_t count, double *values)
@@ -106,6 +109,13 @@ static diderot_status begin(Operation *operation, const diderot_source *given, b
                         .threads = chosen.threads,
                         .real = chosen.real,
                         .is_portable = chosen.is_portable};
+    operation->kernels = operator_kernels(given->field, options);
+    source->kernels = &operation->kernels.supply;
+    status = chosen.device.is_opencl ? check_device_source(source) : DIDEROT_OK;
+    if (!status && chosen.device.is_opencl)
+        status = device_open(chosen.device.number, &source->device);
+    if (status)
+        return status;
     operation->held = (Array **)calloc(given->cargo_count + 1, sizeof(Array *));
     if (!operation->held)
         return fail_out_of_memory();

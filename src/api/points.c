@@ -15,10 +15,13 @@ typedef struct {
     Points points;
 } Call;
 
-static diderot_status call_open(Array *points, PointRules rules, const char *const *options, Call *call)
+static diderot_status call_open(const char *what, Array *points, PointRules rules, const char *const *options,
+                                Call *call)
 {
     call->points.array = NULL;
-    const diderot_status status = operator_options(options, &call->options);
+    diderot_status status = operator_options(options, &call->options);
+    if (!status)
+        status = require_cpu(&call->options, what);
     return status ? status : points_open(points, &rules, &call->points);
 }
 
@@ -30,7 +33,7 @@ diderot_status diderot_kdtree_new(diderot_array *points, const char *const *opti
     *tree = NULL;
     REQUIRE(points);
     Call call;
-    diderot_status status = call_open(points, (PointRules){"points", 1, MAX_POINT_DIM}, options, &call);
+    diderot_status status = call_open("k-d trees", points, (PointRules){"points", 1, MAX_POINT_DIM}, options, &call);
     if (!status)
         status = kdtree_new(&call.points, KD_LEAF_SIZE, call.options.threads, tree);
     points_close(&call.points);
@@ -50,7 +53,8 @@ diderot_status diderot_kdtree_nearest(const diderot_kdtree *tree, diderot_array 
     REQUIRE(queries);
     Call call;
     Array *found = NULL, *lengths = NULL;
-    diderot_status status = call_open(queries, (PointRules){"queries", tree->dim, tree->dim}, options, &call);
+    diderot_status status =
+        call_open("k-d trees", queries, (PointRules){"queries", tree->dim, tree->dim}, options, &call);
     if (!status)
         status = kdtree_nearest(tree, &call.points, k, call.options.threads, &found, &lengths);
     points_close(&call.points);
@@ -65,7 +69,8 @@ diderot_status diderot_kdtree_within(const diderot_kdtree *tree, diderot_array *
     REQUIRE(tree);
     REQUIRE(centres);
     Call call;
-    diderot_status status = call_open(centres, (PointRules){"centres", tree->dim, tree->dim}, options, &call);
+    diderot_status status =
+        call_open("k-d trees", centres, (PointRules){"centres", tree->dim, tree->dim}, options, &call);
     if (!status)
         status = kdtree_within(tree, &call.points, radius, call.options.threads, ids);
     points_close(&call.points);
@@ -82,7 +87,8 @@ diderot_status diderot_kdtree_in_boxes(const diderot_kdtree *tree, diderot_array
     REQUIRE(highs);
     Call call;
     Points uppers = {0};
-    diderot_status status = call_open(lows, (PointRules){"lower corners", tree->dim, tree->dim, true}, options, &call);
+    diderot_status status =
+        call_open("k-d trees", lows, (PointRules){"lower corners", tree->dim, tree->dim, true}, options, &call);
     if (!status)
         status = points_open(highs, &(PointRules){"upper corners", tree->dim, tree->dim, true}, &uppers);
     if (!status)
@@ -105,7 +111,7 @@ diderot_status diderot_halos(diderot_array *points, double linking_length, const
     Call call;
     Array *found = NULL;
     Mesh *list = NULL;
-    diderot_status status = call_open(points, (PointRules){"points", 2, 3}, options, &call);
+    diderot_status status = call_open("halos", points, (PointRules){"points", 2, 3}, options, &call);
     if (!status) {
         HaloRequest request = {&call.points, linking_length, .min_size = min_size, .threads = call.options.threads};
         if (box)
@@ -122,7 +128,7 @@ static diderot_status make_glyphs(Array *points, Array *values, double scale, co
                                   Array **transforms)
 {
     Call call;
-    diderot_status status = call_open(points, (PointRules){"points", 2, 3}, options, &call);
+    diderot_status status = call_open("glyphs", points, (PointRules){"points", 2, 3}, options, &call);
     if (!status) {
         const GlyphRequest request = {&call.points, values, scale, call.options.real, call.options.threads};
         status = mesh ? glyph_mesh(&request, mesh) : glyph_transforms(&request, transforms);
@@ -174,6 +180,8 @@ static diderot_status sample_sites(const diderot_source *source, int64_t step, c
     Array *turned = NULL;
     Lattice lattice;
     diderot_status status = source_call_begin(source, options, &call);
+    if (!status && !field)
+        status = require_cpu(&call.chosen, "glyphs");
     if (!status)
         status = source_require_affine(source, "picking places for glyphs");
     if (!status)

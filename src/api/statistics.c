@@ -13,7 +13,9 @@ typedef struct {
 /* Call source_call_end whatever this returns. */
 static diderot_status begin(const diderot_source *source, const char *const *options, Reading *reading)
 {
-    const diderot_status status = source_call_begin(source, options, &reading->call);
+    diderot_status status = source_call_begin(source, options, &reading->call);
+    if (!status && !source->field)
+        status = require_cpu(&reading->call.chosen, "statistics and histograms of stored samples");
     reading->values =
         (Values){source->values, source->field ? &reading->sampler.sampler : NULL, reading->call.chosen.threads};
     if (status || source->values)

@@ -7,6 +7,7 @@
 #include "api/internal.h"
 #include "api/source.h"
 #include "base/settings.h"
+#include "device/device.h"
 #include "image/encodings.h"
 #include "image/space.h"
 #include "image/writer.h"
@@ -51,6 +52,7 @@ typedef struct {
     FieldSampler sampler;
     GridSource source;
     SweepPlan plan;
+    OperatorKernels kernels;
     bool keeps_paths;
 } Request;
 
@@ -70,6 +72,16 @@ static diderot_status find_grid(const diderot_source *source, bool of_minima, Re
         grid->affine = affine_in_space(&grid->affine, array_space(source->grid), space);
     grid->space = space_word(space, grid->affine.dim);
     return DIDEROT_OK;
+}
+
+/* `opencl` is every device that can be used; if there is none, opening the best says why. */
+static diderot_status open_devices(struct DeviceChoice choice, Devices *devices)
+{
+    diderot_status status = DIDEROT_OK;
+    for (uint32_t n = 0; choice.number == ANY_DEVICE && n < device_count() && !status; n++)
+        if (device_info(device_at(n))->target.code != DEVICE_CODE_NONE && devices->count < COUNT_OF(devices->items))
+            status = device_open((int32_t)n, &devices->items[devices->count++]);
+    return devices->count ? status : device_open(choice.number, &devices->items[devices->count++]);
 }
 
 /* Call source_call_end whatever this returns. */
@@ -99,6 +111,10 @@ static diderot_status read_request(const diderot_source *source, const char *con
         status = find_grid(source, strcmp(texts[KIND], "min") == 0, request);
     if (!status && releases_pages && request->plan.memory)
         request->source.released = source->field ? diderot_field_image(source->field) : source->values;
+    request->kernels = operator_kernels(source->field, options);
+    request->plan.devices.kernels = &request->kernels.supply;
+    if (!status && request->call.chosen.device.is_opencl)
+        status = open_devices(request->call.chosen.device, &request->plan.devices);
     return status;
 }
 

@@ -151,6 +151,20 @@ static ExitStatus contour_source(Job *job, bool has_normals)
     return report_status(status);
 }
 
+/* For work on a finished mesh, which is on the host wherever it was made. NULL, and so the defaults, without memory. */
+static const char **on_cpu(const char *const *options)
+{
+    size_t count = 0;
+    while (options[count])
+        count++;
+    const char **list = (const char **)calloc(count + 2, sizeof *list);
+    if (list) {
+        memcpy((void *)list, (const void *)options, count * sizeof *list);
+        list[count] = "device=cpu";
+    }
+    return list;
+}
+
 static ExitStatus keep_part(Job *job, const char *word)
 {
     const char *equals = strchr(word, '=');
@@ -165,9 +179,11 @@ static ExitStatus keep_part(Job *job, const char *word)
         return report_misuse("'--keep %s' names no array of '--carry'", word);
     diderot_source *whole = NULL;
     diderot_mesh *part = NULL;
+    const char **options = on_cpu(job->given.options);
     diderot_status status = diderot_source_from_mesh(job->mesh, values, &whole);
     if (!status)
-        status = diderot_threshold(whole, range[0], range[1], job->given.options, &part, NULL);
+        status = diderot_threshold(whole, range[0], range[1], options, &part, NULL);
+    free((void *)options);
     if (!status && !diderot_mesh_data(job->mesh, DIDEROT_PER_POINT, "value"))
         status = diderot_mesh_set_data(part, DIDEROT_PER_POINT, "value", NULL);
     diderot_source_free(whole);
