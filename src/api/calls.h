@@ -22,4 +22,6 @@ diderot_status callee_of(diderot_world *world, uint32_t index, Callee *callee);
 diderot_status externs_check(const diderot_world *world);
 /* After that check: hands them to the runtime. */
 void externs_take_up(diderot_world *world);
+/* Or gives them to the caller, to free with free() before another is set. NULL if there are none. */
+diderot_status externs_as_set(diderot_world *world, HostFunction **functions);
 void externs_free(diderot_world *world);

@@ -250,6 +250,19 @@ void externs_take_up(diderot_world *world)
     world_set_host_functions(world->runtime, externs->functions);
 }
 
+diderot_status externs_as_set(diderot_world *world, HostFunction **functions)
+{
+    const uint32_t count = world->externs ? program_module(world->program)->callables.count : 0;
+    *functions = count ? calloc(count, sizeof(HostFunction)) : NULL;
+    for (uint32_t i = 0; *functions && i < count; i++) {
+        Binding *binding = &world->externs->next[i];
+        (*functions)[i] = (HostFunction){call_binding, binding};
+        if (binding->function)
+            prepare(binding);
+    }
+    return count && !*functions ? fail_out_of_memory() : DIDEROT_OK;
+}
+
 void externs_free(diderot_world *world)
 {
     if (world->externs)

@@ -35,8 +35,8 @@ struct diderot_program {
     const ScalarProgram *scalar;
     Ports inputs, outputs;
     LIST(diderot_function) functions;
-    diderot_program *_Atomic *callees; /* by callable, made when the host first calls it */
-    double compile_seconds;
+    diderot_program *_Atomic *callees;     /* by callable, made when the host first calls it */
+    double compile_seconds, check_seconds; /* the second is the front end's part of the first */
 
     struct Specialization *_Atomic specializations; /* only grows, at its head, so readers need no lock */
     pthread_mutex_t generating;
@@ -87,6 +87,8 @@ struct diderot_world {
     uint64_t first_step, max_steps; /* of the run in progress */
     diderot_stats stats;
     bool has_unsaved_stats;
+    struct ObservedCode *observed; /* for the trace, or NULL */
+    bool holds_trace, has_warned_of_trace;
 
     diderot_progress_callback *on_progress;
     diderot_text_callback *on_print, *on_warning;

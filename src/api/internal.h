@@ -37,6 +37,10 @@ DIDEROT_API diderot_status diderot_internal_check_like(const diderot_world *worl
 DIDEROT_API diderot_status diderot_internal_summarize(const diderot_array *array, char **summary);
 /* Writes the file that the `stats` option names now, and not when the world is freed. */
 DIDEROT_API diderot_status diderot_internal_save_stats(diderot_world *world);
+/* Before a start: keeps the trace open after the last step, and keeps quiet if it cannot be written. */
+DIDEROT_API void diderot_internal_hold_trace(diderot_world *world);
+/* Completes the trace now, if there is one, and tells whether all of it was written. */
+DIDEROT_API diderot_status diderot_internal_finish_trace(diderot_world *world);
 
 /* Before the world starts: orders the prints of independent strands by step first, like those of any others. */
 DIDEROT_API void diderot_internal_print_by_step(diderot_world *world);

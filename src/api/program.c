@@ -12,8 +12,7 @@ const ScalarProgram *translate(Diagnostics *diagnostics, const Options *options,
     return translate_with_callee(diagnostics, options, listing, 0);
 }
 
-const ScalarProgram *translate_with_callee(Diagnostics *diagnostics, const Options *options, Text *listing,
-                                           uint32_t callee)
+static const Program *check(Diagnostics *diagnostics, const Options *options)
 {
     const FrontendOptions checking = {
         .double_real = options->double_real,
@@ -21,6 +20,12 @@ const ScalarProgram *translate_with_callee(Diagnostics *diagnostics, const Optio
         .constants = options->constants.items,
         .constant_count = options->constants.count,
     };
+    return frontend_check(diagnostics, &checking);
+}
+
+static const ScalarProgram *lower(Diagnostics *diagnostics, const Program *tree, const Options *options, Text *listing,
+                                  uint32_t callee)
+{
     const LowerOptions lowering = {
         .double_real = options->double_real,
         .long_int = options->long_int,
@@ -28,8 +33,13 @@ const ScalarProgram *translate_with_callee(Diagnostics *diagnostics, const Optio
         .listing = listing,
         .callee = callee,
     };
-    const Program *tree = frontend_check(diagnostics, &checking);
     return tree ? ein_lower(diagnostics, tree, &lowering) : NULL;
+}
+
+const ScalarProgram *translate_with_callee(Diagnostics *diagnostics, const Options *options, Text *listing,
+                                           uint32_t callee)
+{
+    return lower(diagnostics, check(diagnostics, options), options, listing, callee);
 }
 
 typedef struct {
@@ -52,7 +62,10 @@ static diderot_status compile(void *job)
         .arena = arena,
         .source = {arena_printf(arena, "%s", c->name), arena_string(arena, c->source, length), (uint32_t)length},
     };
-    program->scalar = translate(&found, &program->options, NULL);
+    const double began = clock_seconds();
+    const Program *tree = check(&found, &program->options);
+    program->check_seconds = clock_seconds() - began;
+    program->scalar = lower(&found, tree, &program->options, NULL, 0);
     if (program->scalar)
         reflect_functions(program);
     status = program->scalar ? reflect(program) : diagnostics_fail(&found);

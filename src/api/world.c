@@ -7,6 +7,7 @@
 #include "api/calls.h"
 #include "api/devices.h"
 #include "api/internal.h"
+#include "api/watching.h"
 #include "base/clock.h"
 
 /* ---- Callbacks ---- */
@@ -80,6 +81,8 @@ static diderot_status set_up(void *job)
     diderot_status status = options_apply(&world->arena, options, FOR_WORLD, setup->options);
     if (!status)
         status = stats_check_file(world);
+    if (!status)
+        status = trace_check_options(world);
     if (status)
         return status;
     world->formats = arena_array(&world->arena, ImageFormat, program_module(world->program)->images.count);
@@ -123,6 +126,7 @@ void diderot_world_free(diderot_world *world)
         return;
     if (world->runtime) {
         diderot_internal_save_stats(world);
+        diderot_internal_finish_trace(world);
         world_free(world->runtime);
     }
     externs_free(world);
@@ -165,10 +169,13 @@ static diderot_status start(diderot_world *world)
     world->stats.device = code->device ? device_info(code->device->device)->label : "cpu";
     world->stats.cache_hit = was_ready;
     world->has_unsaved_stats = true;
+    status = trace_begin(world, formats, code, was_ready);
+    if (status)
+        return status;
     externs_take_up(world);
     if (format_bytes)
         memcpy(world->formats, formats, format_bytes);
-    return world_start(world->runtime, code);
+    return after_running(world, world_start(world->runtime, code));
 }
 
 diderot_status diderot_world_start(diderot_world *world)
@@ -199,7 +206,7 @@ diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint6
     world->is_busy = true;
     world->first_step = world_stats(world->runtime).steps;
     world->max_steps = max_steps;
-    status = world_run(world->runtime, max_steps, steps);
+    status = after_running(world, world_run(world->runtime, max_steps, steps));
     world->is_busy = false;
     return status;
 }

@@ -89,6 +89,16 @@ static bool read_device(Arena *arena, const char *text, void *field)
     return end > digits && !*end;
 }
 
+static bool read_detail(Arena *arena, const char *text, void *field)
+{
+    (void)arena;
+    static const char *const levels[] = {"timeline", "lines", "accesses"};
+    uint32_t *detail = field;
+    for (*detail = COUNT_OF(levels); *detail && strcmp(levels[*detail - 1], text) != 0;)
+        --*detail;
+    return *detail;
+}
+
 static bool read_name(Arena *arena, const char *text, void *field)
 {
     *(const char **)field = arena_string(arena, text, strlen(text));
@@ -110,6 +120,7 @@ static const ValueReader a_tile = {read_tile, "two numbers from 1 to 16, such as
 static const ValueReader an_order = {read_order, "rows or morton"};
 static const ValueReader a_space = {read_space, "RAS or LPS"};
 static const ValueReader a_device = {read_device, "cpu, opencl or opencl:N"};
+static const ValueReader a_detail = {read_detail, "timeline, lines or accesses"};
 static const ValueReader a_name = {read_name, "a name"};
 static const ValueReader a_constant = {read_constant, "NAME=VALUE"};
 
@@ -143,6 +154,9 @@ static const Option table[] = {
     {"queue", "on|off", FOR_WORLD, &an_opposite, FIELD(has_no_queue), "persistent work-groups on a device"},
     {"cache", "DIR|off", FOR_WORLD, &a_name, FIELD(cache), "where compiled code is kept (default: ~/.cache/diderot)"},
     {"stats", "FILE", FOR_WORLD, &a_name, FIELD(stats), "write times and counts as JSON"},
+    {"trace", "FILE", FOR_WORLD, &a_name, FIELD(trace), "record the run, for 'diderot trace'"},
+    {"trace-detail", "LEVEL", FOR_WORLD, &a_detail, FIELD(trace_detail), "timeline, lines or accesses (the default)"},
+    {"trace-strands", "BOX", FOR_WORLD, &a_name, FIELD(trace_strands), "whose accesses: like 0..15,40..47, or all"},
 };
 
 static const Option *find_option(const char *name)

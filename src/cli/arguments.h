@@ -12,6 +12,7 @@ typedef struct {
     uint64_t snapshot_period;  /* when -s is not given */
     bool is_step_major;        /* prints come out by step, even from independent strands */
     const diderot_array *like; /* the image that saved outputs overlay, or NULL */
+    const char *followed;      /* the strand to show step by step first, or NULL */
 } Launcher;
 
 typedef struct {

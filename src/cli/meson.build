@@ -15,6 +15,7 @@ cli_lib = static_library(
   files(
     'arguments.c',
     'flags.c',
+    'follow.c',
     'interrupt.c',
     'progress.c',
     'report.c',

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "api/internal.h"
+#include "cli/follow.h"
 #include "cli/interrupt.h"
 #include "cli/progress.h"
 #include "cli/saving.h"
@@ -80,7 +81,14 @@ static ExitStatus start(Run *run)
     diderot_world_on_progress(run->world, on_progress, run);
     if (run->arguments->launcher->is_step_major)
         diderot_internal_print_by_step(run->world);
-    ExitStatus status = report_status(diderot_world_start(run->world));
+    diderot_internal_hold_trace(run->world);
+    const char *followed = run->arguments->launcher->followed;
+    ExitStatus status =
+        followed
+            ? report_status(follow_and_show(run->world, followed, run->arguments->limit, text_stream(run), NULL, NULL))
+            : EXIT_OK;
+    if (!status)
+        status = report_status(diderot_world_start(run->world));
     if (!status && run->arguments->launcher->like)
         status = report_status(diderot_internal_check_like(run->world, run->arguments->launcher->like));
     if (!status && run->arguments->verbose) {
@@ -184,6 +192,8 @@ static ExitStatus run_with(const Arguments *arguments)
         status = start(&run);
     if (!status)
         status = run_and_save(&run);
+    if (run.world && report_status(diderot_internal_finish_trace(run.world)) && !status)
+        status = EXIT_ERROR;
     diderot_world_free(run.world);
     if (run.prints && run.prints != text_stream(&run) && fclose(run.prints) != 0 && !status)
         status = report_print_error(errno);

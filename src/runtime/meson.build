@@ -1,4 +1,4 @@
-runtime_needs = [base_dep, image_dep, device_dep]
+runtime_needs = [base_dep, image_dep, device_dep, trace_dep]
 
 spaces = {'space_of_floats': ['-DREAL_BYTES=4'], 'space_of_doubles': ['-DREAL_BYTES=8']}
 if host_machine.cpu_family() == 'x86_64'
@@ -43,6 +43,15 @@ runtime_lib = static_library(
     'store.c',
     'tiles.c',
     'together.c',
+    'watching/choice.c',
+    'watching/describe.c',
+    'watching/events.c',
+    'watching/follower.c',
+    'watching/lifetimes.c',
+    'watching/recorder.c',
+    'watching/replay.c',
+    'watching/sampler.c',
+    'watching/watch.c',
     'worker.c',
     'world.c',
   ),

@@ -60,7 +60,7 @@ void report_out_of_memory(World *world)
     report(world, &(Failure){.id = 0, .entry = ENTRY_GLOBALS, .status = DIDEROT_ERR_MEMORY});
 }
 
-static void name_strand(const World *world, uint64_t id, Text *text)
+void name_strand(const World *world, uint64_t id, Text *text)
 {
     const Module *module = world->module;
     text_printf(text, "strand %s", module->strand_name);

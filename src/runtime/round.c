@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "runtime/team.h"
+#include "runtime/watching/recorder.h"
 
 enum {
     STEPS_PER_CALL = 256, /* bounds the wait for a cancellation */
@@ -429,7 +430,7 @@ bool run_round(World *world, uint64_t last_step)
         round.runners[n] = (Runner){.frontier = ID_NONE, .round = &round, .worker = &world->workers[n]};
         worker_refresh(&world->workers[n]);
     }
-    pool_run(&(PoolJob){work, inform_host, &round}, round.threads);
+    run_on_workers(world, &(PoolJob){work, inform_host, &round}, round.threads);
     bool is_complete = true;
     for (uint32_t n = 0; n < round.threads; n++)
         is_complete &= !round.runners[n].is_interrupted;

@@ -24,6 +24,11 @@ typedef struct {
     Image current;    /* what strands read */
 } ImageState;
 
+/* A recorder or a follower of strands (watching/). */
+typedef struct Observer {
+    diderot_status (*see_strands)(struct Observer *observer); /* in a start, before any is created */
+} Observer;
+
 struct World {
     const Module *module;
     WorldOptions options;
@@ -39,6 +44,9 @@ struct World {
     BoundsGrid grids[MAX_GRIDS];
     Buffer strings; /* char *: those after the module's */
     double load_seconds, view_seconds;
+
+    Observer *observer;        /* NULL for none */
+    struct Recorder *recorder; /* likewise */
 
     /* What a start makes. */
     const Code *code;
@@ -103,6 +111,8 @@ void collect_if_crowded(World *world);
 /* Traces the sequences in the state of some lanes. */
 void trace_pack(const World *world, Collection *collection, char *pack, uint32_t mask);
 
+/* Appends `strand NAME (i = 3, j = 4)`. */
+void name_strand(const World *world, uint64_t id, Text *text);
 void warn(World *world, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Warns, once after each start, if a probe has been clamped. */
 void warn_of_clamping(World *world);

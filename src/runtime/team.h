@@ -14,6 +14,8 @@ typedef struct Team {
     alignas(PACK_ALIGNMENT) char pack[];
 } Team;
 
+static inline Team *team_of_pack(char *pack) { return (Team *)(pack - offsetof(Team, pack)); }
+
 typedef struct {
     Team *team;
     uint64_t first_id; /* no strand of the team has a lower one */

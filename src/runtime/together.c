@@ -1,5 +1,6 @@
 /* Supersteps with a barrier, for strands that can observe each other. */
 #include "runtime/state.h"
+#include "runtime/watching/recorder.h"
 
 static const uint64_t *enter_pack(Worker *worker, size_t pack)
 {
@@ -92,10 +93,11 @@ static diderot_status begin_step(World *world)
 {
     collect_if_crowded(world);
     diderot_status status = DIDEROT_OK;
-    if (world->module->sphere_dim)
-        status = neighbours_publish(world);
-    else if (store_is_sparse(world))
-        status = store_compact(world);
+    if (world->module->sphere_dim || store_is_sparse(world)) {
+        const uint64_t began = recorder_now(world);
+        status = (world->module->sphere_dim ? neighbours_publish : store_compact)(world);
+        recorder_phase(world, TRACE_PHASE_NEIGHBOURS, began);
+    }
     world->store.is_in_step = true;
     world->store.next_pack = 0;
     return status == DIDEROT_OK ? together_start_newcomers(world) : status;
@@ -109,8 +111,26 @@ static diderot_status end_step(World *world)
         return status;
     workers_count(world);
     world->steps++;
+    if (!world->module->has_new && !has_entry(world, ENTRY_GLOBAL_UPDATE))
+        return DIDEROT_OK;
+    const uint64_t began = recorder_now(world);
     status = store_add_births(world);
-    return status == DIDEROT_OK ? run_global(world, ENTRY_GLOBAL_UPDATE) : status;
+    if (status == DIDEROT_OK)
+        status = run_global(world, ENTRY_GLOBAL_UPDATE);
+    recorder_phase(world, TRACE_PHASE_GLOBAL, began);
+    return status;
+}
+
+/* If it is cancelled, the store stays in the step. */
+static diderot_status take_step(World *world)
+{
+    Store *store = &world->store;
+    const diderot_status status = store->is_in_step ? DIDEROT_OK : begin_step(world);
+    if (status != DIDEROT_OK)
+        return status;
+    const size_t packs = store_pack_count(world);
+    store->next_pack = workers_for_until_cancelled(world, store->next_pack, packs, update_packs, NULL);
+    return store->next_pack < packs ? DIDEROT_OK : end_step(world);
 }
 
 double together_fraction_done(const World *world)
@@ -122,17 +142,11 @@ double together_fraction_done(const World *world)
 
 diderot_status together_run(World *world)
 {
-    Store *store = &world->store;
     while (world->active && world->steps < world->last_step && !is_cancelled(world)) {
-        diderot_status status = store->is_in_step ? DIDEROT_OK : begin_step(world);
-        if (status != DIDEROT_OK)
-            return status;
-        const size_t packs = store_pack_count(world);
-        store->next_pack = workers_for_until_cancelled(world, store->next_pack, packs, update_packs, NULL);
-        if (store->next_pack < packs)
-            break;
-        status = end_step(world);
-        if (status != DIDEROT_OK)
+        const uint64_t began = recorder_now(world);
+        const diderot_status status = take_step(world);
+        recorder_phase(world, TRACE_PHASE_SUPERSTEP, began);
+        if (status != DIDEROT_OK || world->store.is_in_step)
             return status;
         report_progress(world, together_fraction_done(world), world->steps);
     }

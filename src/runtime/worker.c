@@ -1,6 +1,7 @@
 #include "runtime/worker.h"
 
-#include "runtime/state.h"
+#include "runtime/watching/recorder.h"
+#include "runtime/watching/watch.h"
 
 enum { RANGES_PER_THREAD = 16, MAX_RANGE = 32 };
 static const double patience_seconds = 0.1;
@@ -118,13 +119,21 @@ void worker_refresh(Worker *worker)
     worker->context.neighbours = worker->world->neighbours.rows.items;
 }
 
-void worker_call(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids)
+void worker_enter(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids)
 {
     worker->entry = entry;
     worker->ids = ids;
     worker->context.yield = 0;
     worker->world->code->entries[entry](&worker->context, pack, mask);
     heap_drop_brief(&worker->cursor);
+}
+
+void worker_call(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids)
+{
+    if (worker->watch)
+        worker->watch->call(worker, entry, pack, mask, ids);
+    else
+        worker_enter(worker, entry, pack, mask, ids);
 }
 
 void worker_settle(Worker *worker, char *pack, uint32_t mask, uint32_t *stable, uint32_t *dead)
@@ -190,7 +199,7 @@ static void run_loop(Loop *loop, size_t least)
     const uint32_t seats = (uint32_t)MIN(threads, divide_up(items, loop->grain));
     for (uint32_t seat = 0; seat < seats; seat++)
         worker_refresh(&world->workers[seat]);
-    pool_run(&(PoolJob){.work = work_on_loop, .data = loop}, seats);
+    run_on_workers(world, &(PoolJob){.work = work_on_loop, .data = loop}, seats);
 }
 
 void workers_for(World *world, size_t count, size_t least, RangeTask *task, void *data)

@@ -31,6 +31,7 @@ typedef struct {
 typedef struct Worker {
     alignas(CACHE_LINE) Context context; /* first, so that services can get from it to the worker */
     World *world;
+    struct Watch *watch; /* NULL unless its calls are being recorded or followed */
 
     /* Of the entry that is running. */
     uint32_t entry;
@@ -58,6 +59,8 @@ void workers_count(World *world);
 /* Call before running code, whenever the heap or the neighbours may have changed. */
 void worker_refresh(Worker *worker);
 void worker_call(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids);
+/* The same, unwatched. */
+void worker_enter(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids);
 /* After a start or update method: finds the lanes that it stopped, runs the stabilize method and tallies them. */
 void worker_settle(Worker *worker, char *pack, uint32_t mask, uint32_t *stable, uint32_t *dead);
 /* Runs a global entry, if the program has it. */

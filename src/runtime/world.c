@@ -4,6 +4,7 @@
 
 #include "runtime/device_world.h"
 #include "runtime/state.h"
+#include "runtime/watching/recorder.h"
 
 diderot_status world_new(const Module *module, const WorldOptions *options, World **world)
 {
@@ -119,6 +120,8 @@ static diderot_status start(World *world)
         return status;
     if (status == DIDEROT_OK)
         status = tiling_init(&world->tiling, world->module, world->globals, world->code->lanes);
+    if (status == DIDEROT_OK && world->observer)
+        status = world->observer->see_strands(world->observer);
     if (status == DIDEROT_OK && world->code->device)
         return device_world_start(world);
     if (status == DIDEROT_OK)
@@ -138,7 +141,10 @@ diderot_status world_start(World *world, const Code *code)
     world->pack_bytes = divide_up((size_t)world->module->row_bytes * code->lanes, PACK_ALIGNMENT) * PACK_ALIGNMENT;
     world->run_seconds = world->view_seconds;
     world->view_seconds = 0;
-    return leave(world, &visit, heed_host(world, &visit, start(world)));
+    const uint64_t began = recorder_now(world);
+    const diderot_status status = heed_host(world, &visit, start(world));
+    recorder_phase(world, TRACE_PHASE_START, began);
+    return leave(world, &visit, status);
 }
 
 static diderot_status check_started(const World *world)
@@ -148,9 +154,12 @@ static diderot_status check_started(const World *world)
 
 static diderot_status run(World *world)
 {
-    if (world->device)
-        return device_world_run(world);
-    return world->module->steps_together ? together_run(world) : independent_run(world);
+    if (!world->device && world->module->steps_together)
+        return together_run(world);
+    const uint64_t began = recorder_now(world);
+    const diderot_status status = (world->device ? device_world_run : independent_run)(world);
+    recorder_phase(world, TRACE_PHASE_SUPERSTEP, began);
+    return status;
 }
 
 diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps)
@@ -168,7 +177,7 @@ diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps)
     return status == DIDEROT_OK && was_cancelled ? fail(DIDEROT_CANCELLED, "the run was cancelled") : status;
 }
 
-diderot_status world_output(World *world, uint32_t variable, StrandSet set, diderot_array **array)
+static diderot_status fetch_output(World *world, uint32_t variable, StrandSet set, diderot_array **array)
 {
     *array = NULL;
     diderot_status status = check_started(world);
@@ -182,6 +191,14 @@ diderot_status world_output(World *world, uint32_t variable, StrandSet set, dide
     const double began = clock_seconds();
     status = (world->device ? device_world_output : gather_output)(world, variable, set, array);
     world->run_seconds += clock_seconds() - began;
+    return status;
+}
+
+diderot_status world_output(World *world, uint32_t variable, StrandSet set, diderot_array **array)
+{
+    const uint64_t began = recorder_now(world);
+    const diderot_status status = fetch_output(world, variable, set, array);
+    recorder_phase(world, TRACE_PHASE_OUTPUT, began);
     return status;
 }
 

@@ -33,7 +33,7 @@ static void append(TraceFile *file, const char *bytes, size_t count)
     pthread_mutex_unlock(&file->lock);
 }
 
-static void give_up(TraceFile *file, int error)
+void trace_file_give_up(TraceFile *file, int error)
 {
     pthread_mutex_lock(&file->lock);
     if (!file->error)
@@ -68,11 +68,19 @@ diderot_status trace_file_open(const char *path, TraceFile **file)
     return DIDEROT_OK;
 }
 
+diderot_status trace_file_status(TraceFile *file)
+{
+    pthread_mutex_lock(&file->lock);
+    const int error = file->error;
+    pthread_mutex_unlock(&file->lock);
+    return error ? fail_to_write(file->path, error) : DIDEROT_OK;
+}
+
 diderot_status trace_file_close(TraceFile *file)
 {
     if (close(file->descriptor) != 0)
-        give_up(file, errno);
-    const diderot_status status = file->error ? fail_to_write(file->path, file->error) : DIDEROT_OK;
+        trace_file_give_up(file, errno);
+    const diderot_status status = trace_file_status(file);
     free(file);
     return status;
 }
@@ -97,7 +105,7 @@ static bool make_room(TraceStream *stream, size_t bytes)
     stream->bytes = bytes <= TRACE_MAX_CHUNK_BYTES ? malloc(sizeof(TraceChunk) + capacity) : NULL;
     stream->capacity = stream->bytes ? capacity : 0;
     if (!stream->bytes)
-        give_up(stream->file, bytes <= TRACE_MAX_CHUNK_BYTES ? ENOMEM : EFBIG);
+        trace_file_give_up(stream->file, bytes <= TRACE_MAX_CHUNK_BYTES ? ENOMEM : EFBIG);
     return stream->bytes != NULL;
 }
 

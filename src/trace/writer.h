@@ -18,7 +18,11 @@ typedef struct {
 
 /* Creates or empties the file, and writes its header. */
 diderot_status trace_file_open(const char *path, TraceFile **file);
-/* Returns the first failure since it was opened. Close its streams first. */
+/* Makes the file end here, for the reason that an errno gives. */
+void trace_file_give_up(TraceFile *file, int error);
+/* The first failure since it was opened. */
+diderot_status trace_file_status(TraceFile *file);
+/* Returns the same. Close its streams first. */
 diderot_status trace_file_close(TraceFile *file);
 
 /* Appends a record: the struct at `record`, whose head is filled in here, and then `tail_bytes` of `tail`. */

@@ -27,6 +27,8 @@ static diderot_status copy_options(void *job)
     diderot_sweep *sweep = call->sweep;
     if (sweep->checker->options.stats)
         return fail(DIDEROT_ERR_ARGUMENT, "option 'stats' is for one run; a sweep's index has the time of each case");
+    if (sweep->checker->options.trace)
+        return fail(DIDEROT_ERR_ARGUMENT, "option 'trace' is for one run, not for a sweep");
     for (const char *const *option = call->words; option && *option; option++)
         list_push(&sweep->arena, sweep->options, arena_printf(&sweep->arena, "%s", *option));
     return DIDEROT_OK;

@@ -87,6 +87,9 @@ const ReplCommand repl_commands[] = {
     {"run", "", TAKES_NOTHING, run_action, "run to the end; Ctrl-C pauses"},
     {"strand", "INDEX...", TAKES_NOTHING, strand_action, "show the whole state of one strand",
      "For a grid, give a value of each iterator. A collection's live strands are numbered from 0."},
+    {"follow", "INDEX...", TAKES_NOTHING, follow_action, "replay one strand, with its state and probes at each step",
+     "For a grid, give a value of each iterator; for a collection, an id, in order of creation from 0.\n"
+     "A run in progress is left as it is."},
     {"save", "[OUTPUT] [FILE]", TAKES_NAME_AND_FILE, save_action, "write outputs, or the session to FILE.diderot",
      "The extension picks the format. By itself, :save writes each output as NAME.nrrd."},
     {"time", "LINE", TAKES_NAMES, time_action, "perform a line or a command, and tell how long it took"},

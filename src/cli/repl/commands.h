@@ -54,7 +54,7 @@ const diderot_variable *find_output_variable(const Session *s, const char *name)
 /* The values of an output as they are now. NULL stands for the first. */
 ExitStatus fetch_output(Session *s, const char *name, const diderot_variable **output, diderot_array **array);
 ExitStatus show_output_summary(Session *s, const char *name);
-Action strand_action, save_action;
+Action strand_action, follow_action, save_action;
 
 /* ---- show.c and listings.c ---- */
 

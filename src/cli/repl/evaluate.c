@@ -100,7 +100,7 @@ static void warn_once(void *context, const char *text, size_t length)
 
 ExitStatus make_world(Session *s, Composition *c, diderot_program *program, bool is_throwaway, diderot_world **world)
 {
-    const char *const quickest[] = {"lanes=1", "threads=1", "skip=off", "cache=off", quickest_cpu(), NULL};
+    const char *const quickest[] = {"lanes=1", "threads=1", "skip=off", "cache=off", "trace=off", quickest_cpu(), NULL};
     ExitStatus status = show_failure(c, diderot_world_new(program, is_throwaway ? quickest : NULL, world));
     Supply supply = {s, c};
     for (size_t i = 0; i < diderot_program_input_count(program) && !status; i++)

@@ -9,6 +9,7 @@ repl_lib = static_library(
     'entries.c',
     'evaluate.c',
     'files.c',
+    'following.c',
     'help.c',
     'interruption.c',
     'listings.c',

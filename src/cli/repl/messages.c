@@ -138,29 +138,49 @@ static const char *skip_characters(const char *text, unsigned long count)
     return text;
 }
 
-/* Returns false unless the text has the form `<source>:LINE:COLUMN: error: message`, perhaps with a caret line. */
+static const char *text_at(const Composition *c, unsigned long line, unsigned long column)
+{
+    const char *begin = c->text.items;
+    for (; line > 1 && strchr(begin, '\n'); line--)
+        begin = strchr(begin, '\n') + 1;
+    return skip_characters(begin, column - 1);
+}
+
+uint32_t line_as_written(const void *composition, uint32_t line, uint32_t column)
+{
+    const Composition *c = composition;
+    const size_t offset = (size_t)(text_at(c, line, column) - c->text.items);
+    const Excerpt at = locate(c, offset, offset);
+    if (!at.stream)
+        return 0;
+    const Source source = {at.stream->name, text_string(&at.stream->text), (uint32_t)at.stream->text.length};
+    return source_place(&source, at.begin).line;
+}
+
+/* Returns false unless the text has the form `<source>:LINE:COLUMN: error: message`, perhaps with a caret line
+ * and then a note of that form. */
 static bool show_relocated(const Composition *c, diderot_severity severity, const char *text)
 {
     static const char name[] = "<source>:";
     if (strncmp(text, name, strlen(name)) != 0)
         return false;
     char *rest = NULL;
-    unsigned long line = strtoul(text + strlen(name), &rest, 10);
+    const unsigned long line = strtoul(text + strlen(name), &rest, 10);
     const unsigned long column = *rest == ':' ? strtoul(rest + 1, &rest, 10) : 0;
     const char *message = column && *rest ? strstr(rest + 1, ": ") : NULL;
     if (!message)
         return false;
-    const char *begin = c->text.items;
-    for (; line > 1 && strchr(begin, '\n'); line--)
-        begin = strchr(begin, '\n') + 1;
-    begin = skip_characters(begin, column - 1);
-    const char *last_line = strrchr(message, '\n');
+    const char *begin = text_at(c, line, column);
+    const char *note = strstr(message, "\n<source>:");
+    const char *last_line = memrchr(message, '\n', note ? (size_t)(note - message) : strlen(message));
     const char *caret = last_line ? strchr(last_line, '^') : NULL;
     const char *end = skip_characters(begin, caret ? strspn(caret, "^~") : 1);
     char *own = strndup(message + 2, strcspn(message + 2, "\n"));
     if (own)
         show(severity, locate(c, (size_t)(begin - c->text.items), (size_t)(end - c->text.items)), own);
     free(own);
+    if (own && note)
+        show_relocated(c, DIDEROT_SEVERITY_NOTE, note + 1);
     return own != NULL;
 }
 

@@ -157,6 +157,8 @@ void show_diagnostics(Session *s, const Composition *c, const diderot_diagnostic
 bool blames_user(const Composition *c, const diderot_diagnostics *diagnostics, const Definition *within);
 /* report_status, for a failure of a world that was made from `c`. */
 ExitStatus show_failure(const Composition *c, diderot_status status);
+/* A LineFinder (cli/follow.h). */
+uint32_t line_as_written(const void *composition, uint32_t line, uint32_t column);
 /* A callback for diderot_world_on_warning, whose context is the composition. */
 void show_warning(void *composition, const char *text, size_t length);
 

@@ -1,0 +1,297 @@
+/* A recording's life, and its timeline. */
+#include <errno.h>
+
+#include "runtime/team.h"
+#include "runtime/watching/recording.h"
+
+enum { BLOCK_VECTOR_UPDATES = 4096 }; /* enough to hide the cost of a record */
+
+static uint64_t nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return ((uint64_t)now.tv_sec * 1000000000) + (uint64_t)now.tv_nsec;
+}
+
+uint64_t recorder_clock(const Recorder *recorder) { return nanoseconds() - recorder->origin; }
+uint64_t recorder_now(const World *world) { return world->recorder ? recorder_clock(world->recorder) : 0; }
+
+void put_with_texts(TraceStream *stream, TraceKind kind, const void *record, size_t record_bytes,
+                    const char *const *texts)
+{
+    Text tail = {0};
+    for (; *texts; texts++)
+        text_append(&tail, *texts, strlen(*texts) + 1);
+    if (tail.failed)
+        trace_file_give_up(stream->file, ENOMEM);
+    else
+        trace_put(stream, kind, record, record_bytes, tail.bytes, tail.length);
+    text_free(&tail);
+}
+
+/* ---- Blocks ---- */
+
+static void end_block(Scribe *scribe)
+{
+    TraceBlock *block = &scribe->block;
+    block->end = scribe->left_at = recorder_clock(scribe->recorder);
+    scribe->updates += block->updates;
+    scribe->vector_updates += block->vector_updates;
+    trace_put(&scribe->stream, TRACE_BLOCK, block, sizeof *block, NULL, 0);
+    *block = (TraceBlock){.begin = block->end};
+}
+
+static inline void count_updates(Scribe *scribe, uint64_t first_strand, uint32_t strands, uint64_t updates,
+                                 uint32_t vector_updates)
+{
+    TraceBlock *block = &scribe->block;
+    if (!block->updates)
+        block->first_strand = first_strand;
+    block->strands += strands;
+    block->updates += updates;
+    block->vector_updates += vector_updates;
+    if (block->vector_updates >= BLOCK_VECTOR_UPDATES)
+        end_block(scribe);
+}
+
+static inline void enter(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids)
+{
+    (worker->watch->observed && entry < ENTRY_COUNT ? sampler_enter : worker_enter)(worker, entry, pack, mask, ids);
+}
+
+/* Lanes that do not run may hold anything, which costs only time. */
+static inline uint32_t all_bits_of(const char *pack, uint32_t slot, uint32_t lanes)
+{
+    FourInts bits = {0};
+    for (uint32_t lane = 0; lane < lanes; lane += 4)
+        bits |= *(const FourInts *)(pack + ((size_t)slot * lanes) + ((size_t)lane * 4));
+    return lanes == 1 ? bits[0] : bits[0] | bits[1] | bits[2] | bits[3];
+}
+
+static void call_together(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids)
+{
+    Scribe *scribe = (Scribe *)worker->watch;
+    enter(worker, entry, pack, mask, ids);
+    if (entry == ENTRY_UPDATE)
+        count_updates(scribe, ids[__builtin_ctz(mask)], count_bits(mask), count_bits(mask), 1);
+    if ((entry == ENTRY_UPDATE || entry == ENTRY_START) && all_bits_of(pack, ROW_STATUS, worker->world->code->lanes))
+        note_stops(scribe, pack, mask, ids, NULL);
+}
+
+static void count_long_call(Scribe *scribe, const World *world, Team *team, uint32_t mask)
+{
+    const uint32_t *steps = (const uint32_t *)(team->pack + ((size_t)ROW_STEPS * world->code->lanes));
+    uint64_t ages[MAX_LANES];
+    uint32_t updates = 0, most = 0, fresh = 0;
+    each_bit (lane, mask) {
+        ages[lane] = team->ages[lane] + steps[lane];
+        fresh += team->ages[lane] == world->steps;
+        updates += steps[lane];
+        most = MAX(most, steps[lane]);
+    }
+    count_updates(scribe, team->ids[__builtin_ctz(mask)], fresh, updates, most);
+    note_stops(scribe, team->pack, mask, team->ids, ages);
+}
+
+static inline bool is_newborn(const Team *team, uint32_t lanes)
+{
+    TwoIds ages = {team->ages[0]};
+    for (uint32_t lane = 0; lane + 1 < lanes; lane += 2)
+        ages |= *(const TwoIds *)(team->ages + lane);
+    return !(ages[0] | ages[1]);
+}
+
+/* Many programs stop in their first step, and would feel any work for each lane. */
+static void call_independent(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids)
+{
+    Scribe *scribe = (Scribe *)worker->watch;
+    enter(worker, entry, pack, mask, ids);
+    if (entry != ENTRY_UPDATE)
+        return;
+    const World *world = worker->world;
+    const uint32_t lanes = world->code->lanes;
+    if (all_bits_of(pack, ROW_STEPS, lanes) > 1 || !is_newborn(team_of_pack(pack), lanes)) {
+        count_long_call(scribe, world, team_of_pack(pack), mask);
+        return;
+    }
+    const uint32_t count = mask == low_bits(lanes) ? lanes : count_bits(mask);
+    count_updates(scribe, ids[__builtin_ctz(mask)], count, count, 1);
+}
+
+typedef struct {
+    const PoolJob *job;
+    Recorder *recorder;
+} TimedJob;
+
+static void work_in_blocks(void *data, uint32_t seat)
+{
+    const TimedJob *timed = data;
+    Scribe *scribe = &timed->recorder->scribes[seat];
+    scribe->block.begin = recorder_clock(timed->recorder);
+    timed->job->work(timed->job->data, seat);
+    end_block(scribe);
+}
+
+static void wait_as_asked(void *data)
+{
+    const PoolJob *job = ((const TimedJob *)data)->job;
+    job->waiting(job->data);
+}
+
+void run_on_workers(World *world, const PoolJob *job, uint32_t seats)
+{
+    Recorder *recorder = world->recorder;
+    if (!recorder || !recorder->scribes) {
+        pool_run(job, seats);
+        return;
+    }
+    for (uint32_t seat = 0; seat < seats; seat++)
+        recorder->scribes[seat].left_at = 0;
+    pool_run(&(PoolJob){work_in_blocks, job->waiting ? wait_as_asked : NULL, &(TimedJob){job, recorder}}, seats);
+    uint64_t last = 0;
+    for (uint32_t seat = 0; seat < seats; seat++)
+        last = MAX(last, recorder->scribes[seat].left_at);
+    for (uint32_t seat = 0; seat < seats; seat++) {
+        const TraceWait wait = {.begin = recorder->scribes[seat].left_at, .end = last, .worker = seat};
+        if (wait.begin && wait.begin < last)
+            trace_put(&recorder->host, TRACE_WAIT, &wait, sizeof wait, NULL, 0);
+    }
+}
+
+/* ---- Phases ---- */
+
+static void count_superstep(Recorder *recorder, TracePhase *phase)
+{
+    const World *world = recorder->world;
+    uint64_t updates = 0;
+    for (uint32_t n = 0; n < recorder->scribe_count; n++)
+        updates += recorder->scribes[n].updates;
+    phase->first_step = recorder->step + 1;
+    phase->last_step = MAX(world->steps, phase->first_step);
+    phase->work = updates - recorder->updates;
+    phase->span = MIN(phase->last_step - recorder->step, phase->work);
+    recorder->step = world->steps;
+    recorder->updates = updates;
+}
+
+void recorder_phase(World *world, TracePhaseKind kind, uint64_t began)
+{
+    Recorder *recorder = world->recorder;
+    if (!recorder)
+        return;
+    TracePhase phase = {.begin = began, .end = recorder_clock(recorder), .phase = kind};
+    const bool has_stepped = kind == TRACE_PHASE_SUPERSTEP && world->steps > recorder->step;
+    if (kind == TRACE_PHASE_SUPERSTEP)
+        count_superstep(recorder, &phase);
+    if (kind == TRACE_PHASE_START && recorder->scribes)
+        describe_grid(recorder);
+    trace_put(&recorder->host, TRACE_PHASE, &phase, sizeof phase, NULL, 0);
+    if (kind == TRACE_PHASE_START || (has_stepped && (world->module->steps_together || world->code->device))) {
+        const TraceStrands strands = {{0},           phase.end,     world->steps,
+                                      world->active, world->stable, world->created - world->active - world->stable};
+        trace_put(&recorder->host, TRACE_STRANDS, &strands, sizeof strands, NULL, 0);
+    }
+    if (kind == TRACE_PHASE_START)
+        trace_stream_flush(&recorder->host);
+}
+
+/* ---- Beginning and finishing ---- */
+
+static diderot_status see_strands(Observer *observer)
+{
+    Recorder *recorder = (Recorder *)observer;
+    World *world = recorder->world;
+    recorder->scribes = allocate_aligned(world->options.threads * sizeof(Scribe));
+    if (!recorder->scribes)
+        return fail_out_of_memory();
+    recorder->scribe_count = world->options.threads;
+    for (uint32_t n = 0; n < recorder->scribe_count; n++)
+        recorder->scribes[n] =
+            (Scribe){{world->module->steps_together ? call_together : call_independent}, recorder, {recorder->file, n}};
+    if (world->module->steps_together || !independent_is_lazy(world))
+        describe_grid(recorder);
+    describe_functions(recorder);
+    trace_stream_flush(&recorder->host);
+    diderot_status status = step_map_prepare(recorder);
+    if (status == DIDEROT_OK && recorder->recording.observed)
+        status = sampler_prepare(recorder);
+    for (uint32_t n = 0; status == DIDEROT_OK && !world->code->device && n < recorder->scribe_count; n++)
+        world->workers[n].watch = &recorder->scribes[n].watch;
+    return status;
+}
+
+diderot_status recorder_begin(World *world, const Code *code, const Recording *recording)
+{
+    Recorder *recorder = calloc(1, sizeof(Recorder));
+    const diderot_status status = recorder ? trace_file_open(recording->path, &recorder->file) : fail_out_of_memory();
+    if (status != DIDEROT_OK) {
+        free(recorder);
+        return status;
+    }
+    recorder->observer.see_strands = see_strands;
+    recorder->world = world;
+    recorder->recording = *recording;
+    recorder->host = (TraceStream){recorder->file, TRACE_HOST};
+    world->recorder = recorder;
+    world->observer = &recorder->observer;
+
+    const Module *module = world->module;
+    const TraceProgram program = {{0},
+                                  world->options.threads,
+                                  code->lanes,
+                                  recording->detail,
+                                  (module->is_grid ? TRACE_IS_GRID : 0U) |
+                                      (module->steps_together ? TRACE_STEPS_TOGETHER : 0U) |
+                                      (code->device ? TRACE_ON_DEVICE : 0U)};
+    put_with_texts(&recorder->host, TRACE_PROGRAM, &program, sizeof program,
+                   (const char *[]){module->source.name, module->source.text, recording->options, NULL});
+    TracePass pass = {0};
+    for (const TimedPass *timed = recording->passes; timed < recording->passes + recording->pass_count; timed++) {
+        pass = (TracePass){.begin = pass.end, .end = pass.end + (uint64_t)(timed->seconds * 1e9)};
+        put_with_texts(&recorder->host, TRACE_PASS, &pass, sizeof pass, (const char *[]){timed->name, NULL});
+    }
+    recorder->origin = nanoseconds() - pass.end;
+    return DIDEROT_OK;
+}
+
+diderot_status recorder_flush(World *world)
+{
+    Recorder *recorder = world->recorder;
+    if (!recorder)
+        return DIDEROT_OK;
+    for (uint32_t n = 0; n < recorder->scribe_count; n++)
+        trace_stream_flush(&recorder->scribes[n].stream);
+    trace_stream_flush(&recorder->host);
+    return trace_file_status(recorder->file);
+}
+
+diderot_status recorder_finish(World *world, const char *error)
+{
+    Recorder *recorder = world->recorder;
+    if (!recorder)
+        return DIDEROT_OK;
+    char *ending = strdup(error); /* it may be the thread's message, which a failure here replaces */
+    if (recorder->scribes) {
+        summarize_strands(recorder);
+        sampler_summarize(recorder);
+    }
+    for (uint32_t n = 0; n < recorder->scribe_count; n++) {
+        Scribe *scribe = &recorder->scribes[n];
+        world->workers[n].watch = NULL;
+        trace_stream_close(&scribe->stream);
+        watch_free(&scribe->watch);
+        free(scribe->regions);
+        free(scribe->before);
+    }
+    const TraceEnd end = {.time = recorder_clock(recorder)};
+    put_with_texts(&recorder->host, TRACE_END, &end, sizeof end, (const char *[]){ending ? ending : "", NULL});
+    trace_stream_close(&recorder->host);
+    const diderot_status status = trace_file_close(recorder->file);
+    free(ending);
+    free(recorder->map.cells);
+    free(recorder->scribes);
+    free(recorder);
+    world->recorder = NULL;
+    world->observer = NULL;
+    return status;
+}
