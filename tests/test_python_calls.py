@@ -114,7 +114,8 @@ def test_ctrl_c_stops_a_field(ramp, threads):
     before, points = F(POINTS), np.broadcast_to(POINTS[0, 0], (200_000_000, 3))  # each of these takes many seconds
     diderot.resample(F, shape=(1, 1, 1))
     world = diderot.compile("""#version 2.0
-        function real slow(vec3 p) = sum{ sin(i*p[0]) | i in 1..100 };""").world(threads=threads)
+        input int n = 100;
+        function real slow(vec3 p) = sum{ sin(i*p[0]) | i in 1..n };""").world(threads=threads)
     world.start()
     world.call("slow", POINTS)
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
