@@ -3,7 +3,6 @@
 import itertools
 import statistics
 import struct
-import sys
 import time
 from collections.abc import Callable
 from ctypes import c_void_p
@@ -13,11 +12,21 @@ from typing import Any
 import numpy as np
 import on_device
 import stand_ins
-from measure import BUILD, ROOT, Array, Bench, Failure, Unavailable, execute, figure, print_table, with_spread
+from measure import (
+    BUILD,
+    Array,
+    Bench,
+    Failure,
+    Unavailable,
+    execute,
+    figure,
+    print_table,
+    take_turns,
+    with_spread,
+)
+from package import diderot
 
-sys.path.insert(0, str(ROOT / "bindings/python"))
-
-import diderot
+# isort: split
 from diderot._arrays import Array as Handle
 from diderot._library import STATUS, Functions
 from diderot._options import c_options
@@ -75,13 +84,14 @@ def flying_edges(volume: Array) -> Callable[[], object]:
     image.SetDimensions(*volume.shape)
     image.GetPointData().SetScalars(numpy_to_vtk(volume.ravel("F"), deep=True))  # type: ignore[no-untyped-call]
 
-    def contour() -> None:
+    def contour() -> object:
         algorithm = vtkFlyingEdges3D()
         algorithm.SetInputData(image)
         algorithm.SetValue(0, ISOVALUE)
         algorithm.Update()
         if not algorithm.GetOutput().GetNumberOfPoints():
             raise Failure("VTK's contour is empty")
+        return algorithm
 
     return contour
 
@@ -115,11 +125,7 @@ def in_memory(bench: Bench, volume: Array) -> None:
         "the graph and its pairs": lambda: graph(volume, "pairs"),
         "the graph, simplified at 10%": lambda: graph(volume, persistence="10%"),
     }
-    times: dict[str, list[float]] = {name: [] for name in jobs}
-    for name in [*jobs] * (bench.repeat + 1):
-        began = time.thread_time()
-        jobs[name]()
-        times[name].append(time.thread_time() - began)
+    times = dict(zip(jobs, take_turns([*jobs.values()], bench.repeat + 1, time.thread_time), strict=True))
     medians = {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
     theirs = next(iter(medians.values()))
     rows = [
@@ -186,7 +192,10 @@ def device_works(volume: Array) -> dict[str, on_device.Work]:
         found = diderot.extremum_graph(volume, options=options)
         return [found.extrema, found.saddles, found.arcs]
 
-    return {"classifying": lambda options: [classify(volume, np.empty_like(volume, np.uint8), options)], "the whole graph": graph}
+    return {
+        "classifying": lambda options: [classify(volume, np.empty_like(volume, np.uint8), options)],
+        "the whole graph": graph,
+    }
 
 
 def graphs(bench: Bench) -> None:

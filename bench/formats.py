@@ -1,6 +1,5 @@
 """Reading a scan in each format against its own library, and probing arrays whose rows are not adjacent."""
 
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -10,28 +9,17 @@ import nibabel
 import nrrd
 import numpy as np
 import SimpleITK
-from measure import ROOT, Bench, Failure, figure, print_table, with_spread
-
-sys.path.insert(0, str(ROOT / "bindings/python"))
-
-import diderot
+from measure import Bench, Failure, print_table, side_by_side, take_turns
+from package import diderot
 
 SIDE, POINTS = 256, 10**6
-
-
-def cpu_seconds(job: Callable[[], object]) -> float:
-    began = time.process_time()
-    job()
-    return time.process_time() - began
 
 
 def race(bench: Bench, name: str, jobs: list[Callable[[], Any]]) -> list[str]:
     """A row with the times of two jobs, which must give the same array, and the second's over the first's."""
     if not np.array_equal(jobs[0](), jobs[1]()):
         raise Failure(f"{name}: the results differ")
-    times = np.array([[cpu_seconds(job) for job in jobs] for _ in range(bench.repeat)]).T
-    medians = np.median(times, axis=1)
-    return [name, *(with_spread(each.tolist(), 1e3) for each in times), figure(medians[1] / medians[0])]
+    return [name, *side_by_side(*take_turns(jobs, bench.repeat, time.process_time))]
 
 
 def read_with_itk(path: str) -> Any:

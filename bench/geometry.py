@@ -4,7 +4,6 @@ import importlib
 import math
 import os
 import statistics
-import sys
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -12,10 +11,17 @@ from typing import Any
 import numpy as np
 import on_device
 import stand_ins
-from measure import ROOT, Array, Bench, Failure, Unavailable, figure, print_table, show_progress, with_spread
-
-sys.path.insert(0, str(ROOT / "bindings/python"))
-import diderot
+from measure import (
+    Array,
+    Bench,
+    Failure,
+    Unavailable,
+    print_table,
+    show_progress,
+    side_by_side,
+    take_turns,
+)
+from package import diderot
 
 LEVELS = {"ct-skull.nrrd": 400.5, "embryo.nrrd": 40.5, "mr-head.nrrd": 100.5}
 NORMAL = (0.3, 0.5, 0.8)
@@ -90,16 +96,11 @@ def race(title: str, works: Mapping[str, Work], check: Callable[[Any, Any], None
         theirs = works[name]()
         first[name] = time.perf_counter() - start
         check(ours, theirs)
-    times: dict[str, list[float]] = {name: [] for name in works if first.get(name, 0) <= 10 * min(first.values())}
-    for name in [*times] * repeat:
-        start = time.perf_counter()
-        result = works[name]()
-        times[name].append(time.perf_counter() - start)
-        del result
+    close = [name for name in works if first.get(name, 0) <= 10 * min(first.values())]
+    times = dict(zip(close, take_turns([works[name] for name in close], repeat), strict=True))
     show_progress("")
     fastest = min(times.keys() - {OURS}, key=lambda name: statistics.median(times[name]))
-    ratio = statistics.median(times[fastest]) / statistics.median(times[OURS])
-    return [with_spread(times[OURS], 1e3), with_spread(times[fastest], 1e3), fastest, figure(ratio)]
+    return [fastest, *side_by_side(times[OURS], times[fastest])]
 
 
 def race_on(name: str, samples: Array, threads: int, repeat: int) -> list[list[str]]:
@@ -159,5 +160,5 @@ def against_vtk(bench: Bench) -> None:
         for name, samples in scans.items():
             rows += race_on(name, samples, threads, bench.repeat)
     rows.sort(key=lambda row: row[0])
-    print_table(["work", "threads", "engine", "VTK", "filter", "ratio"], rows)
+    print_table(["work", "threads", "filter", "engine", "VTK", "ratio"], rows)
     on_device.against_cpu(bench, dict(sorted(pair for scan in scans.items() for pair in device_works(*scan).items())))

@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +22,7 @@ ROOT = BENCH.parent
 BUILD = (ROOT / os.environ.get("DIDEROT_BUILD", "build")).resolve()
 
 Array = NDArray[Any]
+Clock = Callable[[], float]
 Words = Sequence[str | Path | float]
 
 
@@ -74,6 +76,21 @@ def execute(command: Words, folder: Path, cache: Path | None = None) -> Run:
 def show_progress(text: str) -> None:
     if sys.stderr.isatty():
         print(f"\r\033[K{text}", end="", file=sys.stderr, flush=True)
+
+
+def seconds_of(job: Callable[[], object], clock: Clock = time.perf_counter) -> float:
+    """Freeing the job's result is not timed."""
+    began = clock()
+    _kept = job()
+    return clock() - began
+
+
+def take_turns(
+    jobs: Sequence[Callable[[], object]], repeat: int, clock: Clock = time.perf_counter
+) -> list[list[float]]:
+    """The seconds of each job in this process. They alternate, so that all meet the same noise."""
+    rounds = [[seconds_of(job, clock) for job in jobs] for _ in range(repeat)]
+    return [list(times) for times in zip(*rounds, strict=True)]
 
 
 def peer(*command: str | Path | float) -> Contender:
@@ -149,6 +166,15 @@ def with_spread(values: Sequence[float], scale: float = 1) -> str:
     middle = statistics.median(values)
     spread = f" ±{(max(values) - min(values)) / (2 * middle):.0%}" if len(values) > 1 else ""
     return figure(scale * middle) + spread
+
+
+def side_by_side(ours: Sequence[float], theirs: Sequence[float]) -> list[str]:
+    """Both in milliseconds, and the second's median over the first's."""
+    return [
+        with_spread(ours, 1e3),
+        with_spread(theirs, 1e3),
+        figure(statistics.median(theirs) / statistics.median(ours)),
+    ]
 
 
 def timing(runs: Sequence[Run] | None, scale: float = 1) -> str:

@@ -1,11 +1,11 @@
 """The k-d tree and the halo finder against SciPy, on a million points."""
 
-import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from measure import Array, Bench, Failure, figure, print_table, show_progress, with_spread
+from measure import Array, Bench, Failure, print_table, show_progress, side_by_side, take_turns
 from package import diderot
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
@@ -41,19 +41,13 @@ def race(
     bench: Bench, title: str, ours: Callable[[], Any], theirs: Callable[[int], Any], agree: Callable[[Any, Any], bool]
 ) -> list[str]:
     """`theirs` takes the number of a build, and the quicker counts."""
-    times: list[list[float]] = [[] for _ in range(1 + len(BUILDS))]
     show_progress(title)
-    for _ in range(bench.repeat):
-        results = []
-        for turn, seconds in enumerate(times):
-            start = time.perf_counter()
-            results.append(theirs(turn - 1) if turn else ours())
-            seconds.append(time.perf_counter() - start)
-        if not all(agree(results[0], other) for other in results[1:]):
-            raise Failure(f"{title}: the result differs from SciPy's")
+    peers, found = [partial(theirs, build) for build in range(len(BUILDS))], ours()
+    if not all(agree(found, peer()) for peer in peers):
+        raise Failure(f"{title}: the result differs from SciPy's")
+    own, *others = take_turns([ours, *peers], bench.repeat)
     show_progress("")
-    best = min(times[1:], key=np.median)
-    return [title, with_spread(times[0], 1e3), with_spread(best, 1e3), figure(np.median(best) / np.median(times[0]))]
+    return [title, *side_by_side(own, min(others, key=np.median))]
 
 
 def same_halos(halos: diderot.Halos, components: Array) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from measure import Bench, Failure, execute, figure, print_table, with_spread
+from measure import Bench, Failure, execute, figure, print_table, side_by_side, take_turns, with_spread
 from package import PACKAGE, diderot
 from scipy import ndimage
 
@@ -27,14 +27,11 @@ print(imported - began, time.thread_time() - began)"""
 SIDE, POINTS = 256, 10**6
 
 
-def seconds(job: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
-    began = clock()
-    job()
-    return clock() - began
-
-
 def typical_seconds(job: Callable[[], object]) -> float:
-    return float(np.median([seconds(job) for _ in range(1000)]))
+    def and_free() -> None:
+        job()
+
+    return float(np.median(take_turns([and_free], 1000)))
 
 
 def memory_megabytes(field: str) -> float:
@@ -79,11 +76,7 @@ def race_probes(bench: Bench, name: str, volume: np.ndarray, points: np.ndarray)
 
     if not np.allclose(ours(), theirs(), atol=1e-4):
         raise Failure(f"{name} probes differ from SciPy's")
-    times = np.array(
-        [(seconds(ours, time.thread_time), seconds(theirs, time.thread_time)) for _ in range(bench.repeat)]
-    ).T
-    medians = np.median(times, axis=1)
-    return [name, *(with_spread(each.tolist(), 1e3) for each in times), figure(medians[1] / medians[0])]
+    return [name, *side_by_side(*take_turns([ours, theirs], bench.repeat, time.thread_time))]
 
 
 def package(bench: Bench) -> None:
