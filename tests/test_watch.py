@@ -2,6 +2,8 @@
 
 import signal
 
+import nrrd
+import numpy as np
 import pexpect
 from harness import DIDEROT, read_nrrd
 
@@ -38,6 +40,15 @@ def test_each_save_runs_the_program(diderot):
         child.sendintr()
         child.expect(pexpect.EOF)
     assert child.signalstatus == signal.SIGINT
+
+
+def test_a_watched_run_takes_like(diderot):
+    (diderot.folder / "a.diderot").write_text(SOURCE.replace("VALUE", "1"))
+    scan = diderot.image("scan.nrrd", np.zeros(1, np.float32), affine=np.array([[2.0, 7], [0, 1]]))
+    arguments = ["run", f"--like={scan}", "--watch", "a.diderot"]
+    with pexpect.spawn(str(DIDEROT), arguments, cwd=diderot.folder, encoding="utf-8", timeout=60) as child:
+        child.expect("done in")
+    assert nrrd.read_header(str(diderot.folder / "out.nrrd"))["space origin"] == [7]
 
 
 def test_watching_needs_a_file(diderot):

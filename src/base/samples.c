@@ -19,21 +19,6 @@ static size_t decimal_text(char *out, bool is_negative, uint64_t digits, int dec
     return length;
 }
 
-/* The locale's decimal point, which may have several bytes, follows the first digits. */
-static size_t printed_text(char *out, double value, int digits)
-{
-    char text[2 * SAMPLE_TEXT_BYTES] = "nan";
-    if (!isnan(value))
-        snprintf(text, sizeof text, "%.*g", digits, value);
-    size_t length = 0;
-    for (const char *at = text; *at; at++)
-        if (strchr("0123456789+-einfa", *at))
-            out[length++] = *at;
-        else if (length && out[length - 1] != '.')
-            out[length++] = '.';
-    return length;
-}
-
 static size_t real_text(char *out, double value, bool is_single)
 {
     const double size = fabs(value);
@@ -45,7 +30,7 @@ static size_t real_text(char *out, double value, bool is_single)
             return decimal_text(out, value < 0, digits, decimals);
         scale *= 10;
     }
-    return printed_text(out, value, is_single ? 9 : 17);
+    return (size_t)snprintf(out, SAMPLE_TEXT_BYTES, "%.*g", is_single ? 9 : 17, isnan(value) ? size : value);
 }
 
 size_t whole_text(char out[SAMPLE_TEXT_BYTES], int64_t value)

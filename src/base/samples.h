@@ -37,7 +37,7 @@ ALWAYS_INLINE double sample_at(const char *at, SampleType sample)
 
 enum { SAMPLE_TEXT_BYTES = 32 };
 
-/* These store a number, with no NUL after it, and return its length. They are for tables of millions, where printf
- * would take ten times as long. Reals get the fewest decimals that read back the same, whatever the locale. */
+/* These store a number, perhaps with no NUL after it, and return its length. They are for tables of millions, where
+ * printf would take ten times as long. Reals get the fewest decimals that read back the same, and need the C locale. */
 size_t whole_text(char out[SAMPLE_TEXT_BYTES], int64_t value);
 size_t sample_text(char out[SAMPLE_TEXT_BYTES], SampleType sample, const void *at);

@@ -22,6 +22,19 @@ ExitStatus command_add_option(CommandLine *line, const char *word)
     return report_status(diderot_internal_check_options((const char *[]){option, NULL}));
 }
 
+ExitStatus command_read_flag(CommandLine *line, const char *word)
+{
+    if (is_help_flag(word))
+        line->wants_help = true;
+    else if (line->like && strncmp(word, "--like=", strlen("--like=")) == 0)
+        *line->like = word + strlen("--like=");
+    else if (line->like && strcmp(word, "--like") == 0)
+        return report_misuse("option 'like' needs a value: --like=FILE");
+    else
+        return command_add_option(line, word);
+    return EXIT_OK;
+}
+
 ExitStatus command_next_operand(CommandLine *line, const char **operand)
 {
     ExitStatus status = EXIT_OK;
@@ -29,14 +42,7 @@ ExitStatus command_next_operand(CommandLine *line, const char **operand)
         const char *word = *line->words++;
         if (strcmp(word, "--") == 0)
             break;
-        if (is_help_flag(word))
-            line->wants_help = true;
-        else if (line->like && strncmp(word, "--like=", strlen("--like=")) == 0)
-            *line->like = word + strlen("--like=");
-        else if (line->like && strcmp(word, "--like") == 0)
-            status = report_misuse("option 'like' needs a value: --like=FILE");
-        else
-            status = command_add_option(line, word);
+        status = command_read_flag(line, word);
     }
     *operand = *line->words ? *line->words++ : NULL;
     return status;

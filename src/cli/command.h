@@ -19,6 +19,8 @@ typedef struct {
 bool is_help_flag(const char *word);
 /* Checks `--NAME=VALUE` or `-CNAME=VALUE`, and adds it to the engine's options. */
 ExitStatus command_add_option(CommandLine *line, const char *word);
+/* The same, or --help or --like. */
+ExitStatus command_read_flag(CommandLine *line, const char *word);
 /* Reads options, and then the next other word, if there is one. After `--` that word may start with a dash. */
 ExitStatus command_next_operand(CommandLine *line, const char **operand);
 /* Reads the rest of the line, where options may stand anywhere. Free `*operands`, which ends with NULL unless it is

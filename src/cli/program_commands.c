@@ -8,23 +8,27 @@
 #include "cli/source.h"
 #include "cli/watch.h"
 
-ExitStatus run_command(CommandLine *line)
+static ExitStatus run_once(CommandLine *line)
 {
-    if (watch_is_wanted(line))
-        return watch_and_run(line, run_command);
     Launcher launcher = {.is_step_major = true};
-    const char *like_path = NULL;
     diderot_array *like = NULL;
-    line->like = &like_path;
     ExitStatus status = command_compile(line, "run", &launcher);
-    line->like = NULL;
-    if (launcher.program && like_path)
-        status = report_status(diderot_array_load_with_options(like_path, (const char *const *)line->options, &like));
+    if (launcher.program && *line->like)
+        status = report_status(diderot_array_load_with_options(*line->like, (const char *const *)line->options, &like));
     launcher.like = like;
     if (launcher.program && !status)
         status = run_program(&launcher, line->words);
     diderot_array_free(like);
     diderot_program_free(launcher.program);
+    return status;
+}
+
+ExitStatus run_command(CommandLine *line)
+{
+    const char *like_path = NULL;
+    line->like = &like_path;
+    const ExitStatus status = watch_is_wanted(line) ? watch_and_run(line, run_once) : run_once(line);
+    line->like = NULL;
     return status;
 }
 

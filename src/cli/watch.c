@@ -137,12 +137,9 @@ static void await_save(const Watch *watch, Render *render, const char *path)
 ExitStatus watch_and_run(CommandLine *line, CommandFunction *run)
 {
     ExitStatus status = EXIT_OK;
-    for (; !status && is_option(*line->words); line->words++) {
-        if (is_help_flag(*line->words))
-            line->wants_help = true;
-        else if (strcmp(*line->words, flag) != 0)
-            status = command_add_option(line, *line->words);
-    }
+    for (; !status && is_option(*line->words); line->words++)
+        if (strcmp(*line->words, flag) != 0)
+            status = command_read_flag(line, *line->words);
     if (status || line->wants_help)
         return status;
     const char *path = line->words[*line->words && strcmp(*line->words, "--") == 0];
