@@ -19,6 +19,7 @@ import python_costs
 import repl
 import stand_ins
 import sweeps
+import tracing
 import workloads
 from measure import Bench, Failure, Unavailable
 
@@ -34,6 +35,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "files": formats.files,
     "geometry": geometry.against_vtk,
     "device": devices.against_opencl_c,
+    "trace": tracing.overhead,
     "cache": costs.cache_hits,
     "restart": costs.restart,
     "sweep": sweeps.overhead,

@@ -46,7 +46,7 @@ strand P (vec2 at, int generation) {
     output real[] path = {};
     start { print("start ", at, "\\n"); }
     update {
-        foreach (P q in sphere(1.5)) pos += 0.01*(pos - q.pos)*cos(spread);
+        foreach (P q in sphere(1.5)) { pos += 0.01*(pos - q.pos)*cos(spread); }
         path = path @ pos[0];
         if (generation == 0 && length(path) == 2) new P(pos + [0.3, 0.1], 1);
         if (length(path) > 4) stabilize;
@@ -149,7 +149,9 @@ def test_accesses_come_in_the_order_of_the_schedule(diderot, options):
     sizes = ["-rows", 8, "-columns", 8, "-period", 1]
     trace = record(diderot, WALK, *sizes, options=["--threads=1", "--lanes=4", *options])
     order = [strand for kind, _, strand, _, _ in trace.accesses() if kind == "probes"]
-    z_curve = [sum((n >> 2 * bit & 1) << bit | (n >> 2 * bit + 1 & 1) << bit + 3 for bit in range(3)) for n in range(64)]
+    z_curve = [
+        sum((n >> 2 * bit & 1) << bit | (n >> 2 * bit + 1 & 1) << bit + 3 for bit in range(3)) for n in range(64)
+    ]
     assert order == (z_curve if "--order=morton" in options else list(range(64)))
 
 
@@ -207,7 +209,11 @@ def test_tracing_changes_no_output_and_no_print(diderot):
     assert {PHASES[phase.phase] for phase in trace.all("phase")} == set(PHASES)
     assert trace.one("totals").created == 72
     sites, names = trace.all("store_site"), trace.names()
-    lengths = [(step, n) for _, at, strand, step, (n,) in trace.accesses() if (names[sites[at].function], strand) == ("path", 40)]
+    lengths = [
+        (step, n)
+        for _, at, strand, step, (n,) in trace.accesses()
+        if (names[sites[at].function], strand) == ("path", 40)
+    ]
     assert sorted(lengths) == [(3, 1), (4, 2), (5, 3), (6, 4), (7, 5)]
 
 

@@ -16,6 +16,7 @@ typedef enum {
     /* Indexes `Module.probes`. Arguments: the index-space position; for OBSERVE_VALUES then the components. */
     REPORT_PROBE,
     REPORT_SLOPED_PROBE, /* The same, and then for each component its derivatives along the axes of index space. */
+    REPORT_PROBE_AGAIN,  /* As REPORT_PROBE, for further results of one that some lanes may have reported. */
     REPORT_ORIGIN,       /* The offset of a slot that is being stored. Argument: its value's origin. */
     REPORT_NAN_OUTPUT,   /* Argument: the origin of the NaN for which SERVICE_FAIL has just been called. */
 } ReportKind;

@@ -22,6 +22,11 @@ ExitStatus command_add_option(CommandLine *line, const char *word)
     return report_status(diderot_internal_check_options((const char *[]){option, NULL}));
 }
 
+bool names_a_strand(const char *word)
+{
+    return word && strpbrk(word, "0123456789") && !word[strspn(word, "-0123456789, ")];
+}
+
 ExitStatus command_read_flag(CommandLine *line, const char *word)
 {
     if (is_help_flag(word))
@@ -30,6 +35,12 @@ ExitStatus command_read_flag(CommandLine *line, const char *word)
         *line->like = word + strlen("--like=");
     else if (line->like && strcmp(word, "--like") == 0)
         return report_misuse("option 'like' needs a value: --like=FILE");
+    else if (line->follow && strncmp(word, "--follow=", strlen("--follow=")) == 0)
+        *line->follow = word + strlen("--follow=");
+    else if (line->follow && strcmp(word, "--follow") == 0 && names_a_strand(*line->words))
+        *line->follow = *line->words++;
+    else if (line->follow && strcmp(word, "--follow") == 0)
+        return report_misuse("option 'follow' needs a strand: --follow ROW,COL, or an id for a collection");
     else
         return command_add_option(line, word);
     return EXIT_OK;

@@ -13,13 +13,16 @@ typedef struct {
     size_t option_count;
     bool wants_help;
     const char **like;    /* gets the value of --like; NULL for a command that has no such option */
+    const char **follow;  /* likewise, for --follow */
     char usage[PATH_MAX]; /* how a program's usage line starts */
 } CommandLine;
 
 bool is_help_flag(const char *word);
 /* Checks `--NAME=VALUE` or `-CNAME=VALUE`, and adds it to the engine's options. */
 ExitStatus command_add_option(CommandLine *line, const char *word);
-/* The same, or --help or --like. */
+/* Whether the word is like `12,40`, and so belongs to a --follow before it. */
+bool names_a_strand(const char *word);
+/* The same as command_add_option, or --help, --like or --follow. The last may take the line's next word. */
 ExitStatus command_read_flag(CommandLine *line, const char *word);
 /* Reads options, and then the next other word, if there is one. After `--` that word may start with a dash. */
 ExitStatus command_next_operand(CommandLine *line, const char **operand);

@@ -47,7 +47,8 @@ static ExitStatus show_help(FILE *out)
         fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].help);
     fprintf(out,
             "\nOptions:\n%s  --like=FILE           for run: save outputs with the axes and the orientation of this "
-            "image\n\n'diderot run FILE --help' lists a program's inputs, and options such as -o.\n",
+            "image\n  --follow ROW,COL      for run: first show one strand's state and probes, step by "
+            "step\n\n'diderot run FILE --help' lists a program's inputs, and options such as -o.\n",
             options);
     free(options);
     return EXIT_OK;

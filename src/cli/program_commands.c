@@ -16,6 +16,7 @@ static ExitStatus run_once(CommandLine *line)
     if (launcher.program && *line->like)
         status = report_status(diderot_array_load_with_options(*line->like, (const char *const *)line->options, &like));
     launcher.like = like;
+    launcher.followed = *line->follow;
     if (launcher.program && !status)
         status = run_program(&launcher, line->words);
     diderot_array_free(like);
@@ -26,9 +27,11 @@ static ExitStatus run_once(CommandLine *line)
 ExitStatus run_command(CommandLine *line)
 {
     const char *like_path = NULL;
+    const char *followed = NULL;
     line->like = &like_path;
+    line->follow = &followed;
     const ExitStatus status = watch_is_wanted(line) ? watch_and_run(line, run_once) : run_once(line);
-    line->like = NULL;
+    line->like = line->follow = NULL;
     return status;
 }
 

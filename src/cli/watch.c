@@ -23,7 +23,7 @@ static bool is_option(const char *word) { return word && word[0] == '-' && word[
 
 bool watch_is_wanted(const CommandLine *line)
 {
-    for (const char *const *word = line->words; is_option(*word); word++)
+    for (const char *const *word = line->words; is_option(*word) || names_a_strand(*word); word++)
         if (strcmp(*word, flag) == 0)
             return true;
     return false;
@@ -137,9 +137,11 @@ static void await_save(const Watch *watch, Render *render, const char *path)
 ExitStatus watch_and_run(CommandLine *line, CommandFunction *run)
 {
     ExitStatus status = EXIT_OK;
-    for (; !status && is_option(*line->words); line->words++)
-        if (strcmp(*line->words, flag) != 0)
-            status = command_read_flag(line, *line->words);
+    while (!status && is_option(*line->words)) {
+        const char *word = *line->words++;
+        if (strcmp(word, flag) != 0)
+            status = command_read_flag(line, word);
+    }
     if (status || line->wants_help)
         return status;
     const char *path = line->words[*line->words && strcmp(*line->words, "--") == 0];

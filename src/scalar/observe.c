@@ -14,8 +14,24 @@ void scalar_report(ScalarFunction *f, ReportKind kind, uint32_t number, const Re
 typedef struct {
     Rewriter rewriter;
     const Module *module;
-    bool with_values;
+    Map reported; /* by site and position */
 } ProbeReporter;
+
+/* Loads are under the branches that skip them, where the probe as a whole may not be. */
+static Ref report_loads(Rewriter *r, Ref old, const Node *node)
+{
+    (void)old;
+    if (node->op != OP_CONVOLVE)
+        return 0;
+    Map *reported = &((ProbeReporter *)r)->reported;
+    const Convolution *convolution = &r->schedule.f->convolutions.items[node->immediate];
+    const Ref *position = rewritten_operands(r, node) + CONVOLVE_POSITION;
+    const uint64_t key = hash_bytes(convolution->site, position, convolution->dim * sizeof(Ref));
+    scalar_report(r->to, map_get(reported, key) ? REPORT_PROBE_AGAIN : REPORT_PROBE, convolution->site, position,
+                  convolution->dim);
+    map_put(r->to->arena, reported, key, 1);
+    return 0;
+}
 
 static bool uses_derivative(const Schedule *s, Ref probe)
 {
@@ -28,22 +44,20 @@ static bool uses_derivative(const Schedule *s, Ref probe)
     return false;
 }
 
-static Ref report_probe(Rewriter *r, Ref old, const Node *node)
+static Ref report_values(Rewriter *r, Ref old, const Node *node)
 {
     if (node->op != OP_PROBE)
         return 0;
-    const ProbeReporter *reporter = (const ProbeReporter *)r;
-    const Module *module = reporter->module;
+    const Module *module = ((const ProbeReporter *)r)->module;
     ScalarFunction *f = r->to;
     const uint32_t site = (uint32_t)node->immediate, dim = node->count;
     Ref args[REPORT_CELLS];
     memcpy(args, rewritten_operands(r, node), dim * sizeof(Ref));
     const Ref probe = scalar_build(f, OP_PROBE, node->type, site, args, dim);
     const ScalarType real = scalar_type(f, args[0]);
-    const uint32_t width =
-        reporter->with_values ? module->images.items[module->probes.items[site].image].type.width : 0;
+    const uint32_t width = module->images.items[module->probes.items[site].image].type.width;
     const uint32_t components = width < MAX_REPORTED_COMPONENTS ? width : MAX_REPORTED_COMPONENTS;
-    const bool is_sloped = components && uses_derivative(&r->schedule, old);
+    const bool is_sloped = uses_derivative(&r->schedule, old);
     uint32_t count = dim;
     for (uint32_t n = 0; n < components; n++)
         args[count++] = scalar_result(f, real, probe, partial_pack((Partial){n}));
@@ -133,12 +147,14 @@ ScalarFunction *scalar_observe(Arena *arena, const Specialization *target, const
     ScalarFunction *made = scalar_fuse_products(arena, target, f);
     if (target->grids)
         made = scalar_skip_probes(arena, target, made);
-    ProbeReporter reporter = {{report_probe}, target->module, observation->kind == OBSERVE_VALUES};
-    if (observation->kind != OBSERVE_LINES)
-        made = scalar_rewrite(arena, &reporter.rewriter, made, made->has_fma);
-    if (observation->kind == OBSERVE_VALUES)
+    if (observation->kind == OBSERVE_VALUES) {
+        made = scalar_rewrite(arena, &(ProbeReporter){{report_values}, target->module}.rewriter, made, made->has_fma);
         scalar_report_origins(target->module, made, observation);
-    made = scalar_expand_math(arena, scalar_fuse_probes(arena, target, made));
+    }
+    made = scalar_fuse_probes(arena, target, made);
+    if (observation->kind == OBSERVE_ACCESSES)
+        made = scalar_rewrite(arena, &(ProbeReporter){{report_loads}}.rewriter, made, made->has_fma);
+    made = scalar_expand_math(arena, made);
     if (observation->kind != OBSERVE_VALUES)
         report_regions(target, made, observation);
     return made;

@@ -29,6 +29,7 @@ _HOMES = {
     "Outputs": "_outputs",
     "Program": "_program",
     "ProgramWarning": "_errors",
+    "Replay": "_replay",
     "RunError": "_errors",
     "Selection": "_geometry",
     "Sequences": "_outputs",
@@ -102,6 +103,7 @@ if TYPE_CHECKING:
     from ._program import Program as Program
     from ._program import compile as compile
     from ._reflection import Variable as Variable
+    from ._replay import Replay as Replay
     from ._statistics import Statistics as Statistics
     from ._statistics import histogram as histogram
     from ._statistics import statistics as statistics

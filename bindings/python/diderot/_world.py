@@ -37,6 +37,7 @@ from ._reflection import Variable
 
 if TYPE_CHECKING:
     from ._program import Program
+    from ._replay import Replay
 
 
 # The kinds of input that take a Python number as text, which is quicker than an array and has no limit on its size.
@@ -239,6 +240,18 @@ class World:
             self._listeners.call(_c.world_call, self._handle, encode(name), len(arrays), pointers, result.out)
         values = result.numpy()
         return (values.view(bool) if self.program.functions[name].result.kind == "bool" else values)[()]
+
+    def follow(self, *strand: int, steps: int | None = None) -> "Replay":
+        """Replays one strand with the inputs as they are now, to its end or for `steps`. The world is left as it is.
+
+        Give a value of each iterator of a grid, or the id of a strand of a collection.
+        """
+        from ._replay import Replay
+
+        if steps is not None and not 0 < steps < 2**64:
+            raise ArgumentError(f"steps must be 1 or more, found {steps}")
+        with self._exclusive:
+            return Replay(self._handle, self._listeners, ",".join(map(str, strand)), steps or 0)
 
     def cancel(self) -> None:
         """Makes the run in progress, or else the next one, raise `Cancelled` soon. Any thread may call it."""

@@ -282,6 +282,7 @@ diderot_status recorder_finish(World *world, const char *error)
         watch_free(&scribe->watch);
         free(scribe->regions);
         free(scribe->before);
+        free(scribe->probed);
     }
     const TraceEnd end = {.time = recorder_clock(recorder)};
     put_with_texts(&recorder->host, TRACE_END, &end, sizeof end, (const char *[]){ending ? ending : "", NULL});

@@ -39,6 +39,7 @@ typedef struct {
     char *before; /* a pack */
     /* Of the step that is being repeated. */
     uint32_t weight, chosen;
+    uint32_t *probed; /* by site: the lanes of its last probe */
     bool is_first_step;
 } Scribe;
 

@@ -28,10 +28,12 @@ static void report_probes(Scribe *scribe, const Context *context, uint32_t site,
 static void serve_report(Context *context, uint32_t site, uint32_t mask)
 {
     Scribe *scribe = (Scribe *)watch_of(context);
-    const uint32_t number = site >> REPORT_BITS;
-    if ((site & low_bits(REPORT_BITS)) != REPORT_REGION) {
-        if (mask & scribe->chosen)
-            report_probes(scribe, context, number, mask & scribe->chosen);
+    const uint32_t kind = site & low_bits(REPORT_BITS), number = site >> REPORT_BITS;
+    if (kind != REPORT_REGION) {
+        const uint32_t told = kind == REPORT_PROBE_AGAIN ? scribe->probed[number] : 0;
+        scribe->probed[number] = told | mask;
+        if (mask & scribe->chosen & ~told)
+            report_probes(scribe, context, number, mask & scribe->chosen & ~told);
     } else if (scribe->is_first_step ||
                !scribe->recorder->recording.observation->regions.items[number].is_once_a_call) {
         scribe->regions[number].executions += scribe->weight;
@@ -59,7 +61,8 @@ diderot_status sampler_prepare(Recorder *recorder)
         scribe->slow_down_at = UPDATES_PER_PERIOD;
         scribe->regions = calloc(recording->observation->regions.count + 1, sizeof(RegionCounts));
         scribe->before = allocate_aligned(world->pack_bytes);
-        status = scribe->regions && scribe->before
+        scribe->probed = calloc(world->module->probes.count + 1, sizeof(uint32_t));
+        status = scribe->regions && scribe->before && scribe->probed
                      ? watch_prepare(&scribe->watch, world, recording->observed, serve_report)
                      : fail_out_of_memory();
     }
@@ -154,6 +157,7 @@ static void repeat_call(Worker *worker, uint32_t entry, char *pack, uint32_t mas
         if (scribe->chosen) {
             put_vector(scribe, entry, pack, worker->ids, step, began + ((ended - began) * step / steps));
             memcpy(scribe->before, scribe->watch.pack, world->pack_bytes);
+            memset(scribe->probed, 0, world->module->probes.count * sizeof(uint32_t));
         }
         watch_repeat(worker, entry, mask);
         if (scribe->chosen)
