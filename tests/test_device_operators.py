@@ -6,12 +6,12 @@ import sys
 import numpy as np
 import opencl_drivers
 import pytest
-from test_devices import OWN_DEVICE
-from test_devices import device as device  # noqa: PLC0414
-from test_devices import faults as faults  # noqa: PLC0414
 from extremum_reference import noise
 from harness import BUILD, ROOT
 from test_device_code import tool
+from test_devices import OWN_DEVICE
+from test_devices import device as device
+from test_devices import faults as faults
 
 slow, unsanitized = pytest.mark.slow, pytest.mark.unsanitized
 
@@ -33,7 +33,8 @@ def test_the_same_results(in_python):
 @slow
 @unsanitized
 @pytest.mark.parametrize(
-    "check", ["flat_grids", "simplices", "sample_types", "long_scans", "too_many_cells", "fields", "graphs_of_every_kind"]
+    "check",
+    ["flat_grids", "simplices", "sample_types", "long_scans", "too_many_cells", "fields", "graphs_of_every_kind"],
 )
 def test_the_same_results_in_every_form(in_python, check):
     in_python(check)

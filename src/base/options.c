@@ -150,7 +150,7 @@ static const Option table[] = {
     {"skip", "on|off", FOR_WORLD, &an_opposite, FIELD(keeps_empty_space), "empty-space skipping (default: on)"},
     {"tile", "AxB", FOR_WORLD, &a_tile, FIELD(tile), "the block of a grid's strands that shares a vector"},
     {"order", "rows|morton", FOR_WORLD, &an_order, FIELD(morton), "the order in which tiles run (default: rows)"},
-    {"device", "NAME", FOR_WORLD, &a_device, FIELD(device), "where strands run: cpu (default), opencl, opencl:N"},
+    {"device", "NAME", FOR_WORLD, &a_device, FIELD(device), "where the work runs: cpu (default), opencl, opencl:N"},
     {"queue", "on|off", FOR_WORLD, &an_opposite, FIELD(has_no_queue), "persistent work-groups on a device"},
     {"cache", "DIR|off", FOR_WORLD, &a_name, FIELD(cache), "where compiled code is kept (default: ~/.cache/diderot)"},
     {"stats", "FILE", FOR_WORLD, &a_name, FIELD(stats), "write times and counts as JSON"},

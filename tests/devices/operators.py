@@ -223,7 +223,9 @@ def graphs():
 
 
 def graphs_of_every_kind():
-    for shape, kind in itertools.product(((40, 30), (9, 8, 37), (4, 5, 3, 20), (3, 4, 3, 4, 18), (3,) * 5 + (17,)), TYPES):
+    for shape, kind in itertools.product(
+        ((40, 30), (9, 8, 37), (4, 5, 3, 20), (3, 4, 3, 4, 18), (3,) * 5 + (17,)), TYPES
+    ):
         if len(shape) < 4 or kind in ("u1", "f8"):
             samples = rng.integers(-3, 4, shape).astype(kind)
             same_graph(samples, "max")

@@ -151,8 +151,8 @@ diderot_status device_cut(const Grid *grid, const GridCases *cases, const Slicin
 {
     const DeviceInfo *info = device_info(grid->source->device);
     if (!info->target.has_doubles)
-        return fail(DIDEROT_ERR_RUN,
-                    "the device '%s' has no doubles, which a cut needs to tell a plane's sides apart", info->name);
+        return fail(DIDEROT_ERR_RUN, "the device '%s' has no doubles, which a cut needs to tell a plane's sides apart",
+                    info->name);
     Offload job;
     offload_open(&job, grid);
     send_cases(&job, cases);
