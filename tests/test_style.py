@@ -29,6 +29,7 @@ MAY_INCLUDE = {
     "runtime": {"image", "device", "trace"},
     "geometry": {"image", "scalar", "device"},
     "topology": {"image", "scalar", "device"},
+    "render": {"image", "geometry"},
     "cli": {"api"},
 }
 MAY_INCLUDE["api"] = set(MAY_INCLUDE) - {"cli"}

@@ -57,6 +57,10 @@ DIDEROT_API diderot_array *diderot_mesh_data(const diderot_mesh *mesh, diderot_m
 DIDEROT_API size_t diderot_mesh_data_count(const diderot_mesh *mesh, diderot_mesh_part part);
 DIDEROT_API const char *diderot_mesh_data_name(const diderot_mesh *mesh, diderot_mesh_part part, size_t index);
 
+/** Reads a .vtp, .vtu, .ply, .obj, .stl or .csv file. Of cells of several dimensions it keeps the highest. Polygons
+ *  are split into triangles unless all are quads, and longer lines into segments. */
+DIDEROT_API diderot_status diderot_mesh_load(const char *path, diderot_mesh **mesh);
+
 /** Writes a file in the format that the extension of `path` names: .vtp, .ply, .obj, .stl or .csv; "-" is CSV on
  *  standard output. An existing file is replaced only when the new one is complete. */
 DIDEROT_API diderot_status diderot_mesh_save(const diderot_mesh *mesh, const char *path);

@@ -68,6 +68,11 @@ DIDEROT_API bool diderot_internal_is_mapped(const diderot_array *array);
 DIDEROT_API diderot_status diderot_internal_classify(diderot_array *image, const char *const *settings,
                                                      const char *const *options, uint8_t *parts);
 
+/* ---- Pictures ---- */
+
+/* Fails now if the settings of a layer or of a picture are sure to fail later. */
+DIDEROT_API diderot_status diderot_internal_check_render(const char *const *style, const char *const *shot);
+
 /* ---- For diderotc ---- */
 
 /* The size of the program's `real` or `int`. */

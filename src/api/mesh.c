@@ -53,6 +53,14 @@ const char *diderot_mesh_data_name(const diderot_mesh *mesh, diderot_mesh_part p
     return index < diderot_mesh_data_count(mesh, part) ? mesh->data[part].items[index].name : NULL;
 }
 
+diderot_status diderot_mesh_load(const char *path, diderot_mesh **mesh)
+{
+    REQUIRE(mesh);
+    *mesh = NULL;
+    REQUIRE(path);
+    return mesh_load(path, mesh);
+}
+
 diderot_status diderot_mesh_save(const diderot_mesh *mesh, const char *path)
 {
     REQUIRE(mesh);

@@ -29,7 +29,9 @@ api_lib = shared_library(
     'outputs.c',
     'points.c',
     'program.c',
+    'rays.c',
     'reflection.c',
+    'render.c',
     'repl.c',
     'repl_outline.c',
     'source.c',
@@ -52,7 +54,7 @@ api_lib = shared_library(
     'world.c',
   ),
   c_args: '-DDIDEROT_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [dependency('libffi'), base_dep, frontend_dep, scalar_dep, ein_dep, backend_dep, image_dep, runtime_dep, geometry_dep, topology_dep, figures_dep],
+  dependencies: [dependency('libffi'), base_dep, frontend_dep, scalar_dep, ein_dep, backend_dep, image_dep, runtime_dep, geometry_dep, topology_dep, render_dep, figures_dep],
   # LLVM stays hidden from a host that has its own. The pool's threads outlive dlclose, so the code must too.
   link_args: [
     '-Wl,--exclude-libs,ALL,--gc-sections,--as-needed,--build-id=sha1,-z,nodelete',

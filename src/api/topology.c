@@ -31,20 +31,6 @@ static bool read_bytes(const char *text, int64_t *bytes)
     return true;
 }
 
-static diderot_status read_threshold(const char *name, const char *text, double range, double *threshold)
-{
-    const char *end = NULL;
-    *threshold = text_to_real(text, &end);
-    const bool is_share = *end == '%';
-    if (end == text || end[is_share] || !(*threshold >= 0))
-        return fail_setting(name, "a number from 0 up, or a share of the range such as 5%", text);
-    if (is_share && isinf(range))
-        return fail(DIDEROT_ERR_INPUT, "'%s' cannot be a share of the range, which is infinite", name);
-    if (is_share && isfinite(*threshold))
-        *threshold = *threshold / 100 * range;
-    return DIDEROT_OK;
-}
-
 /* ---- Finding graphs ---- */
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "base/settings.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -41,4 +42,18 @@ diderot_status read_settings(const char *const *settings, const char *const *nam
 diderot_status read_switch(const char *name, const char *text, bool *value)
 {
     return text_to_bool(text, value) ? DIDEROT_OK : fail_setting(name, "on or off", text);
+}
+
+diderot_status read_threshold(const char *name, const char *text, double range, double *threshold)
+{
+    const char *end = NULL;
+    *threshold = text_to_real(text, &end);
+    const bool is_share = *end == '%';
+    if (end == text || end[is_share] || !(*threshold >= 0))
+        return fail_setting(name, "a number from 0 up, or a share of the range such as 5%", text);
+    if (is_share && isinf(range))
+        return fail(DIDEROT_ERR_INPUT, "'%s' cannot be a share of the range, which is infinite", name);
+    if (is_share && isfinite(*threshold))
+        *threshold = *threshold / 100 * range;
+    return DIDEROT_OK;
 }

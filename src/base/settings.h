@@ -7,6 +7,8 @@
  * if it has none. The others keep their defaults. `settings` may be NULL. */
 diderot_status read_settings(const char *const *settings, const char *const *names, const char **texts);
 diderot_status read_switch(const char *name, const char *text, bool *value);
+/* A difference of values, or with a % a share of `range`. */
+diderot_status read_threshold(const char *name, const char *text, double range, double *threshold);
 
 /* `return fail_setting("kind", "max or min", text);` */
 #define fail_setting(name, expected, text)                                                                             \

@@ -34,6 +34,6 @@ ExitStatus command_compile(CommandLine *line, const char *command, Launcher *lau
 
 /* A command that returns with `wants_help` set gets the general help. One with help of its own leaves it unset. */
 typedef ExitStatus CommandFunction(CommandLine *line);
-CommandFunction trace_command, contour_command, cut_command, threshold_command, extrema_command;
+CommandFunction trace_command, contour_command, cut_command, threshold_command, extrema_command, render_command;
 CommandFunction run_command, check_command, emit_command, devices_command, repl_command, info_command, sweep_command;
 CommandFunction glyphs_command, halos_command, nearest_command, histogram_command, statistics_command;

@@ -1,5 +1,5 @@
 /* `diderot extrema` */
-#include <diderot/topology.h>
+#include <diderot/render.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -20,6 +20,7 @@ static const OperatorFlag flags[] = {
     {"--segmentation", "FILE", "an image of the extremum that each point climbs to", .is_output = true},
     {"--pairs", "FILE", "the persistence pairs, as CSV", .is_output = true},
     {"--curve", "FILE", "how many extrema each threshold leaves, as CSV", .is_output = true},
+    {"--plot", "FILE", "that curve and the persistence diagram, as a PNG"},
     {"--memory", "BYTES", "read a raw file slab by slab within this budget, such as 500M"},
     LIKE_FLAG,
 };
@@ -30,7 +31,7 @@ static const OperatorSyntax syntax = {
     .about = "Finds the maxima of an image with up to 6 axes, the saddles between them and the arcs that join them.\n"
              "FILE may also be a graph that was saved as .extrema. With no output, it sums up the graph.\n\n"
              "  diderot extrema scan.nrrd --persistence 10% --paths -o graph.vtp\n"
-             "  diderot extrema scan.nrrd --field '|∇F|' --curve curve.csv\n"
+             "  diderot extrema scan.nrrd --field '|∇F|' --plot persistence.png\n"
              "  diderot extrema huge.nrrd --memory 500M -o huge.extrema",
     .flags = flags,
     .flag_count = sizeof flags / sizeof *flags,
@@ -201,6 +202,22 @@ static ExitStatus save_graph(const OperatorLine *given, diderot_graph *graph)
     return status;
 }
 
+/* Of the graph as it was found, with any threshold marked. */
+static ExitStatus save_plot(const OperatorLine *given, diderot_graph *found)
+{
+    const char *path = operator_text(given, "--plot");
+    if (!path)
+        return EXIT_OK;
+    Settings settings = {0};
+    add_setting(&settings, "persistence", operator_text(given, "--persistence"));
+    diderot_array *picture = NULL;
+    ExitStatus status = report_status(diderot_graph_plot(found, settings.list, given->options, &picture));
+    if (!status)
+        status = report_status(diderot_array_save(picture, path));
+    diderot_array_free(picture);
+    return status;
+}
+
 static ExitStatus use_graph(const OperatorLine *given, const Settings *thresholds, diderot_graph *found)
 {
     diderot_graph *graph = NULL;
@@ -213,7 +230,10 @@ static ExitStatus use_graph(const OperatorLine *given, const Settings *threshold
         status = save_graph(given, graph);
     if (!status)
         status = save_tables(given, graph);
-    if (!status && first_given(given, (const char *[]){"--output", "--segmentation", "--pairs", "--curve", NULL})) {
+    if (!status)
+        status = save_plot(given, found);
+    if (!status &&
+        first_given(given, (const char *[]){"--output", "--segmentation", "--pairs", "--curve", "--plot", NULL})) {
         show_graph(stderr, graph);
     } else if (!status) {
         show_graph(stdout, graph);
@@ -227,8 +247,9 @@ static ExitStatus use_graph(const OperatorLine *given, const Settings *threshold
 static const char *find_stream(const OperatorLine *given)
 {
     const char *path = operator_text(given, "--output");
-    const bool needs_graph = first_given(given, (const char *[]){"--bundle", "--persistence", "--saturated", "--paths",
-                                                                 "--segmentation", "--pairs", "--curve", NULL});
+    const bool needs_graph =
+        first_given(given, (const char *[]){"--bundle", "--persistence", "--saturated", "--paths", "--segmentation",
+                                            "--pairs", "--curve", "--plot", NULL});
     const bool is_only = path && !operator_nth(given, "--output", 1) && !needs_graph;
     return is_only && operator_text(given, "--memory") && diderot_internal_can_stream_graph(path) ? path : NULL;
 }
@@ -271,7 +292,7 @@ static ExitStatus load_graph(const OperatorLine *given, diderot_graph **graph)
 
 static ExitStatus check_outputs(const OperatorLine *given)
 {
-    ExitStatus status = EXIT_OK;
+    ExitStatus status = operator_text(given, "--plot") ? check_picture_path(operator_text(given, "--plot")) : EXIT_OK;
     for (size_t n = 0; !status && operator_nth(given, "--output", n); n++)
         status = report_status(diderot_internal_check_graph_save(operator_nth(given, "--output", n)));
     for (const char *const *flag = (const char *[]){"--segmentation", "--pairs", "--curve", NULL}; *flag; flag++)

@@ -31,6 +31,7 @@ static const Command commands[] = {
     {"histogram", histogram_command, "FILE", "count values in bins"},
     {"statistics", statistics_command, "FILE", "show the range, mean and variance of values"},
     {"extrema", extrema_command, "FILE", "find maxima or minima, and the saddles and arcs between them"},
+    {"render", render_command, "FILE...", "draw volumes, images, meshes, points and graphs as a PNG"},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };

@@ -42,6 +42,7 @@ diderot_exe = executable(
     'operator_input.c',
     'point_commands.c',
     'program_commands.c',
+    'render_command.c',
     'watch.c',
     'sweep_command.c',
     'table_output.c',

@@ -106,6 +106,7 @@ static ExitStatus read_flag(CommandLine *line, const OperatorFlag *flag, const c
 
 static ExitStatus read_operand(const char *word, OperatorLine *given)
 {
+    static const OperatorFlag file = {OPERATOR_FILE};
     const size_t name_length = strcspn(word, "=/.");
     if (given->syntax->takes_field && name_length && word[name_length] == '=' && access(word, F_OK) != 0)
         given->words[given->word_count++] = (OperatorWord){NULL, word};
@@ -114,6 +115,8 @@ static ExitStatus read_operand(const char *word, OperatorLine *given)
                              word);
     else if (given->path && given->syntax->takes_second_file)
         given->second_path = word;
+    else if (given->syntax->takes_many_files)
+        given->words[given->word_count++] = (OperatorWord){&file, given->path = word};
     else if (given->path)
         return report_misuse("'diderot %s' takes one file, but found '%s' after '%s'", given->syntax->command, word,
                              given->path);
@@ -159,6 +162,23 @@ ExitStatus operator_parse(CommandLine *line, const OperatorSyntax *syntax, Opera
     if (!status && !given->path)
         return report_misuse("'diderot %s' needs a file; see 'diderot %s --help'", syntax->command, syntax->command);
     return status ? status : spare_input(given);
+}
+
+ExitStatus operator_line_of_file(const OperatorLine *given, size_t index, OperatorLine *own)
+{
+    *own = *given;
+    own->path = operator_nth(given, OPERATOR_FILE, index);
+    own->words = calloc(given->word_count + 1, sizeof(OperatorWord));
+    own->word_count = 0;
+    if (!own->words)
+        return report_error("out of memory");
+    size_t files = 0;
+    for (const OperatorWord *word = given->words; word < given->words + given->word_count; word++) {
+        files += word->flag && strcmp(word->flag->name, OPERATOR_FILE) == 0;
+        if (files == 0 || files == index + 1)
+            own->words[own->word_count++] = *word;
+    }
+    return EXIT_OK;
 }
 
 void operator_line_free(OperatorLine *given) { free(given->words); }

@@ -33,7 +33,10 @@ typedef struct {
     size_t flag_count;
     bool takes_field; /* also --field, --kernel, --prefilter, --sigma, --border, and NAME=FILE or NAME=NUMBERS */
     bool takes_second_file;
+    bool takes_many_files; /* each of which is then also a use of the flag OPERATOR_FILE */
 } OperatorSyntax;
+
+#define OPERATOR_FILE "FILE"
 
 typedef struct {
     const OperatorFlag *flag; /* NULL for an operand */
@@ -53,6 +56,10 @@ typedef struct {
 /* Also refuses an output that is the input. Call operator_line_free whatever this returns. */
 ExitStatus operator_parse(CommandLine *line, const OperatorSyntax *syntax, OperatorLine *given);
 void operator_line_free(OperatorLine *given);
+
+/* The line as if it had only its `index`-th file: with the words before the first file, and those up to the next after
+ * its own. Call operator_line_free whatever this returns. */
+ExitStatus operator_line_of_file(const OperatorLine *given, size_t index, OperatorLine *own);
 
 /* `name` has its dashes. The text of the flag's `index`-th use, or NULL. */
 const char *operator_nth(const OperatorLine *given, const char *name, size_t index);
@@ -75,6 +82,8 @@ typedef struct {
     diderot_source *source;
 } OperatorInput;
 
+/* Whether one of the field's flags was given. */
+bool operator_wants_field(const OperatorLine *given);
 /* Loads the file and makes the field, in which the file is F. Call operator_input_free whatever this returns. */
 ExitStatus operator_load(const OperatorLine *given, OperatorInput *input);
 /* The file that a flag names; `*array` stays NULL without the flag. */
@@ -87,6 +96,9 @@ ExitStatus operator_load_source(const OperatorLine *given, OperatorInput *input)
 ExitStatus operator_field(const OperatorLine *given, OperatorInput *input, const char *expression,
                           diderot_field **field);
 void operator_input_free(OperatorInput *input);
+
+/* Fails now unless a PNG can be saved there. */
+ExitStatus check_picture_path(const char *path);
 
 /* A whole command: parses its line, calls `perform` with an empty input unless help was shown, and frees both. */
 ExitStatus operator_perform(CommandLine *line, const OperatorSyntax *syntax,

@@ -76,6 +76,12 @@ ExitStatus operator_field(const OperatorLine *given, OperatorInput *input, const
         diderot_field_from_expression(expression, input->binding_count, input->bindings, given->options, field));
 }
 
+bool operator_wants_field(const OperatorLine *given)
+{
+    return operator_text(given, "--field") || operator_text(given, "--kernel") || operator_text(given, "--prefilter") ||
+           operator_text(given, "--sigma");
+}
+
 ExitStatus operator_load(const OperatorLine *given, OperatorInput *input)
 {
     *input = (OperatorInput){0};
@@ -84,8 +90,7 @@ ExitStatus operator_load(const OperatorLine *given, OperatorInput *input)
     if (status || !given->syntax->takes_field)
         return status;
     const char *expression = operator_text(given, "--field");
-    if (expression || operator_text(given, "--kernel") || operator_text(given, "--prefilter") ||
-        operator_text(given, "--sigma"))
+    if (operator_wants_field(given))
         return operator_field(given, input, expression ? expression : "F", &input->field);
     return EXIT_OK;
 }

@@ -63,6 +63,10 @@ void mesh_release(Mesh *mesh);
 /* A new reference to `array` if it is packed in C order, aligned and of that type; otherwise to such a copy. */
 diderot_status array_packed_as(Array *array, SampleType sample, Array **packed);
 
+/* By its extension. */
+bool is_mesh_file(const char *path);
+diderot_status mesh_load(const char *path, Mesh **mesh);
+
 diderot_status mesh_save(const Mesh *mesh, const char *path);
 /* Fails now if saving cells of that kind is sure to fail. */
 diderot_status mesh_check_save(diderot_cell_kind kind, const char *path);

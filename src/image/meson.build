@@ -62,6 +62,7 @@ image_lib = static_library(
     'vti_load.c',
     'vtk_grid.c',
     'vtk_legacy.c',
+    'vtk_outline.c',
     'vtk_save.c',
     'vtk_xml.c',
     'writer.c',

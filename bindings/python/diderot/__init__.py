@@ -55,6 +55,7 @@ _HOMES = {
     "load_ipython_extension": "_magic",
     "load_mesh": "_mesh_exchange",
     "probe": "_field",
+    "render": "_render",
     "resample": "_field",
     "save": "_files",
     "statistics": "_statistics",
@@ -104,6 +105,7 @@ if TYPE_CHECKING:
     from ._program import compile as compile
     from ._reflection import Variable as Variable
     from ._replay import Replay as Replay
+    from ._render import render as render
     from ._statistics import Statistics as Statistics
     from ._statistics import histogram as histogram
     from ._statistics import statistics as statistics

@@ -29,7 +29,7 @@ _c = Functions(
     threshold=(STATUS, c_void_p, c_double, c_double, c_void_p, c_void_p, c_void_p),
 )
 
-_MESH_EXTENSIONS = (".vtu", ".msh", ".xdmf", ".ply", ".obj", ".stl")
+_MESH_EXTENSIONS = (".vtp", ".vtu", ".msh", ".xdmf", ".ply", ".obj", ".stl")
 
 
 class Selection(Mesh):

@@ -23,6 +23,7 @@ _c = Functions(
     mesh_data=(c_void_p, c_void_p, c_int, c_char_p),
     mesh_data_count=(c_size_t, c_void_p, c_int),
     mesh_data_name=(c_char_p, c_void_p, c_int, c_size_t),
+    mesh_load=(STATUS, c_char_p, c_void_p),
     mesh_save=(STATUS, c_void_p, c_char_p),
     mesh_free=(None, c_void_p),
 )
@@ -36,6 +37,13 @@ AnyMesh = TypeVar("AnyMesh", bound="Mesh")
 def new_handle() -> Handle:
     """For a C function to store a mesh in."""
     return Handle(_c.mesh_free)
+
+
+def read_mesh(path: str) -> "Mesh":
+    """From one of the formats that the engine reads."""
+    handle = new_handle()
+    _c.mesh_load(encode(path), handle.out)
+    return Mesh._from_handle(handle)
 
 
 class _Data(MutableMapping[str, NDArray[Any]]):

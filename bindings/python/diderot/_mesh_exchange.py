@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import FileError, InputError
-from ._mesh import Mesh
+from ._mesh import Mesh, read_mesh
 
 
 def _optional(module: str, package: str, purpose: str) -> Any:
@@ -114,9 +114,11 @@ def from_meshio(source: Any) -> Mesh:
 
 
 def load_mesh(path: str | os.PathLike[str]) -> Mesh:
-    """Reads a .vtu file, or any other that meshio knows. Cells are split into tetrahedra or triangles."""
-    meshio = _optional("meshio", "meshio", "reading a mesh")
+    """Reads what `Mesh.save` writes; or through meshio, .vtu and more, whose cells become tetrahedra or triangles."""
     name = os.fspath(path)
+    if name.lower().endswith((".vtp", ".ply", ".obj", ".stl", ".csv")):
+        return read_mesh(name)
+    meshio = _optional("meshio", "meshio", "reading a mesh")
     problem: Exception = ValueError("its extension names no format of meshes")
     # meshio.read would print a failure and end the process.
     for extension, formats in meshio.extension_to_filetypes.items():

@@ -15,7 +15,7 @@ from ._image import Image
 from ._library import STATUS, Functions, Handle, encode
 from ._mesh import Mesh, new_handle
 from ._options import Options, c_options
-from ._outputs import Sequences
+from ._outputs import Output, Sequences
 from ._source import grid_source
 
 Threshold = float | str | None
@@ -126,6 +126,14 @@ class ExtremumGraph:
         handle = new_handle()
         _c.graph_mesh(self._handle, self._info.has_paths if paths is None else paths, self._options, handle.out)
         return Mesh._from_handle(handle)
+
+    def plot(
+        self, persistence: Threshold = None, *, size: tuple[int, int] | None = None, background: str | None = None
+    ) -> Output:
+        """A picture of how many extrema each threshold leaves, and of the pairs, with `persistence` marked."""
+        from ._render import plot_persistence
+
+        return plot_persistence(self, {"persistence": persistence, "size": size, "background": background})
 
     def save(self, path: Path) -> None:
         """Writes .extrema, which `load_graph` reads, .csv, or the mesh as .vtp, .ply or .obj."""
