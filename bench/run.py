@@ -20,6 +20,7 @@ import repl
 import stand_ins
 import sweeps
 import tracing
+import traces
 import workloads
 from measure import Bench, Failure, Unavailable
 
@@ -44,6 +45,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "ladder": costs.ladder,
     "extrema": extrema.graphs,
     "repl": repl.latency,
+    "traces": traces.analysis,
 }
 
 

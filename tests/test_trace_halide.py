@@ -9,6 +9,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import trace_samples as ts
 from trace_samples import (
     ALLOCATE,
     LOAD,
@@ -147,6 +148,7 @@ def two_stages(width, height, is_fused):
     return sweep(first, width, height) + sweep(second, width, height)
 
 
+@pytest.mark.unsanitized
 def test_poor_locality_is_found_only_between_separate_stages(diderot):
     apart, fused = (analyze(diderot, two_stages(512, 256, is_fused)) for is_fused in (False, True))
     assert kinds(apart) == ["locality"]
@@ -187,3 +189,24 @@ def test_types_tuples_and_axes(diderot):
     functions = by_name(run)
     assert [functions[name]["extent"] for name in ("tuple", "tuple[5]", "point")] == [[9], [9], [1]]
     assert (functions["five"]["cells"], functions["five"]["min"]) == (2, [1, 2, 3, 4])
+
+
+@pytest.mark.unsanitized
+def test_the_page_of_two_varied_runs_stays_small(diderot):
+    """One has hundreds of functions with every reuse distance, and the other the most of everything else."""
+    rng, count = np.random.default_rng(0), 60000
+    names = np.array([np.frombuffer(packet(LOAD, f"f{i:03}", [0] * 16, np.zeros(8, "f4")), "i4") for i in range(300)])
+    words = names[rng.integers(0, 300, count)]
+    words[:, 7:23] = 10**9 + rng.integers(0, 2 ** rng.integers(1, 6, (count, 1)), (count, 16))
+    (diderot.folder / "h.trace").write_bytes(words.tobytes())
+    records = [ts.program(source="<" * 10**6), ts.function("image", [9, 9, 9]), ts.probe_site(0, 1, 3)]
+    records += [ts.vector(range(4), 1), *[ts.probes(0, [[4, 4, 4]] * 4)] * 2000]
+    records += [r for i in range(20000) for r in (ts.block(i, i + 1), ts.line_counts(i, 10**15, 0, i))]
+    (diderot.folder / "d.trace").write_bytes(ts.HEADER + ts.chunk(0, *records, ts.step_map(512, 256, [10**9] * 2**17)))
+
+    alone = [len(diderot.command("trace", name, "--json").stdout) for name in ("h.trace", "d.trace")]
+    diderot.command("trace", "h.trace", "d.trace", "-o", "r.html")
+    page = (diderot.folder / "r.html").read_text()
+    assert len(page.encode()) < 20e6 < sum(alone)
+    for label in ("Histograms are merged", f"of {count} events", "The timeline is merged", "KiB of the source"):
+        assert label in page

@@ -117,12 +117,12 @@ static inline void access_elements(Figures *figures, const Event *event, Row row
         const BlockKey key = {{x & -BLOCK_CELLS, row.y, row.z, row.w}, event->function->index, row.beyond};
         CellBlock *block = lru_block(figures, lru, key);
         uint32_t *counts = reuse ? block->loads : block->stores;
-        do {
+        for (const int64_t stop = end < key.at[0] + BLOCK_CELLS ? end : key.at[0] + BLOCK_CELLS; x < stop; x++) {
             counts[x - key.at[0]] += counts[x - key.at[0]] < UINT32_MAX;
             const int64_t distance = touch(figures, lru, block, x, reuse);
             if (distances)
                 json_integer(distances, distance);
-        } while (++x < end && x & (BLOCK_CELLS - 1));
+        }
     }
 }
 

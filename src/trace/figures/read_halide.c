@@ -18,7 +18,8 @@ typedef struct {
     uint32_t value_index, dimensions;
 } Packet;
 
-enum { LOAD, STORE, BEGIN_REALIZATION, END_REALIZATION, BEGIN_PIPELINE = 8, END_PIPELINE, TAG };
+enum { LOAD, STORE, BEGIN_REALIZATION, END_REALIZATION };
+enum { BEGIN_PIPELINE = 8, END_PIPELINE, TAG };
 enum { TYPE_INT, TYPE_UINT, TYPE_FLOAT, TYPE_HANDLE, TYPE_BFLOAT };
 enum { MOST_PACKET_BYTES = 1 << 20 /* Halide's own buffer */, KNOWN_NAMES = 256 };
 
