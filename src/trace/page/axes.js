@@ -39,7 +39,7 @@ export function logScale(largest, base, format = compact) {
   };
 }
 
-export const CHART_HEIGHT = 232;
+export const CHART_HEIGHT = 208;
 const MARGIN = { left: 62, right: 22, top: 10, bottom: 44 };
 
 /**

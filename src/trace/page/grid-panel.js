@@ -1,9 +1,9 @@
 // A panel for each function: its grids, and the choice of axes, slice and zoom.
 
-import { accessedBox, wholeBox } from "./cells.js";
-import { css } from "./colours.js";
+import { accessedBox, isAccess, wholeBox } from "./cells.js";
+import { PAINT, css, pixel } from "./colours.js";
 import { div, html, span } from "./dom.js";
-import { axisName } from "./figures.js";
+import { axisName, eventsOf } from "./figures.js";
 import { grid, zoomRegion } from "./grid.js";
 import { onMount, onSeek, state, update } from "./state.js";
 import { button, choice, hint, legend, toggle, toolbar } from "./widgets.js";
@@ -11,7 +11,7 @@ import { button, choice, hint, legend, toggle, toolbar } from "./widgets.js";
 /** @import {Child} from "./dom.js" */
 /** @import {Func} from "./figures.js" */
 /** @import {Painter} from "./grid.js" */
-/** @import {Layout} from "./plane.js" */
+/** @import {Layout, Plane} from "./plane.js" */
 
 /**
  * @typedef {object} PanelOptions
@@ -122,6 +122,15 @@ function panel(index, { painter, scope, caption }) {
   );
 }
 
+/** Shades the cells that the window accesses. @param {Plane} plane @param {number} index Of the function. */
+export function paintTouched(plane, index) {
+  const colour = pixel(PAINT.touched);
+  for (const event of eventsOf(state.run)) {
+    if (event.function === index && isAccess(event))
+      for (const corner of event.at) plane.paint(corner, event.size, colour);
+  }
+}
+
 /** @param {[name: string, colour: Rgb][]} entries */
 export const gridLegend = (entries) => legend(entries.map(([name, colour]) => ({ name, colour: css(colour) })));
 
@@ -138,9 +147,9 @@ export function gridPanels(options) {
   );
   /** @type {[number, string][]} */
   const sizes = [
-    [216, "Small"],
-    [288, "Medium"],
-    [576, "Large"],
+    [192, "Small"],
+    [256, "Medium"],
+    [512, "Large"],
   ];
   return [
     toolbar(

@@ -16,7 +16,7 @@ const notInHalide = (what) =>
   nothing(
     `A Halide trace has no ${what}`,
     "Halide records only loads, stores and allocations. This view needs a trace of a Diderot program, from ",
-    code("diderot run --trace FILE"),
+    code("diderot run --trace=FILE"),
     ".",
   );
 
@@ -26,7 +26,7 @@ const cutShort = (what) =>
 
 /** @param {string} what @param {string} detail */
 const needsDetail = (what, detail) =>
-  nothing(`This trace has no ${what}`, "Record again with ", code(`--trace FILE --trace-detail ${detail}`), ".");
+  nothing(`This trace has no ${what}`, "Record again with ", code(`--trace=FILE --trace-detail=${detail}`), ".");
 
 /** @param {Run} run */
 export function lacksAccesses(run) {

@@ -23,7 +23,8 @@ export class Plane {
     this.extent = [0, 1].map((at) => (at < axes.length ? region.high[axes[at]] - region.low[axes[at]] : 1));
     /** Cells to a square, across and down. */
     this.bin = this.extent.map((extent) => Math.ceil(extent / side));
-    [this.width, this.height] = this.extent.map((extent, at) => Math.ceil(extent / this.bin[at]));
+    this.width = Math.ceil(this.extent[0] / this.bin[0]);
+    this.height = Math.ceil(this.extent[1] / this.bin[1]);
     this.image = new ImageData(this.width, this.height);
     this.pixels = new Uint32Array(this.image.data.buffer).fill(pixel(PAINT.untouched));
     /** Numbers to write on squares. @type {Map<number, number>} */

@@ -36,7 +36,7 @@ export const state = {
   capacity: 64,
   logCounts: false,
   showValues: false,
-  gridSide: 288,
+  gridSide: 256,
   eventsPerSecond: 60,
 };
 

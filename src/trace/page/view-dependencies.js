@@ -1,25 +1,15 @@
 // Dependencies: what the picked cell was computed from, and what was computed from it.
 
 import { cellHistory } from "./cell-history.js";
-import { isAccess } from "./cells.js";
 import { PAINT, mix, pixel } from "./colours.js";
 import { eventsOf } from "./figures.js";
 import { cellName, count } from "./format.js";
-import { gridLegend, gridPanels } from "./grid-panel.js";
+import { gridLegend, gridPanels, paintTouched } from "./grid-panel.js";
 import { ancestorsOf, descendantsOf } from "./lineage.js";
 import { state } from "./state.js";
 import { card, hint, table } from "./widgets.js";
 /** @import {Relatives} from "./lineage.js" */
 /** @import {Plane} from "./plane.js" */
-
-/** Shades the cells that the window accesses. @param {Plane} plane @param {number} index Of the function. */
-export function paintTouched(plane, index) {
-  const colour = pixel(PAINT.touched);
-  for (const event of eventsOf(state.run)) {
-    if (event.function === index && isAccess(event))
-      for (const corner of event.at) plane.paint(corner, event.size, colour);
-  }
-}
 
 /** Starts from the store nearest before the current event, so that the view has something to show. */
 function defaultCell() {

@@ -30,7 +30,7 @@ function findingItem(finding) {
     {},
     span("kind", title),
     html("p", {}, finding.text),
-    (line || evidence) && button(line ? `Show line ${line}` : "Show evidence", show),
+    !!(line || evidence) && button(line ? `Show line ${line}` : "Show evidence", show),
   );
 }
 

@@ -2,17 +2,23 @@
 
 import { cellHistory } from "./cell-history.js";
 import { cellsPerLane, forEachCell } from "./cells.js";
-import { PAINT, pixel } from "./colours.js";
+import { PAINT, heat, pixel } from "./colours.js";
 import { countIn, eventsOf } from "./figures.js";
 import { count, interval, percent } from "./format.js";
-import { gridLegend, gridPanels } from "./grid-panel.js";
+import { gridLegend, gridPanels, paintTouched } from "./grid-panel.js";
+import { heatLegend } from "./heat-legend.js";
 import { histogram } from "./histogram.js";
 import { chosenCounts, chosenSeries, functionChoice, logToggle, unitChoice, unitName } from "./measures.js";
 import { state, update } from "./state.js";
-import { paintTouched } from "./view-dependencies.js";
 import { card, hint, link, numberField, tiles, toolbar } from "./widgets.js";
 /** @import {Histogram} from "./figures.js" */
 /** @import {Painter} from "./grid.js" */
+
+/** @param {number} index Of the function. */
+const largestDistance = (index) => state.run.functions[index].reuse.element.largest ?? 0;
+
+/** @param {number} index */
+const caption = (index) => !state.distanceRange && heatLegend("Distance, log scale", 0, largestDistance(index));
 
 /** @type {Painter} */
 function painter(plane, index) {
@@ -37,13 +43,17 @@ function painter(plane, index) {
       }),
     );
   }
+  const largest = Math.log1p(largestDistance(index));
+  longest.forEach((most, square) => {
+    if (most >= 0 && !state.distanceRange) plane.pixels[square] = pixel(heat(Math.log1p(most) / largest));
+  });
   return {
     describe: (square) => (longest[square] < 0 ? "Not reused" : `Largest reuse distance: ${count(longest[square])}`),
   };
 }
 
 /** The bin that holds the middle value. @param {Histogram} bins */
-export function medianBin(bins) {
+function medianBin(bins) {
   let left = countIn(bins, [0, Infinity]) / 2;
   return bins.find(([, , amount]) => (left -= amount) <= 0);
 }
@@ -69,11 +79,12 @@ export function localityView() {
   const selected = range ? countIn(distances, range) : 0;
   const median = medianBin(distances);
   const grids = () => [
-    gridLegend([
-      ["Loaded at a selected distance", PAINT.marked],
-      ["Other accessed cells", PAINT.touched],
-    ]),
-    gridPanels({ painter, scope: "window", only: state.function }),
+    range &&
+      gridLegend([
+        ["Loaded at a selected distance", PAINT.marked],
+        ["Other accessed cells", PAINT.touched],
+      ]),
+    gridPanels({ painter, scope: "window", only: state.function, caption }),
     cellHistory(range),
   ];
   return [
