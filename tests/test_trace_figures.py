@@ -62,7 +62,7 @@ def test_timeline_lines_and_pictures(diderot):
     assert run["timeline"]["workers"][1]["slices"] == [[0.002, 0.003, 0.001, 1, 1, 2], [0.005, 0.006, 0.001, 1, 2, 2]]
     lines = [[line[key] for key in ("line", "occupancy", "cost", "probes")] for line in run["lines"]]
     assert lines == [[2, 0.75, 0.3, 3], [3, 0.125, 0.6, 1]]
-    assert run["steps"] == {"size": [2, 1], "bin": [1, 1], "largest": 9, "values": [7, 9]}
+    assert run["steps"] == {"size": [2, 1], "bin": [1, 2], "largest": 9, "values": [7, 9]}
     assert base64.b64decode(run["thumbnail"]["rgba"]) == bytes(range(8))
     assert (run["settings"], run["complete"], run["notes"]) == ({"tile": "2x2", "const=A": "1", "const=B": "2"}, True, [])
 

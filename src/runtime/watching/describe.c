@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "image/affine.h"
+#include "runtime/inspect.h"
 #include "runtime/watching/recording.h"
 
 _Static_assert((int)TRACE_BORDER_ZERO == (int)BORDER_ZERO && (int)TRACE_MAX_DIM == (int)MAX_DIM, "copied as they are");
@@ -9,9 +10,13 @@ _Static_assert((int)TRACE_BORDER_ZERO == (int)BORDER_ZERO && (int)TRACE_MAX_DIM 
 void describe_grid(Recorder *recorder)
 {
     const Tiling *tiling = &recorder->world->tiling;
+    /* The sizes, and then each iterator's first value, by which a report names strands as `--follow` does. */
+    int64_t tail[2 * ARRAY_MAX_AXES];
+    for (uint32_t axis = 0; axis < tiling->rank; axis++)
+        world_iterator_range(recorder->world, axis, &tail[tiling->rank + axis], &tail[axis]);
     const TraceGrid grid = {{0}, tiling->strands, tiling->rank, tiling->width, tiling->height, tiling->block_shift > 0};
     if (!recorder->has_grid)
-        trace_put(&recorder->host, TRACE_GRID, &grid, sizeof grid, tiling->sizes, tiling->rank * sizeof(int64_t));
+        trace_put(&recorder->host, TRACE_GRID, &grid, sizeof grid, tail, sizeof(int64_t) * 2 * tiling->rank);
     recorder->has_grid = true;
 }
 

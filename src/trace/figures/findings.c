@@ -35,7 +35,8 @@ static void find_occupancy(Figures *figures)
         if (line->executions >= FEWEST_SAMPLES && line->cost >= 0.1 && occupancy < 0.5)
             find(figures, (Finding){"occupancy", .line = line->line, .gravity = line->cost * (1 - occupancy)},
                  "Line %u runs with %g of %u lanes live, and is about %.0f%% of the cost. Strands that share a vector "
-                 "part ways before it; another tile, or fewer lanes, may keep more of them together.",
+                 "reach it at different times. If each needs it once, at its end, move it to the stabilize method; "
+                 "otherwise another tile, or fewer lanes, may help.",
                  line->line, rounded(occupancy * figures->lanes), figures->lanes, 100 * line->cost);
     }
     const double occupancy = figures_occupancy(figures);

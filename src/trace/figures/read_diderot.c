@@ -1,5 +1,6 @@
 /* Our own traces: the chunks, and all records but the accesses. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@ enum {
     NAME_BYTES = 200,
     SETTINGS_BYTES = 4096,
     SOURCE_BYTES = 512 << 10,
+    MOST_ITERATORS = 64,
     MOST_LINES = 1 << 18,
     MOST_PARENTS = 1 << 24,
     MOST_FOOTPRINT = 1 << 14,
@@ -101,10 +103,30 @@ static void read_pass(Reading *reading)
     timeline_add_pass(figures, (NamedTime){name, pass->begin, pass->end, 0});
 }
 
+/* Adds `grid=0..9,1..4` to the settings, if the iterators' first values follow their sizes. */
+static void read_iterators(Reading *reading, const TraceGrid *grid)
+{
+    Figures *figures = reading->figures;
+    const int64_t *sizes = (const int64_t *)(grid + 1);
+    if (grid->rank > MOST_ITERATORS || grid->head.bytes < sizeof *grid + (2 * sizeof(int64_t) * grid->rank))
+        return;
+    char settings[2 * SETTINGS_BYTES];
+    int length = snprintf(settings, SETTINGS_BYTES, "%s", figures->settings);
+    length = length < SETTINGS_BYTES ? length : SETTINGS_BYTES - 1;
+    for (uint32_t axis = 0; axis < grid->rank; axis++) {
+        const int64_t first = sizes[grid->rank + axis], last = (int64_t)((uint64_t)first + (uint64_t)sizes[axis] - 1);
+        length += snprintf(settings + length, sizeof settings - (size_t)length, "%s%" PRId64 "..%" PRId64,
+                           axis ? "," : " grid=", first, last);
+    }
+    figures->settings = figures_text(figures, settings, sizeof settings);
+}
+
 static void read_grid(Reading *reading)
 {
     const TraceGrid *grid = record_as(reading, TraceGrid);
     reading_record(reading, sizeof *grid, grid->rank, sizeof(uint64_t));
+    if (reading->program.flags & TRACE_IS_GRID && !strstr(reading->figures->settings, " grid="))
+        read_iterators(reading, grid);
     reading->figures->strands = grid->strands;
     if (grid->rank > 1 && reading->program.flags & TRACE_IS_GRID)
         reading->grid_width = ((const uint64_t *)(grid + 1))[grid->rank - 1];
@@ -295,7 +317,7 @@ static void read_step_map(Reading *reading)
     const TraceStepMap *map = record_as(reading, TraceStepMap);
     TracePicture *steps = &figures->steps;
     const uint64_t every = read_picture(reading, sizeof *map, map->width, map->height, steps);
-    const uint64_t rows = reading->grid_width ? map->row_stride / reading->grid_width : 1;
+    const uint64_t rows = reading->grid_width ? map->row_stride / reading->grid_width : map->row_stride;
     steps->bin[0] = every * (map->column_stride ? map->column_stride : 1);
     steps->bin[1] = every * (rows ? rows : 1);
     const uint32_t pixels = steps->width * steps->height;

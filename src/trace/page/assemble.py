@@ -13,7 +13,7 @@ EXPORT = re.compile(r"^export ((?:function|class|const) (\w+))", re.MULTILINE)
 
 
 def link(name: str, linked: dict[str, str]) -> None:
-    """Adds a module to `linked`, after those that it imports. A file: page cannot load modules, so each is a closure."""
+    """Adds a module to `linked`, after those that it imports. Each becomes a closure, in one script."""
     if name in linked:
         return
     text = (FOLDER / f"{name}.js").read_text(encoding="utf-8")
@@ -44,7 +44,8 @@ def c_string(name: str, text: str) -> str:
     data = text.encode() + b"\0"
     rows = (",".join(map(str, data[at : at + 32])) for at in range(0, len(data), 32))
     body = ",\n".join(rows)
-    return f"static const unsigned char {name}[] = {{\n{body}}};\nconst char *const trace_page_{name} = (const char *){name};\n"
+    pointer = f"const char *const trace_page_{name} = (const char *){name};"
+    return f"static const unsigned char {name}[] = {{\n{body}}};\n{pointer}\n"
 
 
 def main(output: str, depfile: str | None = None) -> None:

@@ -12,7 +12,8 @@ const orDash = (format) => (value) => (typeof value === "number" && Number.isFin
 export const count = orDash(whole.format);
 export const decimal = orDash(rough.format);
 export const compact = orDash(short.format);
-export const times = orDash((ratio) => `${rough.format(ratio)}×`);
+export const ratio = orDash((value) => value.toFixed(2));
+export const times = orDash((factor) => `${rough.format(factor)}×`);
 export const percent = orDash((share) => `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`);
 
 /** The unit that suits a time. @param {number} time @returns {[perSecond: number, name: string]} */

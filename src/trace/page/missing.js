@@ -6,10 +6,14 @@ import { code, nothing } from "./widgets.js";
 /** @import {Run} from "./figures.js" */
 
 /** The trace's own notes on what is sampled or cut. @param {Run} run @param {string[]} topics */
-export const notes = (run, topics, prefix = "") =>
-  run.notes
-    .filter(({ about }) => about === "trace" || topics.includes(about))
-    .map(({ about, text }) => div(about === "trace" && !run.complete ? "note warning" : "note", prefix + text));
+export function notes(run, topics, prefix = "") {
+  /** @param {string[]} wanted @param {string} classes */
+  const box = (wanted, classes) => {
+    const texts = run.notes.filter(({ about }) => wanted.includes(about)).map(({ text }) => text);
+    return texts.length > 0 && div(classes, prefix + texts.join(" "));
+  };
+  return [box(["trace"], "note warning"), box(topics, "note")];
+}
 
 /** @param {string} what */
 const notInHalide = (what) =>
@@ -22,7 +26,7 @@ const notInHalide = (what) =>
 
 /** @param {string} what */
 const cutShort = (what) =>
-  nothing(`The trace ends before its ${what}`, "That part is written last. Record again, and let the run finish.");
+  nothing(`The trace ends before its ${what}`, "It was cut short. Record again, and let the run finish.");
 
 /** @param {string} what @param {string} detail */
 const needsDetail = (what, detail) =>
@@ -31,6 +35,7 @@ const needsDetail = (what, detail) =>
 /** @param {Run} run */
 export function lacksAccesses(run) {
   if (hasAccesses(run)) return null;
+  if (!run.complete) return cutShort("loads and stores");
   if (run.producer === "diderot") return needsDetail("loads or stores", "accesses");
   return nothing(
     "This trace has no loads or stores",
@@ -71,7 +76,9 @@ export function lacksLines(run) {
 export function lacksStepMap(run) {
   if (run.producer === "halide") return notInHalide("strands");
   if (run.steps) return null;
-  return run.complete ? needsDetail("map of steps", "lines") : cutShort("map of steps");
+  return run.complete
+    ? nothing("This trace has no map of steps", "The run had no strands, or they ran on a device.")
+    : cutShort("map of steps");
 }
 
 export const lacksSecondRun = () =>

@@ -73,16 +73,11 @@ export function timelineChart(tracks, seconds, marked) {
       context.fillText(name, 0, middle, GUTTER - 8);
       for (const bar of bars) {
         if (bar.end < from || bar.start > to) continue;
-        const left = x(Math.max(bar.start, from));
-        const extent = x(Math.min(bar.end, to)) - left;
+        const left = Math.round(x(Math.max(bar.start, from)));
+        const extent = Math.round(x(Math.min(bar.end, to))) - left;
         const height = (row - 6) * (bar.filled ?? 1);
         context.fillStyle = colour(bar.colour);
-        context.fillRect(
-          left,
-          (track + 1) * row - 3 - height,
-          extent > 4 ? extent - 1 : Math.max(0.75, extent),
-          height,
-        );
+        context.fillRect(left, (track + 1) * row - 3 - height, extent > 12 ? extent - 1 : extent || 0.5, height);
         if (!bar.label || extent < 16 || context.measureText(bar.label).width > extent - 8) continue;
         context.fillStyle = colour("--on-series");
         context.fillText(bar.label, left + 4, middle);

@@ -3,7 +3,7 @@
 import { seriesColour } from "./colours.js";
 import { div, span } from "./dom.js";
 import { hasAccesses, missesAt, runs } from "./figures.js";
-import { count, decimal, percent, plural, seconds, times } from "./format.js";
+import { count, percent, plural, ratio, seconds, times } from "./format.js";
 import { histogram } from "./histogram.js";
 import { functionChoice, logToggle, missChart, unitChoice, unitName } from "./measures.js";
 import { lacksAccesses, notes } from "./missing.js";
@@ -28,7 +28,7 @@ const figures = () => [
   ["Run time", seconds, (run) => run.parallelism?.run_seconds, -1],
   ["Compile time", seconds, (run) => run.parallelism?.compile_seconds],
   ["Barrier time", seconds, (run) => run.parallelism?.barrier_seconds],
-  ["Imbalance", decimal, (run) => run.parallelism?.imbalance, -1],
+  ["Imbalance", ratio, (run) => run.parallelism?.imbalance, -1],
   ["Lane occupancy", percent, (run) => run.parallelism?.occupancy, 1],
   ["Work (steps)", count, (run) => run.parallelism?.work, -1],
   ["Span (steps)", count, (run) => run.parallelism?.span, -1],

@@ -8,14 +8,18 @@ import { gridLegend, gridPanels, paintTouched } from "./grid-panel.js";
 import { ancestorsOf, descendantsOf } from "./lineage.js";
 import { state } from "./state.js";
 import { card, hint, table } from "./widgets.js";
+/** @import {TraceEvent} from "./figures.js" */
 /** @import {Relatives} from "./lineage.js" */
 /** @import {Plane} from "./plane.js" */
 
-/** Starts from the store nearest before the current event, so that the view has something to show. */
+/** Starts from a store near the current event that other functions feed, so that the view has something to show. */
 function defaultCell() {
   const events = eventsOf(state.run);
+  /** @param {TraceEvent} event */
+  const isFed = (event) => event.parents?.some((parent) => events[parent].function !== event.function);
   const store =
-    events.findLast(({ parents }, index) => index <= state.cursor && parents?.length) ??
+    events.findLast((event, index) => index <= state.cursor && isFed(event)) ??
+    events.find(isFed) ??
     events.find(({ op }) => op === "store");
   return store ? { function: store.function, at: store.at[0] } : null;
 }

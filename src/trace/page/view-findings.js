@@ -2,7 +2,7 @@
 
 import { div, html, span } from "./dom.js";
 import { hasAccesses } from "./figures.js";
-import { bytes, count, decimal, percent, plural, seconds } from "./format.js";
+import { bytes, count, decimal, percent, plural, ratio, seconds } from "./format.js";
 import { notes } from "./missing.js";
 import { state, update } from "./state.js";
 import { button, card, hint, link, table, tiles } from "./widgets.js";
@@ -48,7 +48,7 @@ export function findingsView() {
   const sums = run.parallelism;
   const settings = Object.entries(run.settings ?? {}).map(([name, value]) => html("code", {}, `${name}=${value}`));
   return [
-    !run.complete && notes(run, []),
+    notes(run, []),
     run.findings.length
       ? html("ol", { class: "card findings" }, run.findings.map(findingItem))
       : card("Nothing stands out", hint("No figure in this trace passes the threshold for a finding.")),
@@ -60,7 +60,7 @@ export function findingsView() {
         percent(sums.occupancy),
         `${decimal(sums.occupancy * sums.lanes)} of ${sums.lanes} lanes live`,
       ],
-      sums && ["Imbalance", decimal(sums.imbalance), `over ${plural(sums.workers, "worker")}`],
+      sums && ["Imbalance", ratio(sums.imbalance), `over ${plural(sums.workers, "worker")}`],
       ["Events", count(run.events), `in a trace of ${bytes(run.bytes)}`],
       !sums && ["Cell accesses", count(run.accesses), `to ${plural(run.functions.length, "function")}`],
     ]),

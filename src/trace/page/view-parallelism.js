@@ -3,7 +3,7 @@
 import { linearScale } from "./axes.js";
 import { seriesColour } from "./colours.js";
 import { div } from "./dom.js";
-import { compact, count, decimal, percent, plural, seconds } from "./format.js";
+import { compact, count, decimal, percent, plural, ratio, seconds } from "./format.js";
 import { state, update } from "./state.js";
 import { stepChart } from "./step-chart.js";
 import { card, meter, table, tiles } from "./widgets.js";
@@ -61,26 +61,30 @@ function timeChart({ supersteps, workers }) {
   });
 }
 
-/** @param {Timeline} timeline */
-function workerTable({ workers }) {
-  const longest = workers.reduce((most, { busy, barrier }) => Math.max(most, busy + barrier), 0);
+/** A worker is idle, but at no barrier, while another does work that is not shared out.
+ * @param {Timeline} timeline @param {number} runSeconds */
+function workerTable({ workers }, runSeconds) {
+  const whole = workers.reduce((most, { busy, barrier }) => Math.max(most, busy + barrier), runSeconds);
+  /** @param {number} time @param {number} series */
+  const bar = (time, series) => meter(time / whole, seconds(Math.round(time * 1e9) / 1e9), seriesColour(series));
   const rows = workers.map(({ busy, barrier, blocks, steps }, number) => [
     `Worker ${number}`,
     count(blocks),
     count(steps),
-    meter(busy / longest, seconds(busy)),
-    meter(barrier / longest, seconds(barrier), "var(--series-1)"),
+    bar(busy, 0),
+    bar(barrier, 1),
+    bar(Math.max(0, runSeconds - busy - barrier), 7),
   ]);
-  return table(["Worker", "Blocks", "Steps", "Busy", "At barriers"], rows);
+  return table(["Worker", "Blocks", "Steps", "Busy", "At barriers", "Otherwise idle"], rows);
 }
 
 export function parallelismView() {
   const timeline = /** @type {Timeline} */ (state.run.timeline);
   const sums = /** @type {Parallelism} */ (state.run.parallelism);
-  const waiting = sums.barrier_seconds / (sums.barrier_seconds + sums.busy_seconds);
+  const waiting = sums.barrier_seconds / (sums.run_seconds * sums.workers);
   return [
     tiles([
-      ["Imbalance", decimal(sums.imbalance), "busiest worker ÷ mean; 1 is even"],
+      ["Imbalance", ratio(sums.imbalance), "busiest worker ÷ mean; 1 is even"],
       ["Barrier time", seconds(sums.barrier_seconds), `${percent(waiting)} of the workers' time`],
       [
         "Lane occupancy",
@@ -98,6 +102,6 @@ export function parallelismView() {
       timeline.strands.length > 0 && card("Strand counts", strandChart(timeline)),
       timeline.supersteps.length > 1 && card("Superstep times", timeChart(timeline)),
     ),
-    card("Workers", workerTable(timeline)),
+    card("Workers", workerTable(timeline, sums.run_seconds)),
   ];
 }

@@ -15,7 +15,7 @@ const iterators = () => state.run.settings?.grid?.split(",").map((range) => rang
 /** The strand at a point of the map, as `--follow` names it. @param {StepMap} map @param {number[]} point */
 function strandAt(map, [x, y]) {
   const ranges = iterators();
-  if (ranges.length < 2) return `${(ranges[0]?.[0] ?? 0) + (y * map.size[0] + x) * map.bin[0]}`;
+  if (ranges.length < 2) return `${(ranges[0]?.[0] ?? 0) + y * map.bin[1] + x * map.bin[0]}`;
   const values = ranges.map(([first, last]) => first + Math.floor((last - first + 1) / 2));
   const [[top], [left]] = ranges.slice(-2);
   return [...values.slice(0, -2), top + y * map.bin[1], left + x * map.bin[0]].join(",");
@@ -47,7 +47,7 @@ function picture(map, image, label) {
   /** @param {MouseEvent} event */
   const pointAt = (event) => pointerShare(canvas, event).map((share, axis) => Math.floor(share * map.size[axis]));
   onMount(() => {
-    const room = Math.min(460, (frame.parentElement?.clientWidth ?? 0) - 60);
+    const room = Math.min(400, (frame.parentElement?.clientWidth ?? 0) - 60);
     const extents = map.size.map((size, axis) => (iterators().length > 1 ? size * map.bin[axis] : size));
     const size = extents.map((extent) => Math.max(36, Math.round((extent * room) / Math.max(...extents))));
     const context = drawPixels(canvas, image, size);

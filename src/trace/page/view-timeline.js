@@ -1,7 +1,7 @@
 // Timeline: the compiler's passes, the supersteps, and what each worker did meanwhile.
 
 import { div } from "./dom.js";
-import { count, decimal, interval, percent, plural, seconds } from "./format.js";
+import { count, interval, percent, plural, ratio, seconds } from "./format.js";
 import { state, update } from "./state.js";
 import { timelineChart } from "./timeline-chart.js";
 import { button, card, hint, legend, link, meter, table, tiles, toolbar } from "./widgets.js";
@@ -16,7 +16,7 @@ export const superstepName = ({ first, count: steps }) =>
 function passTracks({ passes }) {
   const depths = [...new Set(passes.map(({ depth }) => depth))].sort((a, b) => a - b);
   return depths.map((depth) => ({
-    name: depth ? "" : "Passes",
+    name: depth ? "Inner phases" : "Passes",
     bars: passes
       .filter((pass) => pass.depth === depth)
       .map(({ name, start, end }) => ({
@@ -43,15 +43,15 @@ const superstepBar = (step, index) => ({
   select: () => update({ superstep: index }),
 });
 
-/** Whatever part of a superstep a worker's blocks do not cover shows as waiting.
+/** Whatever part of a superstep a worker's blocks do not cover shows as idle.
  * @param {TraceWorker} worker @param {number} number @param {Superstep[]} supersteps @returns {Track} */
 function workerTrack(worker, number, supersteps) {
   const name = `Worker ${number}`;
   const waits = supersteps.map((step, index) => ({
     ...superstepBar(step, index),
-    colour: "--waiting",
+    colour: "--idle",
     label: "",
-    describe: () => [name, "Waiting"],
+    describe: () => [name, "Idle"],
   }));
   const blocks = worker.slices.map(([start, end, busy, merged, , steps]) => ({
     start,
@@ -69,7 +69,7 @@ const superstepCard = (step, zoomTo) =>
     superstepName(step),
     tiles([
       ["Time", seconds(step.end - step.start)],
-      ["Imbalance", decimal(step.imbalance)],
+      ["Imbalance", ratio(step.imbalance)],
       ["Barrier time", seconds(step.barrier)],
       ["Active afterwards", count(step.active), `${count(step.stable)} stable, ${count(step.dead)} dead`],
     ]),
@@ -120,7 +120,7 @@ export function timelineView() {
     { name: "Pass", colour: "var(--series-3)" },
     { name: "Superstep", colour: "var(--series-2)" },
     { name: "Busy", colour: "var(--series-0)" },
-    { name: "Waiting", colour: "var(--waiting)" },
+    { name: "Idle", colour: "var(--idle)" },
   ]);
   return [
     card(

@@ -52,7 +52,7 @@ export const VIEWS = [
     about: "Each line's estimated share of the run, and how many lanes of a vector were live when it ran.",
     build: sourceView,
     lacks: lacksSource,
-    notes: ["strands", "lines"],
+    notes: ["strands"],
     group: "Program",
   },
   {
