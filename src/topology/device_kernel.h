@@ -10,9 +10,9 @@ enum {
     PIECE_LAYER,
     KEY_MARGIN, /* the keys before that point's */
     IS_REVERSED,
-    LINK_SHAPE,
-    CLASSIFIER_VALUES = LINK_SHAPE + 6
+    LINK_SHAPE
 };
+enum { CLASSIFIER_VALUES = LINK_SHAPE + 6 };
 
 /* Form: the link's `dim`, and the keys' `sample`. PART_COUNTS has a LinkTable's `counts`, where there is one. */
 KernelRecipe classify_points_kernel;

@@ -22,20 +22,22 @@ typedef enum {
     BUFFER_COUNT
 } BufferRole;
 
-/* And their values. */
+/* And their values. Those from OWN_VALUES on differ from kernel to kernel. */
 enum {
     FIRST_ITEM,
     END_ITEM,
-    SIZES,
-    ROW_WORDS = SIZES + 3,
+    SIZE_X,
+    SIZE_Y,
+    SIZE_Z,
+    ROW_WORDS,
     WORLD_DIM,
     WINDOW,
     HAS_GAPS,
     FIRST_POINT, /* that SITES starts with */
     FIRST_CELL,  /* that RESULT starts with */
-    OWN_VALUES,
-    VALUE_COUNT = OWN_VALUES + 12
+    OWN_VALUES
 };
+enum { VALUE_COUNT = OWN_VALUES + 12 };
 
 /* A work-item for each byte of BITS. A sample is in range if its key less LEAST_KEY, unsigned, is at most KEY_SPAN.
  * Form: `sample`. */
@@ -47,7 +49,7 @@ enum { LEVEL_START = OWN_VALUES, LEVEL_COUNT, HAS_UPPER_LEVEL, SPREADS };
 KernelRecipe scan_kernel;
 
 /* The first sets BITS behind a plane, and the second SHARES. */
-enum { PLANE_SLOPES = OWN_VALUES, PLANE_OFFSET = PLANE_SLOPES + 3, PLANE_LEAST };
+enum { PLANE_OFFSET = OWN_VALUES, PLANE_LEAST, PLANE_SLOPES };
 KernelRecipe plane_bits_kernel, plane_shares_kernel;
 
 /* Form: `dim` and `uses_simplices`. */
@@ -59,7 +61,7 @@ enum { IMAGE_AXES = OWN_VALUES };
 KernelRecipe find_cells_kernel, find_surface_kernel, emit_surface_kernel, list_cells_kernel;
 
 /* Sets SHARES, and stores normals. Form: `sample`, `real` and `result`. */
-enum { TO_NORMAL = OWN_VALUES, LEVEL = TO_NORMAL + 9, WANTS_NORMALS };
+enum { LEVEL = OWN_VALUES, WANTS_NORMALS, TO_NORMAL };
 KernelRecipe measure_kernel;
 
 /* Form: `real` and `result`. */

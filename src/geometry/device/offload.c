@@ -36,7 +36,7 @@ void offload_open(Offload *job, const Grid *grid)
     const int64_t fitting = job->room / (job->layer_samples * widest_sample(grid->source));
     job->depth = fitting >= layers ? layers : fitting > GHOST_LAYERS ? fitting - GHOST_LAYERS : 1;
     for (int axis = 0; axis < 3; axis++)
-        job->values[SIZES + axis].i64 = grid->size[axis];
+        job->values[SIZE_X + axis].i64 = grid->size[axis];
     job->values[ROW_WORDS].i64 = row_words;
     job->values[WORLD_DIM].i64 = grid->world_dim;
     job->status = device_queue_new(grid->source->device, &job->queue);

@@ -79,14 +79,14 @@ static void emit_faces(ScalarFunction *f, Word word, uint32_t dim)
         faces[axis] = faces_across(f, word, axis);
         owners = either(f, owners, faces[axis]);
     }
-    for (unsigned row = 0; row < 1U << (dim - 1); row++) {
+    for (unsigned row = 0; row < (1U << dim) / 2; row++) {
         points[row] = corner_bits(f, BITS, word, 2 * row);
         firsts[row] = read_int(f, FIRST_POINTS, word_at_corner(f, word, 2 * row));
     }
     const Local out = kernel_local(f, sub(f, read_int(f, FIRST_CELLS, word.number), int_value(f, FIRST_CELL)));
     each_bit (f, bit, owners) {
         Ref numbers[8] = {0};
-        for (size_t row = 0; row < 1U << (dim - 1); row++) {
+        for (size_t row = 0; row < (1U << dim) / 2; row++) {
             numbers[2 * row] = add(f, firsts[row], bits_below(f, points[row], bit));
             numbers[(2 * row) + 1] = add(f, numbers[2 * row], or_zero(f, has_bit(f, points[row], bit), i32(f, 1)));
         }

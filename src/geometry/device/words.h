@@ -9,7 +9,7 @@ static inline Ref has_work(ScalarFunction *f) { return below(f, own_item(f), int
 static inline ScalarKernel finished(ScalarFunction *f) { return (ScalarKernel){f, {BUFFER_COUNT, VALUE_COUNT}}; }
 
 static inline Ref flag_value(ScalarFunction *f, uint32_t number) { return kernel_value(f, SCALAR_BOOL, number); }
-static inline Ref size_of(ScalarFunction *f, uint32_t axis) { return int_value(f, SIZES + axis); }
+static inline Ref size_of(ScalarFunction *f, uint32_t axis) { return int_value(f, SIZE_X + axis); }
 static inline Ref is_nonzero(ScalarFunction *f, Ref a) { return negation(f, is(f, a, 0)); }
 static inline Ref or_zero(ScalarFunction *f, Ref condition, Ref a)
 {
