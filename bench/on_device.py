@@ -1,16 +1,13 @@
 """The rows that the sections on operators have for an OpenCL device."""
 
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import devices
 import numpy as np
-from measure import ROOT, Bench, Failure, Unavailable, figure, print_table, with_spread
-
-sys.path.insert(0, str(ROOT / "bindings/python"))
-import diderot
+from measure import Bench, Failure, Unavailable, figure, print_table, with_spread
+from package import diderot
 
 # Takes options, and gives arrays that are the same on any device.
 Work = Callable[[dict[str, Any]], Sequence[Any]]
