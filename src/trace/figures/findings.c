@@ -92,19 +92,25 @@ static void find_in_function(Figures *figures, const TracedFunction *function)
                                 : "Let neighbouring strands probe neighbouring places, or try another tile or order.");
 }
 
+static const char *explain_imbalance(const Figures *figures)
+{
+    const Timeline *timeline = &figures->timeline;
+    const double absent = (double)timeline->run * timeline->worker_count - (double)timeline->busy;
+    if (ratio_of((double)timeline->work, (double)timeline->span) < (double)timeline->worker_count * figures->lanes)
+        return "The longest strands hold up the rest, so more threads cannot help.";
+    if (absent > 2 * (double)timeline->barrier)
+        return "The others mostly took no part: the work ran on one thread, or other processes had their CPUs.";
+    return "A few blocks of strands hold most of the work, or other processes had the CPUs.";
+}
+
 static void find_in_timeline(Figures *figures)
 {
     const Timeline *timeline = &figures->timeline;
     const double waiting = ratio_of((double)timeline->barrier, (double)timeline->run * timeline->worker_count);
-    if (timeline->run >= NOTICEABLE_NANOSECONDS && timeline->imbalance >= 1.3) {
-        const double bound = ratio_of((double)timeline->work, (double)timeline->span);
+    if (timeline->run >= NOTICEABLE_NANOSECONDS && timeline->imbalance >= 1.3)
         find(figures, (Finding){"imbalance", .gravity = 1 - 1 / timeline->imbalance},
              "The busiest of %u workers works %g times as long as the mean. %s", timeline->worker_count,
-             rounded(timeline->imbalance),
-             bound < (double)timeline->worker_count * figures->lanes
-                 ? "The longest strands hold up the rest, so more threads cannot help."
-                 : "There are too few blocks of strands to share out, or a few of them hold most of the work.");
-    }
+             rounded(timeline->imbalance), explain_imbalance(figures));
     if (timeline->run >= NOTICEABLE_NANOSECONDS && timeline->superstep_count >= 10 && waiting >= 0.25)
         find(figures, (Finding){"barrier", .gravity = waiting},
              "Workers spend %.0f%% of the run waiting for each other, over %" PRIu64
