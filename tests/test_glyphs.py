@@ -86,3 +86,14 @@ def test_command_takes_tables(diderot):
     diderot.command("glyphs", "vectors.txt", "--at", "points.txt", "--scale", 1)
     heights = meshio.read(diderot.folder / "glyphs.ply").points[:, 2]
     assert (heights.min(), heights.max()) == (-4, 2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "components"),
+    [("3D-matrix", [3, 0, 0, 0, 2, 0, 0, 0, 1]), ("3D-masked-symmetric-matrix", [1, 3, 0, 0, 2, 0, 1])],
+)
+def test_command_takes_the_matrices_of_a_file(diderot, kind, components):
+    header = f"NRRD0004\ntype: float\ndimension: 4\nsizes: {len(components)} 1 1 1\nkinds: {kind} space space space\n"
+    diderot.write(f"{header}encoding: ascii\n\n{' '.join(map(str, components))}\n", "one.nrrd")
+    diderot.command("glyphs", "one.nrrd", "--scale", 1)
+    assert np.allclose(meshio.read(diderot.folder / "glyphs.ply").points.max(axis=0), [3, 2, 1], rtol=0.05)

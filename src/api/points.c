@@ -7,6 +7,7 @@
 #include "geometry/points/glyphs.h"
 #include "geometry/points/halos.h"
 #include "geometry/points/kdtree.h"
+#include "image/components.h"
 #include "image/space.h"
 
 /* What each call starts from. */
@@ -186,6 +187,12 @@ static diderot_status sample_sites(const diderot_source *source, int64_t step, c
         status = source_require_affine(source, "picking places for glyphs");
     if (!status)
         status = array_in_space(source->grid, call.chosen.space, &turned);
+    if (!status && !field && components_packed_side(turned)) {
+        Array *packed = turned;
+        turned = NULL;
+        status = array_unpack_matrices(packed, &turned);
+        array_release(packed);
+    }
     if (!status)
         status =
             lattice_plan(turned, field ? (uint32_t)diderot_field_dim(field) : spatial_axes(turned), step, &lattice);

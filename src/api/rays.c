@@ -172,7 +172,11 @@ diderot_status cast_rays(const void *context, const Rays *rays, Array **samples)
     diderot_world *world = NULL;
     Array *seen = NULL;
     diderot_status status = new_world((const char *const *)context, rays, &world);
-    if (!status && !(status = start_world(world, rays)) && !(status = diderot_world_run(world, 0, NULL)))
+    if (!status)
+        status = start_world(world, rays);
+    if (!status)
+        status = diderot_world_run(world, 0, NULL);
+    if (!status)
         status = diderot_world_output(world, NULL, &seen);
     diderot_world_free(world);
     if (!status)

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/settings.h"
 #include "geometry/samples.h"
+#include "image/components.h"
 #include "image/space.h"
 
 struct diderot_scene {
@@ -124,6 +125,12 @@ diderot_status diderot_scene_add_image(diderot_scene *scene, diderot_array *imag
         return add_points(scene, image, settings);
     Array *turned = NULL;
     diderot_status status = array_in_space(image, scene->chosen.space, &turned);
+    if (!status && components_packed_side(turned)) {
+        Array *packed = turned;
+        turned = NULL;
+        status = array_unpack_matrices(packed, &turned);
+        array_release(packed);
+    }
     if (!status)
         status = add_layer(scene, NULL, turned, settings);
     array_release(turned);
@@ -136,7 +143,9 @@ diderot_status diderot_scene_add_field(diderot_scene *scene, diderot_field *fiel
     REQUIRE(field);
     Array *image = NULL;
     diderot_status status = style_read(settings, &(Style){0});
-    if (!status && !(status = diderot_field_resample(field, NULL, NULL, options_of(scene), &image)))
+    if (!status)
+        status = diderot_field_resample(field, NULL, NULL, options_of(scene), &image);
+    if (!status)
         status = add_layer(scene, NULL, image, settings);
     array_release(image);
     return status;

@@ -84,8 +84,10 @@ static ExitStatus add_files(diderot_scene *scene, const OperatorLine *given, con
     for (size_t n = 0; !status && operator_nth(given, OPERATOR_FILE, n); n++) {
         OperatorLine own;
         Settings style = {0};
-        if (!(status = operator_line_of_file(given, n, &own)) &&
-            !(status = gather(&own, STYLE_FLAGS, FLAG_COUNT, &style))) {
+        status = operator_line_of_file(given, n, &own);
+        if (!status)
+            status = gather(&own, STYLE_FLAGS, FLAG_COUNT, &style);
+        if (!status) {
             const char *const *list = (const char *const *)style.list;
             status = scene ? add_file(scene, &own, list) : report_status(diderot_internal_check_render(list, shot));
         }
@@ -112,9 +114,17 @@ static ExitStatus perform(const OperatorLine *given, OperatorInput *unused)
     Settings settings;
     const char *const *shot = (const char *const *)settings.list;
     ExitStatus status = gather(given, SHOT_FLAGS, STYLE_FLAGS, &settings);
-    if (!status && !(status = add_files(NULL, given, shot)) && !(status = check_picture_path(path)) &&
-        !(status = report_status(diderot_scene_new(given->options, &scene))) &&
-        !(status = add_files(scene, given, shot)) && !(status = report_status(diderot_render(scene, shot, &picture))))
+    if (!status)
+        status = add_files(NULL, given, shot);
+    if (!status)
+        status = check_picture_path(path);
+    if (!status)
+        status = report_status(diderot_scene_new(given->options, &scene));
+    if (!status)
+        status = add_files(scene, given, shot);
+    if (!status)
+        status = report_status(diderot_render(scene, shot, &picture));
+    if (!status)
         status = report_status(diderot_array_save(picture, path));
     if (!status && !operator_text(given, "--output"))
         fprintf(stderr, "wrote %s\n", path);

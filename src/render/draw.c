@@ -61,7 +61,9 @@ static diderot_status draw_volume(const Drawing *drawing, const Film *film, cons
     }
     Array *samples = NULL;
     diderot_status status = aim_rays(camera, layer, &rays);
-    if (status || (status = drawing->cast(drawing->context, &rays, &samples)))
+    if (!status)
+        status = drawing->cast(drawing->context, &rays, &samples);
+    if (status)
         return status;
     const float *sample = (const float *)samples->data;
     const Colour colour = colour_of_level(layer, 0);
@@ -213,7 +215,9 @@ static diderot_status draw_page(const Drawing *drawing, const Shot *shot, Camera
         return DIDEROT_ERR_MEMORY;
     film.light = (Colour *)(film.fragments + (film.columns * film.rows));
     diderot_status status = expose(drawing, shot, &film, camera);
-    if (!status && !(status = canvas_new(page.columns, page.rows, shot->background, picture, &pen.canvas))) {
+    if (!status)
+        status = canvas_new(page.columns, page.rows, shot->background, picture, &pen.canvas);
+    if (!status) {
         film_develop(&film, pen.canvas, page.left, page.top);
         if (page.has_legend)
             draw_legend(drawing, &page, camera, &pen);
@@ -227,7 +231,9 @@ diderot_status draw_scene(const Drawing *drawing, const Shot *shot, Array **pict
     Camera camera;
     locale_t host = (locale_t)0;
     diderot_status status = camera_aim(drawing->layers, drawing->count, shot, &camera);
-    if (status || (status = c_locale_enter(&host)))
+    if (!status)
+        status = c_locale_enter(&host);
+    if (status)
         return status;
     status = draw_page(drawing, shot, &camera, picture);
     c_locale_leave(host);

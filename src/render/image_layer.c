@@ -53,8 +53,10 @@ static diderot_status place(Array *image, uint32_t dim, Layer *layer)
     const Affine affine = image->affine.dim ? image->affine : affine_identity(dim);
     Affine inverse;
     diderot_status status = affine_invert(&affine, &inverse);
-    if (status || (status = array_wrap(image->sample, image->rank, image->shape, image->strides, image->data,
-                                       (void (*)(void *))array_release, image, &layer->values)))
+    if (!status)
+        status = array_wrap(image->sample, image->rank, image->shape, image->strides, image->data,
+                            (void (*)(void *))array_release, image, &layer->values);
+    if (status)
         return status;
     array_retain(image);
     Array *values = layer->values;
@@ -82,7 +84,9 @@ static diderot_status take_norms(Layer *layer)
     const int64_t *shape = from->shape;
     Array *norms = NULL;
     diderot_status status = memory_check(4.0 * (double)(shape[0] * shape[1] * shape[2]), "the volume of norms");
-    if (status || (status = array_new(SAMPLE_F32, 3, (int64_t[]){shape[2], shape[1], shape[0]}, &norms)))
+    if (!status)
+        status = array_new(SAMPLE_F32, 3, (int64_t[]){shape[2], shape[1], shape[0]}, &norms);
+    if (status)
         return status;
     float *to = (float *)norms->data;
     for (int64_t k = 0; k < shape[2]; k++)
@@ -108,7 +112,8 @@ static diderot_status choose_sheet_scale(Layer *layer, bool is_grey)
         for (int64_t i = 0; i < values->shape[0]; i += across)
             survey_add(&survey,
                        magnitude_at(values, values->data + (i * values->strides[0]) + (j * values->strides[1]), 2));
-    if (!(status = survey_sort(&survey)))
+    status = survey_sort(&survey);
+    if (!status)
         survey_choose_scale(&survey, 0.001, is_grey ? MAP_GRAY : MAP_AURORA, &layer->style, &layer->scale);
     free(survey.values);
     return status;

@@ -114,7 +114,8 @@ static diderot_status choose_scale(Layer *layer)
         layer->style.map = MAP_LABELS;
     const bool is_cut_scan =
         layer->space && layer->cell_kind == DIDEROT_CELLS_TRIANGLES && !strcmp(layer->title, "value");
-    if (!(status = survey_sort(&survey)))
+    status = survey_sort(&survey);
+    if (!status)
         survey_choose_scale(&survey, 0, is_cut_scan ? MAP_GRAY : MAP_AURORA, &layer->style, &layer->scale);
     free(survey.values);
     return status;

@@ -150,7 +150,8 @@ diderot_status draw_persistence(const Persistence *persistence, const Shot *shot
     if (status)
         return status;
     Array *made = NULL;
-    if (!(status = canvas_new(shot->columns, shot->rows, shot->background, &made, &panel.pen.canvas))) {
+    status = canvas_new(shot->columns, shot->rows, shot->background, &made, &panel.pen.canvas);
+    if (!status) {
         draw_curve(&panel);
         panel.left += half;
         panel.right = fmin(panel.right + half, panel.left + panel.bottom - panel.top);

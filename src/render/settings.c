@@ -50,7 +50,9 @@ diderot_status style_read(const char *const *settings, Style *style)
     const char *texts[COUNT] = {0};
     diderot_status status = read_settings(settings, names, texts);
     *style = (Style){.colour = texts[COLOUR]};
-    if (status || (texts[MAP] && (status = colour_map_named(texts[MAP], &style->map))))
+    if (!status && texts[MAP])
+        status = colour_map_named(texts[MAP], &style->map);
+    if (status)
         return status;
     if (texts[RANGE] && (read_list(texts[RANGE], ", ", 2, style->range) != 2 || style->range[0] >= style->range[1]))
         return fail_setting("range", "LOW,HIGH with LOW below HIGH", texts[RANGE]);
@@ -120,13 +122,18 @@ diderot_status shot_read(const char *const *settings, Shot *shot)
     const char *texts[COUNT] = {0};
     *shot = (Shot){900, 720, .has_legend = true, .zoom = 1, .background = {22, 25, 32, UINT8_MAX}};
     diderot_status status = read_settings(settings, names, texts);
-    if (status || (status = read_paper(texts[SIZE], texts[BACKGROUND], shot)) ||
-        (texts[VIEW] && (status = read_view(texts[VIEW], shot))))
+    if (!status)
+        status = read_paper(texts[SIZE], texts[BACKGROUND], shot);
+    if (!status && texts[VIEW])
+        status = read_view(texts[VIEW], shot);
+    if (status)
         return status;
     shot->has_up = texts[UP];
     if (texts[UP] && !read_direction(texts[UP], shot->up))
         return fail_setting("up", "a direction such as 0,0,1 or -y", texts[UP]);
-    if (texts[LEGEND] && (status = read_switch("legend", texts[LEGEND], &shot->has_legend)))
+    if (texts[LEGEND])
+        status = read_switch("legend", texts[LEGEND], &shot->has_legend);
+    if (status)
         return status;
     return read_positive("zoom", texts[ZOOM], 100, &shot->zoom);
 }

@@ -61,7 +61,9 @@ static diderot_status survey_volume(const Array *volume, Survey *survey)
     diderot_status status = survey_new(lattice.count + 2, survey);
     for (int64_t n = 0; !status && n < lattice.count; n++)
         survey_add(survey, lattice_value(volume, &lattice, n, (double[3]){0}));
-    if (status || (status = survey_sort(survey)) || survey_quantile(survey, 0) < survey_quantile(survey, 1))
+    if (!status)
+        status = survey_sort(survey);
+    if (status || survey_quantile(survey, 0) < survey_quantile(survey, 1))
         return status;
     add_extremes(volume, survey); /* Something small may lie between the lattice's points. */
     return survey_sort(survey);

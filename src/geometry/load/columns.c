@@ -81,8 +81,11 @@ diderot_status draft_add_columns(Draft *draft, diderot_mesh_part part, const Hea
     int64_t picked[MAX_MESH_ARRAYS];
     Array *values = NULL;
     diderot_status status = part == DIDEROT_PER_POINT ? take_geometry(&columns, draft) : DIDEROT_OK;
-    if (!status && find_three(&columns, (const char *[]){"red", "green", "blue"}, picked) == 3 &&
-        headings[picked[0]].sample == SAMPLE_U8 && !(status = gather(&columns, picked, 3, SAMPLE_U8, &values)))
+    const bool has_colours = find_three(&columns, (const char *[]){"red", "green", "blue"}, picked) == 3 &&
+                             headings[picked[0]].sample == SAMPLE_U8;
+    if (!status && has_colours)
+        status = gather(&columns, picked, 3, SAMPLE_U8, &values);
+    if (!status && has_colours)
         status = draft_add_data(draft, part, "color", values);
     for (int64_t column = 0; !status && column < width; column++) {
         if (columns.is_used[column] || !headings[column].name)
@@ -164,7 +167,11 @@ diderot_status mesh_read_csv(Reader *reader, Draft *draft)
     Array *table = NULL;
     reader->line_number = 0;
     diderot_status status = reader_seek(reader, start);
-    if (!status && !(status = table_load(reader, &table)) && !(status = reader_seek(reader, start)))
+    if (!status)
+        status = table_load(reader, &table);
+    if (!status)
+        status = reader_seek(reader, start);
+    if (!status)
         status = name_columns(reader, table, draft);
     array_release(table);
     return status;

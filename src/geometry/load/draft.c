@@ -154,15 +154,16 @@ static diderot_status add_arrays(const Draft *draft, const Pieces *pieces, Mesh 
 
 diderot_status draft_finish(const Draft *draft, Mesh **mesh)
 {
-    static const diderot_cell_kind kinds[] = {DIDEROT_CELLS_LINES, DIDEROT_CELLS_TRIANGLES, DIDEROT_CELLS_TETRAHEDRA};
     if (!draft->points)
         return fail(DIDEROT_ERR_FILE, "it has no points");
     Pieces pieces = {0};
-    for (size_t n = COUNT_OF(kinds); n-- && !pieces.count;) {
+    for (size_t n = COUNT_OF(draft->cells); n-- && !pieces.count;) {
         const DraftCells *cells = &draft->cells[n];
         if (cells->corners.failed || cells->sizes.failed || cells->rows.failed)
             return fail_out_of_memory();
-        pieces = count_pieces(cells, kinds[n]);
+        pieces = count_pieces(cells, n == 2 ? DIDEROT_CELLS_TETRAHEDRA
+                                     : n    ? DIDEROT_CELLS_TRIANGLES
+                                            : DIDEROT_CELLS_LINES);
     }
     Mesh *made = NULL;
     diderot_status status = memory_check(16 * (double)pieces.count, "the mesh");
@@ -171,7 +172,9 @@ diderot_status draft_finish(const Draft *draft, Mesh **mesh)
     if (!status)
         status = mesh_new(draft->points, pieces.count ? pieces.kind : DIDEROT_CELLS_NONE, pieces.cells, &made);
     array_release(pieces.cells);
-    if (!status && !(status = add_arrays(draft, &pieces, made))) {
+    if (!status)
+        status = add_arrays(draft, &pieces, made);
+    if (!status) {
         made->points->space = space_word(draft->space, 3);
         *mesh = made;
         return DIDEROT_OK;

@@ -41,8 +41,12 @@ diderot_status mesh_load(const char *path, Mesh **mesh)
         return status;
     Reader reader = {0};
     Draft draft = {0};
-    if (!(status = reader_open(&reader, path)) && !(status = skip_byte_order_mark(&reader)) &&
-        !(status = read(&reader, &draft)))
+    status = reader_open(&reader, path);
+    if (!status)
+        status = skip_byte_order_mark(&reader);
+    if (!status)
+        status = read(&reader, &draft);
+    if (!status)
         status = draft_finish(&draft, mesh);
     reader_close(&reader);
     draft_free(&draft);

@@ -110,12 +110,13 @@ static diderot_status take_line(Ply *self, char *line, bool *is_last)
 
 static diderot_status read_header(Ply *self)
 {
-    /* A line feed after a header of bare carriage returns cannot be told from data; the format has the same flaw. */
     diderot_status status = DIDEROT_OK;
     bool is_last = false;
     while (!status && !is_last && reader_next_line(self->reader))
         status = reader_at_line(self->reader, take_line(self, self->reader->line.bytes, &is_last));
-    if (!status && !(status = reader_status(self->reader)) && !is_last)
+    if (!status)
+        status = reader_status(self->reader);
+    if (!status && !is_last)
         return fail(DIDEROT_ERR_FILE, "the header is truncated");
     return status;
 }
@@ -136,15 +137,15 @@ static inline diderot_status read_value(Ply *self, SampleType sample, double *va
 {
     if (self->format == AS_TEXT)
         return read_text_value(self, value);
-    char bytes[sizeof(double)] = {0};
+    uint64_t bits = 0;
     const uint32_t size = sample_bytes(sample);
     for (uint32_t n = 0; n < size; n++) {
         const int next = getc_unlocked(self->reader->file);
         if (next == EOF)
             return fail(DIDEROT_ERR_FILE, "the data is truncated");
-        bytes[self->format == BIG_END ? size - 1 - n : n] = (char)next;
+        bits |= (uint64_t)next << 8 * (self->format == BIG_END ? size - 1 - n : n);
     }
-    *value = sample_at(bytes, sample);
+    *value = sample_at((const char *)&bits, sample);
     return DIDEROT_OK;
 }
 
@@ -155,9 +156,11 @@ static diderot_status read_list(Ply *self, int property, int64_t row)
     if (!status && !(length >= 0 && length <= INT32_MAX && length == (int32_t)length))
         return fail(DIDEROT_ERR_FILE, "a list cannot have %g items", length);
     const bool has_corners = self->roles[property] == ROLE_CORNERS;
-    for (int32_t n = 0; !status && n < (int32_t)length; n++)
-        if (!(status = read_value(self, self->headings[property].sample, &value)) && has_corners)
+    for (int32_t n = 0; !status && n < (int32_t)length; n++) {
+        status = read_value(self, self->headings[property].sample, &value);
+        if (!status && has_corners)
             draft_add_corner(self->draft, 2, value);
+    }
     if (!status && has_corners)
         draft_end_cell(self->draft, 2, (int32_t)length, row);
     return status;
@@ -171,7 +174,10 @@ static diderot_status read_row(Ply *self, const Element *element, int64_t row, d
         const int property = element->first + n;
         if (self->roles[property] == ROLE_LIST || self->roles[property] == ROLE_CORNERS) {
             status = read_list(self, property, row);
-        } else if (!(status = read_value(self, self->headings[property].sample, &values[n])) && self->roles[property]) {
+            continue;
+        }
+        status = read_value(self, self->headings[property].sample, &values[n]);
+        if (!status && self->roles[property] == ROLE_END) {
             draft_add_corner(self->draft, 1, values[n]);
             ends++;
         }

@@ -83,7 +83,9 @@ diderot_status mesh_read_obj(Reader *reader, Draft *draft)
     diderot_status status = DIDEROT_OK;
     while (!status && reader_next_line(reader))
         status = reader_at_line(reader, read_obj_line(&self, reader->line.bytes));
-    if (!status && !(status = reader_status(reader)))
+    if (!status)
+        status = reader_status(reader);
+    if (!status)
         status = rows_of_three(&self.points, SAMPLE_F64, &draft->points);
     if (!status && self.normals.length == self.points.length && !self.has_loose_normals)
         status = rows_of_three(&self.normals, SAMPLE_F64, &draft->normals);
@@ -122,7 +124,9 @@ static diderot_status read_text_stl(Reader *reader, Draft *draft)
     diderot_status status = DIDEROT_OK;
     while (!status && reader_next_line(reader))
         status = reader_at_line(reader, read_stl_line(reader->line.bytes, draft, &points, &has_ended));
-    if (!status && !(status = reader_status(reader)) && (!has_ended || count_vectors(&points) % 3))
+    if (!status)
+        status = reader_status(reader);
+    if (!status && (!has_ended || count_vectors(&points) % 3))
         status = fail(DIDEROT_ERR_FILE, "the file is truncated: it has no endsolid after its last facet");
     if (!status)
         status = rows_of_three(&points, SAMPLE_F64, &draft->points);
@@ -135,7 +139,8 @@ static diderot_status read_binary_stl(Reader *reader, int64_t count, Draft *draf
     diderot_status status = array_new(SAMPLE_F32, 2, (int64_t[]){3 * count, 3}, &draft->points);
     for (int64_t n = 0; !status && n < count; n++) {
         char facet[STL_FACET]; /* a normal, three corners and two spare bytes */
-        if (!(status = reader_read(reader, facet, sizeof facet)))
+        status = reader_read(reader, facet, sizeof facet);
+        if (!status)
             memcpy(draft->points->data + (n * 9 * sizeof(float)), facet + (3 * sizeof(float)), 9 * sizeof(float));
     }
     return status;
@@ -158,9 +163,8 @@ diderot_status mesh_read_stl(Reader *reader, Draft *draft)
         return fail(DIDEROT_ERR_FILE, "the file is truncated: it calls for %" PRId64 " bytes, but has %" PRId64,
                     expected, size);
     draft_find_space(draft, header);
-    if (!is_text)
-        status = read_binary_stl(reader, count, draft);
-    else if (!(status = reader_seek(reader, start)))
+    status = is_text ? reader_seek(reader, start) : read_binary_stl(reader, count, draft);
+    if (!status && is_text)
         status = read_text_stl(reader, draft);
     for (int64_t point = 0; !status && point < draft->points->shape[0]; point++) {
         draft_add_corner(draft, 2, (double)point);

@@ -78,7 +78,7 @@ static double number_at(const Array *numbers, int64_t n)
 static diderot_status add_cell(Draft *draft, double type, const Array *corners, int64_t first, int64_t size,
                                int64_t row)
 {
-    enum { LINE = 3, POLYLINE, TRIANGLE, STRIP, POLYGON, QUAD = 9, TETRA };
+    enum { LINE = 3, POLYLINE = 4, TRIANGLE = 5, STRIP = 6, POLYGON = 7, QUAD = 9, TETRA = 10 };
     const int dim = type == LINE || type == POLYLINE                      ? 1
                     : type == TRIANGLE || type == POLYGON || type == QUAD ? 2
                     : type == TETRA && size == 4                          ? 3

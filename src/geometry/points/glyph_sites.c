@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "geometry/points/glyphs.h"
 #include "image/affine.h"
+#include "image/components.h"
 #include "image/layout.h"
 
 enum { MOST_DEFAULT_SITES = 4096 };
@@ -69,7 +70,11 @@ diderot_status lattice_values(const Lattice *lattice, const Array *image, Array 
     }
     int64_t shape[ARRAY_MAX_AXES] = {site_count(lattice)};
     memcpy(shape + 1, image->shape + dim, (image->rank - dim) * sizeof *shape);
-    const diderot_status status = allocate_sites(1 + image->rank - dim, shape, array_count_from(image, dim), values);
+    const uint32_t side = components_matrix_side(image); /* A file has a matrix on one axis. */
+    if (side)
+        shape[1] = shape[2] = side;
+    const diderot_status status =
+        allocate_sites(side ? 3 : 1 + image->rank - dim, shape, array_count_from(image, dim), values);
     if (!status)
         layout_copy(&layout, 0, layout_count(&layout), SAMPLE_F64, (*values)->data);
     return status;
