@@ -22,7 +22,7 @@ typedef struct diderot_function {
 
 /** Functions and fields are numbered from 0 in source order. Those that a host cannot call are left out: generic
  *  ones, and those that take or give anything but bools, ints, tensors and fixed sequences of them. An index that is
- * not below the count gives NULL. */
+ *  not below the count gives NULL. */
 DIDEROT_API size_t diderot_program_function_count(const diderot_program *program);
 DIDEROT_API const diderot_function *diderot_program_function(const diderot_program *program, size_t index);
 

@@ -49,7 +49,7 @@ DIDEROT_API diderot_array *diderot_field_image(const diderot_field *field);
 
 /** Evaluates the field at world positions. The last axis of `points` has the field's `dim` coordinates; `values` has
  *  its other axes, and then the field's shape. In one dimension the points may also lack that last axis. `options` is
- * as for diderot_compile(). */
+ *  as for diderot_compile(). */
 DIDEROT_API diderot_status diderot_field_probe(diderot_field *field, diderot_array *points, const char *const *options,
                                                diderot_array **values);
 

@@ -5,7 +5,6 @@
 #include "api/internal.h"
 #include "image/file.h"
 #include "image/view.h"
-#include "image/writer.h"
 
 size_t diderot_internal_scalar_bytes(const diderot_program *program, diderot_kind kind)
 {
@@ -37,9 +36,4 @@ diderot_status diderot_internal_check_images(const diderot_program *program)
         status = fail(DIDEROT_ERR_FILE, "%.*s", (int)errors.length - 1, errors.bytes);
     text_free(&errors);
     return status;
-}
-
-diderot_status diderot_internal_write_file(const char *path, const void *bytes, size_t size)
-{
-    return writer_save_bytes(path, bytes, size);
 }

@@ -1,8 +1,23 @@
 /* What the commands ask about files and the arrays in them. */
 #include "api/handles.h"
 #include "api/internal.h"
+#include "image/encodings.h"
 #include "image/like.h"
 #include "image/summary.h"
+#include "image/writer.h"
+
+diderot_status diderot_internal_write_file(const char *path, const void *bytes, size_t size)
+{
+    return writer_save_bytes(path, bytes, size);
+}
+
+diderot_status diderot_internal_check_writable(const char *path)
+{
+    const diderot_status status = writer_check(path);
+    return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
+}
+
+bool diderot_internal_is_mapped(const diderot_array *array) { return array_is_mapped(array); }
 
 diderot_status diderot_internal_summarize(const diderot_array *array, char **summary)
 {

@@ -33,6 +33,11 @@ DIDEROT_API diderot_status diderot_internal_check_mesh_save(diderot_cell_kind ki
 DIDEROT_API diderot_status diderot_internal_save(const diderot_array *array, const char *path, const char *suffix);
 /* After a start: fails if diderot_array_like will for the world's outputs. */
 DIDEROT_API diderot_status diderot_internal_check_like(const diderot_world *world, const diderot_array *image);
+/* Replaces the file only when the new one is complete. */
+DIDEROT_API diderot_status diderot_internal_write_file(const char *path, const void *bytes, size_t size);
+/* Fails now if that is sure to. */
+DIDEROT_API diderot_status diderot_internal_check_writable(const char *path);
+DIDEROT_API bool diderot_internal_is_mapped(const diderot_array *array);
 /* Lines that describe an array, to free with free(). */
 DIDEROT_API diderot_status diderot_internal_summarize(const diderot_array *array, char **summary);
 /* Writes the file that the `stats` option names now, and not when the world is freed. */
@@ -54,15 +59,13 @@ DIDEROT_API void diderot_internal_stop_fields_when(diderot_internal_must_stop *c
 
 /* ---- Extremum graphs ---- */
 
-/* These three fail now if a file, a graph or diderot_graph_simplify is sure to fail later. */
-DIDEROT_API diderot_status diderot_internal_check_writable(const char *path);
+/* These two fail now if diderot_graph_save or diderot_graph_simplify is sure to fail later. */
 DIDEROT_API diderot_status diderot_internal_check_graph_save(const char *path);
 DIDEROT_API diderot_status diderot_internal_check_thresholds(const char *const *settings);
-/* Whether diderot_extremum_graph_to_file writes that format. */
+/* Whether diderot_stream_extremum_graph writes that format. */
 DIDEROT_API bool diderot_internal_can_stream_graph(const char *path);
 /* Whether the file starts as an .extrema file does. */
 DIDEROT_API bool diderot_internal_is_graph_file(const char *path);
-DIDEROT_API bool diderot_internal_is_mapped(const diderot_array *array);
 /* Only the first stage of diderot_extremum_graph: stores how many parts each point's higher neighbours fall into, with
  * axis 0 fastest. */
 DIDEROT_API diderot_status diderot_internal_classify(diderot_array *image, const char *const *settings,
@@ -79,8 +82,6 @@ DIDEROT_API diderot_status diderot_internal_check_render(const char *const *styl
 DIDEROT_API size_t diderot_internal_scalar_bytes(const diderot_program *program, diderot_kind kind);
 /* Fails if an image that the program names, other than an input's default, is missing or unsuitable. */
 DIDEROT_API diderot_status diderot_internal_check_images(const diderot_program *program);
-/* Replaces the file only when the new one is complete. */
-DIDEROT_API diderot_status diderot_internal_write_file(const char *path, const void *bytes, size_t size);
 
 /* ---- Listings ---- */
 

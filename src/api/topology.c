@@ -8,9 +8,7 @@
 #include "api/source.h"
 #include "base/settings.h"
 #include "device/device.h"
-#include "image/encodings.h"
 #include "image/space.h"
-#include "image/writer.h"
 #include "topology/files.h"
 
 /* ---- Settings ---- */
@@ -240,12 +238,6 @@ diderot_status diderot_graph_array(diderot_graph *graph, diderot_graph_table tab
 
 const diderot_graph_info *diderot_graph_describe(const diderot_graph *graph) { return graph ? &graph->info : NULL; }
 
-diderot_status diderot_internal_check_writable(const char *path)
-{
-    const diderot_status status = writer_check(path);
-    return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
-}
-
 diderot_status diderot_internal_check_graph_save(const char *path)
 {
     const char *extension = strrchr(path, '.');
@@ -257,8 +249,6 @@ diderot_status diderot_internal_check_graph_save(const char *path)
 }
 
 bool diderot_internal_can_stream_graph(const char *path) { return tables_can_save(path); }
-
-bool diderot_internal_is_mapped(const diderot_array *array) { return array_is_mapped(array); }
 
 diderot_status diderot_graph_save(diderot_graph *graph, const char *path, const char *const *options)
 {

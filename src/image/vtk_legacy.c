@@ -314,8 +314,8 @@ diderot_status vtk_legacy_load(Reader *reader, Array **array)
     diderot_status status = parse_start(&self);
     for (char *keyword = NULL; status == DIDEROT_OK && (keyword = next_keyword(&self));)
         status = parse_statement(&self, keyword);
-    if (status == DIDEROT_OK)
-        status = reader_status(reader);
+    const diderot_status reading = reader_status(reader); /* to the parser, its failure looks like the file's end */
+    status = reading != DIDEROT_OK ? reading : status;
     if (status == DIDEROT_OK)
         status = read_choice(&self, array);
     vtk_grid_free(&self.grid);
