@@ -46,3 +46,10 @@ def test_a_grid_says_what_its_iterators_run_over(diderot):
     program = f"input int n = 4; {strand} initially [ S(i, j) | i in 0..2, j in -n..n ];"
     diderot.run(program, "-n", "3", options=["--trace=t.trace"])
     assert ts.figures(diderot, "t.trace")[0]["settings"]["grid"] == "0..2,-3..3"
+
+
+def test_more_iterators_than_an_array_has_axes_go_unnamed(diderot):
+    iterators = ", ".join(f"i{n} in 0..0" for n in range(40))
+    strand = "strand S(int i) { output int x = i; update { stabilize; } }"
+    diderot.run(f"{strand} initially {{ S(i0) | {iterators} }};", options=["--trace=t.trace"])
+    assert ts.figures(diderot, "t.trace")[0]["parallelism"]["strands"] == 1

@@ -10,13 +10,15 @@ _Static_assert((int)TRACE_BORDER_ZERO == (int)BORDER_ZERO && (int)TRACE_MAX_DIM 
 void describe_grid(Recorder *recorder)
 {
     const Tiling *tiling = &recorder->world->tiling;
-    /* The sizes, and then each iterator's first value, by which a report names strands as `--follow` does. */
-    int64_t tail[2 * ARRAY_MAX_AXES];
-    for (uint32_t axis = 0; axis < tiling->rank; axis++)
-        world_iterator_range(recorder->world, axis, &tail[tiling->rank + axis], &tail[axis]);
     const TraceGrid grid = {{0}, tiling->strands, tiling->rank, tiling->width, tiling->height, tiling->block_shift > 0};
+    /* After the sizes comes each iterator's first value, by which a report names strands as `--follow` does. */
+    int64_t ranges[2 * ARRAY_MAX_AXES];
+    const size_t named = tiling->rank <= ARRAY_MAX_AXES ? tiling->rank : 0;
+    for (uint32_t axis = 0; axis < named; axis++)
+        world_iterator_range(recorder->world, axis, &ranges[named + axis], &ranges[axis]);
     if (!recorder->has_grid)
-        trace_put(&recorder->host, TRACE_GRID, &grid, sizeof grid, tail, sizeof(int64_t) * 2 * tiling->rank);
+        trace_put(&recorder->host, TRACE_GRID, &grid, sizeof grid, named ? ranges : tiling->sizes,
+                  (tiling->rank + named) * sizeof(int64_t));
     recorder->has_grid = true;
 }
 
