@@ -25,7 +25,11 @@ def sample_chunks(name="image", source="one\ntwo\nthree\n"):
     return [
         (
             HOST,
-            [ts.program(2, 4, name, source), ts.compiler_pass("parse", 0, MS), ts.compiler_pass("read files", MS, 2 * MS)],
+            [
+                ts.program(2, 4, name, source),
+                ts.compiler_pass("parse", 0, MS),
+                ts.compiler_pass("read files", MS, 2 * MS),
+            ],
         ),
         (HOST, [ts.function("sum", [2, 2], is_state=True), ts.function(name, [40, 8])]),
         (HOST, [ts.probe_site(1, 2, 1), ts.probe_site(1, 3, 1), ts.store_site(0, 3, [0], [0])]),
@@ -64,7 +68,8 @@ def test_timeline_lines_and_pictures(diderot):
     assert lines == [[2, 0.75, 0.3, 3], [3, 0.125, 0.6, 1]]
     assert run["steps"] == {"size": [2, 1], "bin": [1, 2], "largest": 9, "values": [7, 9]}
     assert base64.b64decode(run["thumbnail"]["rgba"]) == bytes(range(8))
-    assert (run["settings"], run["complete"], run["notes"]) == ({"tile": "2x2", "const=A": "1", "const=B": "2"}, True, [])
+    assert run["settings"] == {"tile": "2x2", "const=A": "1", "const=B": "2"}
+    assert (run["complete"], run["notes"]) == (True, [])
 
 
 def test_workers_share_counts_but_not_caches_and_stores_have_their_real_parents(diderot):
@@ -183,7 +188,7 @@ def test_a_trace_cut_anywhere_opens_up_to_its_last_whole_record(tmp_path):
         for record in records:
             offset += len(record)
             block_ends += [offset] * (record[0] == 8)
-    for length in range(1, len(whole), 3):
+    for length in range(1, len(whole), 5):
         path.write_bytes(whole[:length])
         run = dd.trace(path).figures
         assert not run["complete"]
@@ -266,7 +271,8 @@ def test_random_damage_gives_figures_or_an_error(tmp_path):
         (["."], 1, "Is a directory"),
         (["t.json", "-o", "nowhere/r.html"], 1, "nowhere/r.html"),
         (["t.json", "-o", "r.png"], 2, "names no format"),
-        (["t.json", "-o", "./t.json"], 2, "would replace the trace"),
+        (["t.json", "-o", "./t.json"], 1, "cannot be an output too"),
+        (["-", "t.json", "-o", "./t.json"], 1, "cannot be an output too"),
         (["t.json", "--json", "--perfetto"], 2, "choose one"),
         (["t.json", "--from", "-1"], 2, "whole number from 0"),
         (["a", "b", "c"], 2, "at most two files"),

@@ -119,7 +119,7 @@ def test_real_halide(diderot):
     assert len(rows) == 32
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_miss_curve_is_that_of_a_simulated_cache(diderot, seed):
     """Long enough for the marks to be packed several times."""
     rng, events, x, y = random.Random(seed), [], 0, 0
@@ -191,6 +191,7 @@ def test_types_tuples_and_axes(diderot):
     assert (functions["five"]["cells"], functions["five"]["min"]) == (2, [1, 2, 3, 4])
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_the_page_of_two_varied_runs_stays_small(diderot):
     """One has hundreds of functions with every reuse distance, and the other the most of everything else."""

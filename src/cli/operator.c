@@ -125,10 +125,10 @@ static ExitStatus read_operand(const char *word, OperatorLine *given)
     return EXIT_OK;
 }
 
-static ExitStatus spare_input(const OperatorLine *given)
+static ExitStatus spare_input(const OperatorLine *given, const char *path)
 {
     struct stat input, output;
-    if (stat(given->path, &input) != 0 || !S_ISREG(input.st_mode))
+    if (!path || stat(path, &input) != 0 || !S_ISREG(input.st_mode))
         return EXIT_OK;
     for (const OperatorWord *word = given->words; word < given->words + given->word_count; word++)
         if (word->flag && (word->flag->is_output || strcmp(word->flag->name, "--output") == 0) &&
@@ -161,7 +161,9 @@ ExitStatus operator_parse(CommandLine *line, const OperatorSyntax *syntax, Opera
     }
     if (!status && !given->path)
         return report_misuse("'diderot %s' needs a file; see 'diderot %s --help'", syntax->command, syntax->command);
-    return status ? status : spare_input(given);
+    if (!status)
+        status = spare_input(given, given->path);
+    return status ? status : spare_input(given, given->second_path);
 }
 
 ExitStatus operator_line_of_file(const OperatorLine *given, size_t index, OperatorLine *own)

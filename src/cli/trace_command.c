@@ -1,7 +1,6 @@
 /* `diderot trace`. */
 #include <diderot/trace.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "api/internal.h"
 #include "cli/operator.h"
@@ -29,12 +28,6 @@ static ExitStatus choose_format(const OperatorLine *given, const char *output, d
     return EXIT_OK;
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return other && stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 /* Before the work, which may take minutes. */
 static ExitStatus check_files(const OperatorLine *given, const char *output)
 {
@@ -42,8 +35,6 @@ static ExitStatus check_files(const OperatorLine *given, const char *output)
         return report_misuse("only one trace can come from standard input");
     if (strcmp(output, "-") == 0)
         return EXIT_OK;
-    if (is_same_file(output, given->path) || is_same_file(output, given->second_path))
-        return report_misuse("the report would replace the trace '%s'", output);
     return report_status(diderot_internal_check_writable(output));
 }
 
