@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <math.h>
 
-#include "runtime/team.h"
 #include "runtime/watching/recording.h"
 
 enum { MAP_SIDE = 512, QUICK_MAP_SIDE = 128 }; /* the second is for a timeline, which must cost next to nothing */
@@ -43,30 +42,31 @@ diderot_status step_map_prepare(Recorder *recorder)
 
 static void widen_bins(Lifetimes *lifetimes)
 {
-    for (size_t n = 0; n < LIFETIME_BINS; n++) {
-        const Tally old = lifetimes->bins[n];
-        lifetimes->bins[n] = (Tally){0};
-        lifetimes->bins[n / 2].stable += old.stable;
-        lifetimes->bins[n / 2].dead += old.dead;
+    for (size_t n = 2; n < LIFETIME_BINS; n++) {
+        for (int is_dead = 0; is_dead < 2; is_dead++) {
+            lifetimes->bins[(n + 1) / 2][is_dead] += lifetimes->bins[n][is_dead];
+            lifetimes->bins[n][is_dead] = 0;
+        }
     }
     lifetimes->shift++;
 }
 
-void note_stops(Scribe *scribe, char *pack, uint32_t mask, const uint64_t *ids, const uint64_t *ages)
+static uint64_t bin_of(const Lifetimes *lifetimes, uint64_t age)
 {
-    const Recorder *recorder = scribe->recorder;
+    return (age - 2 + (1ULL << lifetimes->shift)) >> lifetimes->shift;
+}
+
+void note_stops(Scribe *scribe, const Team *team, uint32_t stopped)
+{
+    const StepMap map = scribe->recorder->map;
+    const uint32_t *statuses = (const uint32_t *)team->pack, *steps = statuses + scribe->recorder->world->code->lanes;
     Lifetimes *lifetimes = &scribe->lifetimes;
-    each_bit (lane, mask) {
-        const int32_t status = ((const int32_t *)pack)[lane];
-        if (status == STRAND_ACTIVE)
-            continue;
-        step_map_set(&recorder->map, ids[lane], ages ? ages[lane] : recorder->world->steps + 1);
-        if (!ages || ages[lane] == 1)
-            continue;
-        while ((ages[lane] - 2) >> lifetimes->shift >= LIFETIME_BINS)
+    each_bit (lane, stopped) {
+        const uint64_t age = team->ages[lane] + steps[lane];
+        step_map_set(&map, team->ids[lane], age);
+        while (bin_of(lifetimes, age) >= LIFETIME_BINS)
             widen_bins(lifetimes);
-        Tally *bin = &lifetimes->bins[(ages[lane] - 2) >> lifetimes->shift];
-        ++*(status == STRAND_DEAD ? &bin->dead : &bin->stable);
+        lifetimes->bins[bin_of(lifetimes, age)][statuses[lane] == STRAND_DEAD]++;
     }
 }
 
@@ -80,23 +80,23 @@ static void put_counts(Recorder *recorder)
         Lifetimes *own = &recorder->scribes[n].lifetimes;
         while (own->shift != all->shift)
             widen_bins(own->shift < all->shift ? own : all);
-        for (size_t bin = 0; bin < LIFETIME_BINS; bin++) {
-            all->bins[bin].stable += own->bins[bin].stable;
-            all->bins[bin].dead += own->bins[bin].dead;
+        for (size_t bin = 1; bin < LIFETIME_BINS; bin++) {
+            all->bins[bin][false] += own->bins[bin][false];
+            all->bins[bin][true] += own->bins[bin][true];
         }
     }
     TraceStrands counts = {.step = 1, .stable = world->stable, .dead = world->created - world->active - world->stable};
     const TraceStrands last = {{0}, 0, world->steps, world->active, counts.stable, counts.dead};
-    for (size_t bin = 0; bin < LIFETIME_BINS; bin++) {
-        counts.stable -= all->bins[bin].stable;
-        counts.dead -= all->bins[bin].dead;
+    for (size_t bin = 1; bin < LIFETIME_BINS; bin++) {
+        counts.stable -= all->bins[bin][false];
+        counts.dead -= all->bins[bin][true];
     }
-    for (size_t bin = 0; bin < LIFETIME_BINS && counts.step < world->steps; bin++) {
+    for (size_t bin = 1; bin < LIFETIME_BINS && counts.step < world->steps; bin++) {
         counts.active = world->created - counts.stable - counts.dead;
         trace_put(&recorder->host, TRACE_STRANDS, &counts, sizeof counts, NULL, 0);
         counts.step += 1ULL << all->shift;
-        counts.stable += all->bins[bin].stable;
-        counts.dead += all->bins[bin].dead;
+        counts.stable += all->bins[bin][false];
+        counts.dead += all->bins[bin][true];
     }
     trace_put(&recorder->host, TRACE_STRANDS, &last, sizeof last, NULL, 0);
 }

@@ -1,7 +1,6 @@
 /* A recording's life, and its timeline. */
 #include <errno.h>
 
-#include "runtime/team.h"
 #include "runtime/watching/recording.h"
 
 enum { BLOCK_VECTOR_UPDATES = 4096 }; /* enough to hide the cost of a record */
@@ -59,49 +58,46 @@ static inline void enter(Worker *worker, uint32_t entry, char *pack, uint32_t ma
     (worker->watch->observed && entry < ENTRY_COUNT ? sampler_enter : worker_enter)(worker, entry, pack, mask, ids);
 }
 
-/* Lanes that do not run may hold anything, which costs only time. */
-static inline uint32_t all_bits_of(const char *pack, uint32_t slot, uint32_t lanes)
+/* The next few take four lanes at a time and do not branch, since quick strands would feel it. */
+
+static inline FourInts four_of(const char *pack, uint32_t slot, uint32_t lanes, uint32_t lane)
 {
-    FourInts bits = {0};
-    for (uint32_t lane = 0; lane < lanes; lane += 4)
-        bits |= *(const FourInts *)(pack + ((size_t)slot * lanes) + ((size_t)lane * 4));
-    return lanes == 1 ? bits[0] : bits[0] | bits[1] | bits[2] | bits[3];
+    return *(const FourInts *)(pack + ((size_t)slot * lanes) + ((size_t)lane * 4));
+}
+
+static inline uint32_t stopped_lanes(const char *pack, uint32_t lanes)
+{
+    FourInts stopped = {0}, bits = {1, 2, 4, 8};
+    for (uint32_t lane = 0; lane < lanes; lane += 4, bits <<= 4)
+        stopped |= (FourInts)(four_of(pack, ROW_STATUS, lanes, lane) != STRAND_ACTIVE) & bits;
+    return stopped[0] | stopped[1] | stopped[2] | stopped[3];
+}
+
+static inline void sum_steps(const char *pack, uint32_t lanes, uint32_t mask, uint32_t *sum, uint32_t *most)
+{
+    FourInts sums = {0}, greatest = {0}, bits = {1, 2, 4, 8};
+    for (uint32_t lane = 0; lane < lanes; lane += 4, bits <<= 4) {
+        const FourInts steps = four_of(pack, ROW_STEPS, lanes, lane) & (FourInts)((bits & mask) != 0);
+        sums += steps;
+        greatest ^= (greatest ^ steps) & (FourInts)(steps > greatest);
+    }
+    *sum = sums[0] + sums[1] + sums[2] + sums[3];
+    *most = MAX(MAX(greatest[0], greatest[1]), MAX(greatest[2], greatest[3]));
 }
 
 static void call_together(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids)
 {
     Scribe *scribe = (Scribe *)worker->watch;
+    const World *world = worker->world;
     enter(worker, entry, pack, mask, ids);
     if (entry == ENTRY_UPDATE)
         count_updates(scribe, ids[__builtin_ctz(mask)], count_bits(mask), count_bits(mask), 1);
-    if ((entry == ENTRY_UPDATE || entry == ENTRY_START) && all_bits_of(pack, ROW_STATUS, worker->world->code->lanes))
-        note_stops(scribe, pack, mask, ids, NULL);
+    if (entry == ENTRY_UPDATE || entry == ENTRY_START)
+        each_bit (lane, stopped_lanes(pack, world->code->lanes) & mask)
+            step_map_set(&scribe->recorder->map, ids[lane], world->steps + 1);
 }
 
-static void count_long_call(Scribe *scribe, const World *world, Team *team, uint32_t mask)
-{
-    const uint32_t *steps = (const uint32_t *)(team->pack + ((size_t)ROW_STEPS * world->code->lanes));
-    uint64_t ages[MAX_LANES];
-    uint32_t updates = 0, most = 0, fresh = 0;
-    each_bit (lane, mask) {
-        ages[lane] = team->ages[lane] + steps[lane];
-        fresh += team->ages[lane] == world->steps;
-        updates += steps[lane];
-        most = MAX(most, steps[lane]);
-    }
-    count_updates(scribe, team->ids[__builtin_ctz(mask)], fresh, updates, most);
-    note_stops(scribe, team->pack, mask, team->ids, ages);
-}
-
-static inline bool is_newborn(const Team *team, uint32_t lanes)
-{
-    TwoIds ages = {team->ages[0]};
-    for (uint32_t lane = 0; lane + 1 < lanes; lane += 2)
-        ages |= *(const TwoIds *)(team->ages + lane);
-    return !(ages[0] | ages[1]);
-}
-
-/* Many programs stop in their first step, and would feel any work for each lane. */
+/* Strands that stop in their first step need no note, since they are what remains of the totals. */
 static void call_independent(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids)
 {
     Scribe *scribe = (Scribe *)worker->watch;
@@ -109,13 +105,15 @@ static void call_independent(Worker *worker, uint32_t entry, char *pack, uint32_
     if (entry != ENTRY_UPDATE)
         return;
     const World *world = worker->world;
-    const uint32_t lanes = world->code->lanes;
-    if (all_bits_of(pack, ROW_STEPS, lanes) > 1 || !is_newborn(team_of_pack(pack), lanes)) {
-        count_long_call(scribe, world, team_of_pack(pack), mask);
-        return;
-    }
-    const uint32_t count = mask == low_bits(lanes) ? lanes : count_bits(mask);
-    count_updates(scribe, ids[__builtin_ctz(mask)], count, count, 1);
+    const Team *team = team_of_pack(pack);
+    const uint32_t lanes = world->code->lanes, first = (uint32_t)__builtin_ctz(mask);
+    uint32_t updates = 0, most = 0;
+    sum_steps(pack, lanes, mask, &updates, &most);
+    /* A team's strands are all new to this round, or none is. */
+    const bool is_fresh = team->ages[first] == world->steps;
+    count_updates(scribe, ids[first], is_fresh ? count_bits(mask) : 0, updates, most);
+    if (most > 1 || team->ages[first])
+        note_stops(scribe, team, stopped_lanes(pack, lanes) & mask);
 }
 
 typedef struct {

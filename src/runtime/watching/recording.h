@@ -1,6 +1,7 @@
 /* The inside of a recorder, which its files share. */
 #pragma once
 
+#include "runtime/team.h"
 #include "runtime/watching/choice.h"
 #include "runtime/watching/recorder.h"
 #include "runtime/watching/watch.h"
@@ -8,11 +9,11 @@
 
 enum { LIFETIME_BINS = 1024 };
 
-/* How many independent strands stopped at each step from 2 on; the rest did at step 1. A bin is `1 << shift` steps
+/* How many independent strands stopped when. Bin 0 is step 1 and is not kept up; the others are `1 << shift` steps
  * wide. */
 typedef struct {
     uint32_t shift;
-    Tally bins[LIFETIME_BINS];
+    uint64_t bins[LIFETIME_BINS][2]; /* the stable, and the dead */
 } Lifetimes;
 
 /* Sampled calls count `period` times. */
@@ -81,17 +82,17 @@ void describe_grid(Recorder *recorder);
 void describe_functions(Recorder *recorder);
 
 diderot_status step_map_prepare(Recorder *recorder);
-/* Notes the lanes that a start or update method has just stopped. */
-void note_stops(Scribe *scribe, char *pack, uint32_t mask, const uint64_t *ids, const uint64_t *ages);
+/* For the lanes that an update has just stopped, before their ages are brought up to date. */
+void note_stops(Scribe *scribe, const Team *team, uint32_t stopped);
 void summarize_strands(Recorder *recorder);
 
 static inline void step_map_set(const StepMap *map, uint64_t id, uint64_t steps)
 {
     const uint64_t place = id - map->shape.first;
-    if (place >= map->shape.height * map->shape.row_stride)
+    if (place & (map->shape.column_stride - 1) || place >= map->shape.height * map->shape.row_stride)
         return;
     const uint64_t y = (uint64_t)(int64_t)(((double)(int64_t)place + 0.5) * map->per_row);
-    const uint64_t along = place - (y * map->shape.row_stride), x = along >> map->column_shift;
-    if (x < map->shape.width && x << map->column_shift == along)
+    const uint64_t x = (place - (y * map->shape.row_stride)) >> map->column_shift;
+    if (x < map->shape.width)
         map->cells[(y * map->shape.width) + x] = (uint32_t)MIN(steps, UINT32_MAX);
 }

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <math.h>
 
-#include "runtime/team.h"
 #include "runtime/watching/recording.h"
 
 enum {
