@@ -34,55 +34,48 @@ static void end_block(Scribe *scribe)
 {
     TraceBlock *block = &scribe->block;
     block->end = scribe->left_at = recorder_clock(scribe->recorder);
+    for (int n = 0; n < 4; n++)
+        block->updates += scribe->steps[n];
+    if (scribe->recorder->world->module->steps_together)
+        block->strands = block->updates;
     scribe->updates += block->updates;
     scribe->vector_updates += block->vector_updates;
     trace_put(&scribe->stream, TRACE_BLOCK, block, sizeof *block, NULL, 0);
     *block = (TraceBlock){.begin = block->end};
+    scribe->steps = (FourInts){0};
 }
 
-static inline void count_updates(Scribe *scribe, uint64_t first_strand, uint32_t strands, uint64_t updates,
-                                 uint32_t vector_updates)
+/* Adds up the steps of an update, and returns the lanes that it stopped. It takes four lanes at a time and does not
+ * branch, since strands that are quick would feel it. */
+static inline uint32_t count_lanes(Scribe *scribe, const char *pack, uint32_t lanes, uint32_t mask)
+{
+    const uint32_t *statuses = (const uint32_t *)(pack + ((size_t)ROW_STATUS * lanes));
+    const uint32_t *steps = (const uint32_t *)(pack + ((size_t)ROW_STEPS * lanes));
+    FourInts sums = scribe->steps, stopped = {0}, bits = {1, 2, 4, 8};
+    for (uint32_t lane = 0; lane < lanes; lane += 4, bits <<= 4) {
+        sums += *(const FourInts *)(steps + lane) & (FourInts)((bits & mask) == bits);
+        stopped |= ~(FourInts)(*(const FourInts *)(statuses + lane) == STRAND_ACTIVE) & bits;
+    }
+    scribe->steps = sums;
+    return (stopped[0] | stopped[1] | stopped[2] | stopped[3]) & mask;
+}
+
+static inline void count_vector(Scribe *scribe, uint64_t strand, uint32_t updates)
 {
     TraceBlock *block = &scribe->block;
-    if (!block->updates)
-        block->first_strand = first_strand;
-    block->strands += strands;
-    block->updates += updates;
-    block->vector_updates += vector_updates;
+    if (!block->vector_updates)
+        block->first_strand = strand;
+    block->vector_updates += updates;
     if (block->vector_updates >= BLOCK_VECTOR_UPDATES)
         end_block(scribe);
 }
 
 static inline void enter(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids)
 {
-    (worker->watch->observed && entry < ENTRY_COUNT ? sampler_enter : worker_enter)(worker, entry, pack, mask, ids);
-}
-
-/* The next few take four lanes at a time and do not branch, since quick strands would feel it. */
-
-static inline FourInts four_of(const char *pack, uint32_t slot, uint32_t lanes, uint32_t lane)
-{
-    return *(const FourInts *)(pack + ((size_t)slot * lanes) + ((size_t)lane * 4));
-}
-
-static inline uint32_t stopped_lanes(const char *pack, uint32_t lanes)
-{
-    FourInts stopped = {0}, bits = {1, 2, 4, 8};
-    for (uint32_t lane = 0; lane < lanes; lane += 4, bits <<= 4)
-        stopped |= (FourInts)(four_of(pack, ROW_STATUS, lanes, lane) != STRAND_ACTIVE) & bits;
-    return stopped[0] | stopped[1] | stopped[2] | stopped[3];
-}
-
-static inline void sum_steps(const char *pack, uint32_t lanes, uint32_t mask, uint32_t *sum, uint32_t *most)
-{
-    FourInts sums = {0}, greatest = {0}, bits = {1, 2, 4, 8};
-    for (uint32_t lane = 0; lane < lanes; lane += 4, bits <<= 4) {
-        const FourInts steps = four_of(pack, ROW_STEPS, lanes, lane) & (FourInts)((bits & mask) != 0);
-        sums += steps;
-        greatest ^= (greatest ^ steps) & (FourInts)(steps > greatest);
-    }
-    *sum = sums[0] + sums[1] + sums[2] + sums[3];
-    *most = MAX(MAX(greatest[0], greatest[1]), MAX(greatest[2], greatest[3]));
+    if (worker->watch->observed && entry < ENTRY_COUNT)
+        sampler_enter(worker, entry, pack, mask, ids);
+    else
+        worker_enter(worker, entry, pack, mask, ids);
 }
 
 static void call_together(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids)
@@ -90,11 +83,27 @@ static void call_together(Worker *worker, uint32_t entry, char *pack, uint32_t m
     Scribe *scribe = (Scribe *)worker->watch;
     const World *world = worker->world;
     enter(worker, entry, pack, mask, ids);
+    if (entry != ENTRY_UPDATE && entry != ENTRY_START)
+        return;
+    const FourInts before = scribe->steps;
+    each_bit (lane, count_lanes(scribe, pack, world->code->lanes, mask))
+        step_map_set(&scribe->recorder->map, ids[lane], world->steps + 1);
     if (entry == ENTRY_UPDATE)
-        count_updates(scribe, ids[__builtin_ctz(mask)], count_bits(mask), count_bits(mask), 1);
-    if (entry == ENTRY_UPDATE || entry == ENTRY_START)
-        each_bit (lane, stopped_lanes(pack, world->code->lanes) & mask)
-            step_map_set(&scribe->recorder->map, ids[lane], world->steps + 1);
+        count_vector(scribe, ids[__builtin_ctz(mask)], 1);
+    else
+        scribe->steps = before;
+}
+
+/* A lane that is still active has been through every step of the call. */
+static inline uint32_t steps_of_call(const char *pack, uint32_t lanes, uint32_t mask, uint32_t stopped)
+{
+    const uint32_t *steps = (const uint32_t *)(pack + ((size_t)ROW_STEPS * lanes));
+    if (mask != stopped)
+        return steps[__builtin_ctz(mask & ~stopped)];
+    uint32_t most = 0;
+    each_bit (lane, mask)
+        most = MAX(most, steps[lane]);
+    return most;
 }
 
 /* Strands that stop in their first step need no note, since they are what remains of the totals. */
@@ -107,13 +116,13 @@ static void call_independent(Worker *worker, uint32_t entry, char *pack, uint32_
     const World *world = worker->world;
     const Team *team = team_of_pack(pack);
     const uint32_t lanes = world->code->lanes, first = (uint32_t)__builtin_ctz(mask);
-    uint32_t updates = 0, most = 0;
-    sum_steps(pack, lanes, mask, &updates, &most);
+    const uint32_t stopped = count_lanes(scribe, pack, lanes, mask), steps = steps_of_call(pack, lanes, mask, stopped);
     /* A team's strands are all new to this round, or none is. */
-    const bool is_fresh = team->ages[first] == world->steps;
-    count_updates(scribe, ids[first], is_fresh ? count_bits(mask) : 0, updates, most);
-    if (most > 1 || team->ages[first])
-        note_stops(scribe, team, stopped_lanes(pack, lanes) & mask);
+    if (team->ages[first] == world->steps)
+        scribe->block.strands += count_bits(mask);
+    count_vector(scribe, ids[first], steps);
+    if (steps > 1 || team->ages[first])
+        note_stops(scribe, team, stopped);
 }
 
 typedef struct {

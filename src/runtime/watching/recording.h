@@ -27,6 +27,7 @@ typedef struct {
     struct Recorder *recorder;
     TraceStream stream;
     TraceBlock block;                 /* in progress */
+    FourInts steps;                   /* its updates, in parts */
     uint64_t left_at;                 /* when it left the last job; 0 if it never came */
     uint64_t updates, vector_updates; /* of its finished blocks */
     Lifetimes lifetimes;
