@@ -2,11 +2,14 @@
 
 import itertools
 import os
+import resource
+import subprocess
 from collections import Counter
 
 import numpy as np
+import opencl_drivers
 import pytest
-from harness import ROOT
+from harness import DIDEROT, ROOT
 from trace_file import CREATE, HOST, PHASES, UPDATE, Trace, texts
 
 # Strand (i, j) takes 1 + (i + j) % period steps, and probes in each. Line 10 runs for one strand in four.
@@ -246,6 +249,21 @@ def test_a_full_disk_is_an_error_that_keeps_the_outputs(diderot):
     assert result.output("n").tolist() == list(range(1, 20, 2))
 
 
+def test_a_limit_on_file_sizes_cuts_the_trace_and_not_the_run(diderot):
+    command = [DIDEROT, "run", "--trace=run.trace", diderot.write(COUNTDOWN % ""), "-count", "300"]
+    done = subprocess.run(
+        command,
+        cwd=diderot.folder,
+        capture_output=True,
+        text=True,
+        check=False,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)),
+    )
+    assert (done.returncode, done.stderr) == (1, "diderot: error: run.trace: cannot write the trace: File too large\n")
+    assert (diderot.folder / "n.nrrd").exists()
+    assert (diderot.folder / "run.trace").stat().st_size == 100_000
+
+
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [
@@ -261,3 +279,14 @@ def test_a_full_disk_is_an_error_that_keeps_the_outputs(diderot):
 def test_wrong_options(diderot, options, status, message):
     assert message in diderot.run(COUNTDOWN % "", options=options, status=status).stderr
     assert not (diderot.folder / "n.nrrd").exists()
+
+
+@pytest.mark.unsanitized
+def test_a_device_leaves_the_hosts_timeline(diderot, monkeypatch):
+    if not opencl_drivers.vendors("intel").exists():
+        pytest.skip("the OpenCL driver intel is not installed")
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(opencl_drivers.vendors("intel")))
+    trace = record(diderot, COUNTDOWN % "", options=["--device=opencl"])
+    assert (trace.one("program").detail, trace.one("program").flags) == (1, 4)
+    assert [PHASES[phase.phase] for phase in trace.all("phase")] == ["start", "superstep", "output"]
+    assert [(item.step, item.stable, item.dead) for item in trace.all("strands")] == [(0, 0, 0), (20, 10, 10)]

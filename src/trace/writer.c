@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,11 +19,28 @@ struct TraceFile {
     char path[];
 };
 
+/* A closed pipe or a limit on file sizes would end the host with a signal. */
+static ssize_t write_quietly(int descriptor, const char *bytes, size_t count)
+{
+    sigset_t signals, before;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals, &before);
+    const ssize_t written = write(descriptor, bytes, count);
+    const int error = errno;
+    if (written != (ssize_t)count)
+        sigtimedwait(&signals, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = error;
+    return written;
+}
+
 static void append(TraceFile *file, const char *bytes, size_t count)
 {
     pthread_mutex_lock(&file->lock);
     while (count && !file->error) {
-        const ssize_t written = write(file->descriptor, bytes, count);
+        const ssize_t written = write_quietly(file->descriptor, bytes, count);
         if (written > 0) {
             bytes += written;
             count -= (size_t)written;
