@@ -94,6 +94,7 @@ def test_command_takes_tables(diderot):
 )
 def test_command_takes_the_matrices_of_a_file(diderot, kind, components):
     header = f"NRRD0004\ntype: float\ndimension: 4\nsizes: {len(components)} 1 1 1\nkinds: {kind} space space space\n"
+    header += "space dimension: 3\nspace directions: none (1,0,0) (0,1,0) (0,0,1)\nspace origin: (0,0,0)\n"
     diderot.write(f"{header}encoding: ascii\n\n{' '.join(map(str, components))}\n", "one.nrrd")
     diderot.command("glyphs", "one.nrrd", "--scale", 1)
     assert np.allclose(meshio.read(diderot.folder / "glyphs.ply").points.max(axis=0), [3, 2, 1], rtol=0.05)
