@@ -11,6 +11,9 @@ typedef diderot_status Load(Reader *reader, Array **array);
 Load metaimage_load, nifti_load, npy_load, nrrd_load, png_load, pnm_load, table_load, tiff_load, vti_load,
     vtk_legacy_load;
 
+/* Also adds to `names` those that a heading gives the columns of numbers, each with its NUL. */
+diderot_status table_load_with_names(Reader *reader, Array **array, Text *names);
+
 /* For formats that start with no fixed text. `head` has the file's first bytes, and then zeros. */
 bool metaimage_is_next(const char *head);
 bool nifti_is_next(const char *head);

@@ -16,6 +16,7 @@ typedef struct {
     int64_t first_line; /* of numbers */
 
     int heading_lines;
+    Text heading;        /* the last of them */
     bool has_index;      /* the first column has no name, as when pandas or R numbers the rows */
     bool splits_at_tabs; /* each one, and not at runs of blanks */
     uint64_t labels;     /* a bit for each column of text */
@@ -88,6 +89,8 @@ static bool is_heading(const Table *table, const char *line)
 static void take_heading(Table *table, char *line)
 {
     table->heading_lines++;
+    text_free(&table->heading);
+    text_printf(&table->heading, "%s", line);
     table->splits_at_tabs = strchr(line, '\t') && !strstr(line, "\t\t") && !find_unquoted(line, ",;");
     const char *separators = find_separators(table, line);
     table->has_index = separators[0] != ' ' && *next_cell(&line, separators) == '\0';
@@ -207,13 +210,38 @@ static diderot_status read_table(Table *table, Reader *reader, Array **array)
     return status;
 }
 
-diderot_status table_load(Reader *reader, Array **array)
+static diderot_status list_names(Table *table, Text *names)
+{
+    char *line = table->heading.bytes;
+    const char *separators = line ? find_separators(table, line) : "";
+    for (int64_t column = 0; line && line[strspn(line, " \t,;")];) {
+        const char *cell = next_cell(&line, separators);
+        if (separators[0] == ' ' && *cell == '\0')
+            continue;
+        bool is_label =
+            (column == 0 && table->has_index) || (column < MOST_LABEL_COLUMNS && table->labels >> column & 1);
+        column++;
+        for (; !is_label; cell += cell[0] == '"' && cell[1] == '"' ? 2 : 1) {
+            text_append(names, cell, 1);
+            if (*cell == '\0')
+                break;
+        }
+    }
+    return table->heading.failed || names->failed ? fail_out_of_memory() : DIDEROT_OK;
+}
+
+diderot_status table_load_with_names(Reader *reader, Array **array, Text *names)
 {
     Table table = {0};
     diderot_status status = header_open(&table.header);
     if (status == DIDEROT_OK)
         status = read_table(&table, reader, array);
+    if (status == DIDEROT_OK && names)
+        status = list_names(&table, names);
     header_close(&table.header);
     text_free(&table.values);
+    text_free(&table.heading);
     return status;
 }
+
+diderot_status table_load(Reader *reader, Array **array) { return table_load_with_names(reader, array, NULL); }

@@ -1,5 +1,4 @@
 /* Points and arrays from named columns, and CSV, which has nothing else. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,50 +103,14 @@ diderot_status draft_add_columns(Draft *draft, diderot_mesh_part part, const Hea
 
 /* ---- CSV ---- */
 
-/* Takes one name off the line, in place and without its quotes. Returns NULL after the last. */
-static char *next_name(char **line, const char *separators)
-{
-    if (!*line)
-        return NULL;
-    char *name = *line + strspn(*line, " \t"), *to = name, *at = name;
-    for (bool is_quoted = false; *at && (is_quoted || !strchr(separators, *at)); at++) {
-        if (*at == '"' && !(is_quoted && at[1] == '"'))
-            is_quoted = !is_quoted;
-        else
-            *to++ = *(at += *at == '"');
-    }
-    *line = *at ? at + 1 : NULL;
-    *to = '\0';
-    return trim_blanks(name);
-}
-
-/* The names in the first line that is no comment, if it has names. They last until the reader's next line. */
-static int64_t read_headings(Reader *reader, Heading *headings)
-{
-    while (reader_next_line(reader)) {
-        char *line = reader->line.bytes, *end = NULL;
-        const char *first = line + strspn(line, " \t,;\"");
-        if (!*first || *first == '#')
-            continue;
-        (void)strtod(first, &end);
-        if (end != first && !isalpha((unsigned char)*end))
-            return 0;
-        const char *separators = strchr(line, ';') ? ";" : strchr(line, ',') ? "," : strchr(line, '\t') ? "\t" : " ";
-        int64_t count = 0;
-        for (char *name = NULL; count < MAX_MESH_ARRAYS && (name = next_name(&line, separators));)
-            headings[count++] = (Heading){name, SAMPLE_F64};
-        while (count && !*headings[count - 1].name)
-            count--;
-        return count;
-    }
-    return 0;
-}
-
-static diderot_status name_columns(Reader *reader, const Array *table, Draft *draft)
+static diderot_status name_columns(const Text *names, const Array *table, Draft *draft)
 {
     static const char *const usual[] = {"x", "y", "z", "value"};
     Heading headings[MAX_MESH_ARRAYS];
-    const int64_t width = array_count_from(table, 1), count = read_headings(reader, headings);
+    const int64_t width = array_count_from(table, 1);
+    int64_t count = 0;
+    for (size_t at = 0; at < names->length && count < MAX_MESH_ARRAYS; at += strlen(names->bytes + at) + 1)
+        headings[count++] = (Heading){names->bytes + at, SAMPLE_F64};
     if (!count && (width < 2 || width > (int64_t)COUNT_OF(usual)))
         return fail(DIDEROT_ERR_FILE, "points need 2 to 4 columns, or a heading that names x and y; found %" PRId64,
                     width);
@@ -165,14 +128,14 @@ diderot_status mesh_read_csv(Reader *reader, Draft *draft)
     if (reader_next_line(reader) && strncmp(reader->line.bytes, "kind,number,", strlen("kind,number,")) == 0)
         return fail(DIDEROT_ERR_FILE, "this table of an extremum graph is not read back; save it as .extrema or .vtp");
     Array *table = NULL;
+    Text names = {0};
     reader->line_number = 0;
     diderot_status status = reader_seek(reader, start);
     if (!status)
-        status = table_load(reader, &table);
+        status = table_load_with_names(reader, &table, &names);
     if (!status)
-        status = reader_seek(reader, start);
-    if (!status)
-        status = name_columns(reader, table, draft);
+        status = name_columns(&names, table, draft);
     array_release(table);
+    text_free(&names);
     return status;
 }
