@@ -2,7 +2,7 @@
 
 import { historyOf } from "./cells.js";
 import { span } from "./dom.js";
-import { cellName, count, decimal, plural } from "./format.js";
+import { cellName, count, decimal, plural, strandName } from "./format.js";
 import { eventNumber, opBadge } from "./playback.js";
 import { state, update } from "./state.js";
 import { card, hint, link, table, toolbar } from "./widgets.js";
@@ -27,7 +27,9 @@ export function cellHistory(marked = null) {
       opBadge(event.op),
       gap(distance),
       event.values ? decimal(event.values[lane]) : "",
-      ...(hasStrands ? [event.strands?.[lane], event.steps?.[lane] ?? event.step, event.line].map(count) : []),
+      ...(hasStrands
+        ? [strandName(run, event.strands?.[lane]), count(event.steps?.[lane] ?? event.step), count(event.line)]
+        : []),
     ]);
   const [loads, stores] = ["load", "store"].map((op) =>
     plural(history.filter(({ event }) => event.op === op).length, op),

@@ -85,6 +85,9 @@ export const eventsOf = (run) => run.window?.events ?? [];
 /** @param {Run} run */
 export const hasAccesses = (run) => run.accesses > 0 && run.total !== null;
 
+/** The first and last value of each iterator; none for a collection. @param {Run} run */
+export const iteratorsOf = (run) => run.settings?.grid?.split(",").map((range) => range.split("..").map(Number)) ?? [];
+
 /** @param {Func} func @param {number} axis */
 export const axisName = (func, axis) => (func.kind === "state" && func.extent.length === 1 ? "strand" : "xyzw"[axis]);
 

@@ -1,5 +1,6 @@
 // Numbers and names as text. The report is in English whatever the browser's locale.
 
+import { iteratorsOf } from "./figures.js";
 /** @import {Cell, Run} from "./figures.js" */
 
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
@@ -37,6 +38,20 @@ export const interval = ([low, high]) =>
 
 /** @param {Run} run @param {Cell} cell */
 export const cellName = (run, cell) => `${run.functions[cell.function].name}(${cell.at.join(", ")})`;
+
+/** A strand by its iterators' values, or in a collection by its id. @param {Run} run @param {number | undefined} id */
+export function strandName(run, id) {
+  if (id === undefined) return "–";
+  let rest = id;
+  const values = iteratorsOf(run)
+    .reverse()
+    .map(([first, last]) => {
+      const position = rest % (last - first + 1);
+      rest = Math.floor(rest / (last - first + 1));
+      return first + position;
+    });
+  return values.reverse().join(", ") || `${id}`;
+}
 
 /** A file's name as one word that a shell leaves alone, and that is no option. @param {string} name */
 export function shellWord(name) {

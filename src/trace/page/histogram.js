@@ -58,7 +58,7 @@ function draw(root, { series, across, up, sideBySide, selected, select }) {
       ),
     },
     state.logCounts ? logScale(Math.max(...tops), 10) : linearScale(Math.max(...tops)),
-    isLinear ? across : `${across}, log scale`,
+    isLinear ? across : `${across}; bars widen at each doubling`,
     up,
   );
   const band = svg("rect", { class: "band", y: frame.top, height: frame.height });

@@ -3,7 +3,7 @@
 import { PAINT, css } from "./colours.js";
 import { div, fill, html, span, svg } from "./dom.js";
 import { eventsOf } from "./figures.js";
-import { count } from "./format.js";
+import { count, strandName } from "./format.js";
 import { keys } from "./gestures.js";
 import { onSeek, onUnmount, seek, state, update } from "./state.js";
 import { button, choice, link, swatch } from "./widgets.js";
@@ -44,7 +44,8 @@ const describe = (event) => [
   opBadge(event.op),
   html("code", {}, state.run.functions[event.function].name + eventPlace(event)),
   event.at.length > 1 && span("", `${event.at.length} lanes`),
-  event.strands && span("", `strand ${event.strands[0]}${event.at.length > 1 ? " and others" : ""}`),
+  event.strands &&
+    span("", `strand ${strandName(state.run, event.strands[0])}${event.at.length > 1 ? " and others" : ""}`),
   event.step !== undefined && span("", `step ${event.step}`),
   event.worker !== undefined && span("", `worker ${event.worker}`),
   lineLink(event.line),

@@ -3,7 +3,7 @@
 import { touches } from "./cells.js";
 import { clamp, fill, html } from "./dom.js";
 import { eventsOf } from "./figures.js";
-import { cellName, count, decimal, interval, plural } from "./format.js";
+import { cellName, count, decimal, interval, plural, strandName } from "./format.js";
 import { keys } from "./gestures.js";
 import { eventNumber, eventPlace, lineLink, opBadge, playback } from "./playback.js";
 import { onSeek, seek, state, update } from "./state.js";
@@ -28,7 +28,7 @@ const COLUMNS = [
   ["Event", "84px", (_, index) => eventNumber(index)],
   ["Operation", "88px", (event) => opBadge(event.op)],
   ["Function", "minmax(70px, 1fr)", (event) => state.run.functions[event.function].name],
-  ["First lane at", "minmax(150px, 2fr)", eventPlace],
+  ["First lane at", "minmax(176px, 2fr)", eventPlace],
   ["Lanes", "48px", (event) => count(event.at.length)],
   ["Value", "70px", (event) => (event.values ? decimal(event.values[0]) : "")],
   ["Reuse distance", "minmax(110px, 1fr)", distances],
@@ -36,7 +36,7 @@ const COLUMNS = [
 
 /** @type {Column[]} */
 const STRAND_COLUMNS = [
-  ["Strand", "70px", (event) => count(event.strands?.[0])],
+  ["Strand", "76px", (event) => strandName(state.run, event.strands?.[0])],
   ["Step", "48px", (event) => count(event.step)],
   ["Worker", "54px", (event) => count(event.worker)],
   ["Source", "64px", (event) => lineLink(event.line)],

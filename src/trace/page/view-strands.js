@@ -2,6 +2,7 @@
 
 import { heat, pixel } from "./colours.js";
 import { clamp, div, drawPixels, html, pointerShare, span } from "./dom.js";
+import { iteratorsOf } from "./figures.js";
 import { plural, shellWord } from "./format.js";
 import { arrowKeys, keys, onDrag, onHover } from "./gestures.js";
 import { heatLegend } from "./heat-legend.js";
@@ -9,12 +10,9 @@ import { onMount, state, update } from "./state.js";
 import { button, card, code, hint } from "./widgets.js";
 /** @import {StepMap} from "./figures.js" */
 
-/** The first and last value of each iterator; none for a collection. */
-const iterators = () => state.run.settings?.grid?.split(",").map((range) => range.split("..").map(Number)) ?? [];
-
 /** The strand at a point of the map, as `--follow` names it. @param {StepMap} map @param {number[]} point */
 function strandAt(map, [x, y]) {
-  const ranges = iterators();
+  const ranges = iteratorsOf(state.run);
   if (ranges.length < 2) return `${(ranges[0]?.[0] ?? 0) + y * map.bin[1] + x * map.bin[0]}`;
   const values = ranges.map(([first, last]) => first + Math.floor((last - first + 1) / 2));
   const [[top], [left]] = ranges.slice(-2);
@@ -23,7 +21,7 @@ function strandAt(map, [x, y]) {
 
 /** @param {StepMap} map */
 function rulers(map) {
-  const ranges = iterators().reverse();
+  const ranges = iteratorsOf(state.run).reverse();
   const labels =
     ranges.length > 1
       ? ["column", "row"].map((name, axis) => [ranges[axis][0], name, ranges[axis][1]])
@@ -48,7 +46,7 @@ function picture(map, image, label) {
   const pointAt = (event) => pointerShare(canvas, event).map((share, axis) => Math.floor(share * map.size[axis]));
   onMount(() => {
     const room = Math.min(400, (frame.parentElement?.clientWidth ?? 0) - 60);
-    const extents = map.size.map((size, axis) => (iterators().length > 1 ? size * map.bin[axis] : size));
+    const extents = map.size.map((size, axis) => (iteratorsOf(state.run).length > 1 ? size * map.bin[axis] : size));
     const size = extents.map((extent) => Math.max(36, Math.round((extent * room) / Math.max(...extents))));
     const context = drawPixels(canvas, image, size);
     if (!state.strand) return;
