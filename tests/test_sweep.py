@@ -60,7 +60,7 @@ def test_ranges_give_the_numbers_that_one_would_type(diderot):
         ("--double", 2, "must come before the program's file"),
         ("--format ../x", 2, "no format has this extension"),
         ("--sheet ou", 2, "did you mean 'out'?"),
-        ("-l x", 2, "expected a whole number"),
+        ("-l x", 2, "expects a whole number"),
     ],
 )
 def test_slip_is_reported_before_anything_is_written(diderot, words, status, message):
