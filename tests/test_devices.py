@@ -148,7 +148,9 @@ def test_a_failed_allocation_is_a_clean_error(device, faults, stride):
         if result.returncode == 0:
             break
         assert result.returncode == 1
-        assert re.fullmatch(r"diderot: error: the device '.*' is out of memory for [a-z' ]+: \d+ bytes .*\n", result.stderr)
+        assert re.fullmatch(
+            r"diderot: error: the device '.*' is out of memory for [a-z' ]+: \d+ bytes .*\n", result.stderr
+        )
         assert not list(device.folder.glob("*.nrrd"))
     assert 12 < number < 190
 

@@ -71,7 +71,8 @@ static diderot_status describe_placement(const Contents *contents, nifti_2_heade
     Affine given = contents_affine(contents), affine = affine_resized(&given, 4);
     for (int row = 0; row < 3; row++)
         if (affine.rows[row][3] != 0 || affine.rows[3][row] != 0 || !(affine.rows[3][3] > 0))
-            return fail(DIDEROT_ERR_FILE, "NIfTI's fourth axis runs forward in time and not in space; save it as .nrrd");
+            return fail(DIDEROT_ERR_FILE,
+                        "NIfTI's fourth axis runs forward in time and not in space; save it as .nrrd");
     for (int n = 0; n < 4; n++) {
         int column = n < 3 ? n : MAX_DIM;
         f->srow_x[n] = affine.rows[0][column];

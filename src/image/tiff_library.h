@@ -6,12 +6,12 @@
 
 #include "base/error.h"
 
+// clang-format off
 #define TIFF_FUNCTIONS(X)                                                                                              \
-    X(OpenOptionsAlloc)                                                                                                \
-    X(OpenOptionsFree)                                                                                                 \
-    X(OpenOptionsSetErrorHandlerExtR) X(OpenOptionsSetWarningHandlerExtR) X(ClientOpenExt) X(Close) X(GetField)        \
-        X(GetFieldDefaulted) X(SetField) X(ReadDirectory) X(SetDirectory) X(LastDirectory) X(IsTiled)                  \
-            X(ReadEncodedStrip) X(ReadEncodedTile) X(ComputeStrip) X(ComputeTile)
+    X(OpenOptionsAlloc) X(OpenOptionsFree) X(OpenOptionsSetErrorHandlerExtR) X(OpenOptionsSetWarningHandlerExtR)       \
+    X(ClientOpenExt) X(Close) X(GetField) X(GetFieldDefaulted) X(SetField) X(ReadDirectory) X(SetDirectory)            \
+    X(LastDirectory) X(IsTiled) X(ReadEncodedStrip) X(ReadEncodedTile) X(ComputeStrip) X(ComputeTile)
+// clang-format on
 
 typedef struct {
 #define TIFF_MEMBER(name) __typeof__(TIFF##name) *name; /* NOLINT(bugprone-macro-parentheses) */

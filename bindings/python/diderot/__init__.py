@@ -104,8 +104,8 @@ if TYPE_CHECKING:
     from ._program import Program as Program
     from ._program import compile as compile
     from ._reflection import Variable as Variable
-    from ._replay import Replay as Replay
     from ._render import render as render
+    from ._replay import Replay as Replay
     from ._statistics import Statistics as Statistics
     from ._statistics import histogram as histogram
     from ._statistics import statistics as statistics
