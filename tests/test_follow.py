@@ -7,7 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from harness import DIDEROT
+from harness import DIDEROT, ROOT
 
 # The image is 3x + 5y in world space, which the kernel reproduces exactly.
 RAY = """#version 2
@@ -76,6 +76,10 @@ def test_a_ray_is_shown_and_then_the_program_runs(diderot, slope, options):
     result = diderot.run(RAY, *slope, options=options)
     assert result.stdout == RAY_SHOWN + "1\n" * 10 + "2\n" * 10 + "3\n" * 10
     assert result.output("sum")[3, 1] == -119.5
+
+
+def test_the_manual_shows_that_ray():
+    assert RAY_SHOWN in (ROOT / "docs/following.md").read_text(encoding="utf-8")
 
 
 def test_the_step_limit_ends_a_replay(diderot, slope):

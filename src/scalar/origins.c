@@ -1,5 +1,7 @@
 /* Gives each value a twin that says where it came from. A NaN hands its origin on to the NaNs that it causes, so one
  * that is dropped on the way leaves no mark. */
+#include <math.h>
+
 #include "scalar/observe.h"
 #include "scalar/schedule.h"
 
@@ -69,7 +71,7 @@ static Ref origin_of_operation(const Tracker *t, Ref ref, Node node)
         const Node operand = scalar_node(t->f, operation.args[i]);
         if (operand.op != OP_CONSTANT)
             blamed = blame_if_nan(t, operation.args[i], blamed);
-        else if (scalar_is_real(operand.type) && operand.real != operand.real)
+        else if (scalar_is_real(operand.type) && isnan(operand.real))
             blamed = new_maker(t, node.at, "one of the operands is a constant NaN");
     }
     return scalar_select(t->f, scalar_binary(t->f, OP_EQ, ref, ref), own, blamed);

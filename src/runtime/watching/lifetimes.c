@@ -144,7 +144,7 @@ static void read_colour(const Array *array, uint32_t width, uint64_t strand, flo
     }
 }
 
-static uint8_t to_byte(float share) { return share > 0 ? (uint8_t)((MIN(share, 1) * 255) + 0.5F) : 0; }
+static uint8_t to_byte(float share) { return share > 0 ? (uint8_t)lrintf(MIN(share, 1) * 255) : 0; }
 
 static void paint(Recorder *recorder, const Variable *output, const Array *array, float (*colours)[4], uint8_t *bytes)
 {

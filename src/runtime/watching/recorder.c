@@ -278,7 +278,7 @@ diderot_status recorder_finish(World *world, const char *error)
     if (!recorder)
         return DIDEROT_OK;
     char *ending = strdup(error); /* it may be the thread's message, which a failure here replaces */
-    if (recorder->scribes) {
+    if (recorder->scribe_count) {
         summarize_strands(recorder);
         sampler_summarize(recorder);
     }
