@@ -82,7 +82,7 @@ def flying_edges(volume: Array) -> Callable[[], object]:
     vtkSMPTools.SetBackend("Sequential")
     image = vtkImageData()
     image.SetDimensions(*volume.shape)
-    image.GetPointData().SetScalars(numpy_to_vtk(volume.ravel("F"), deep=True))  # type: ignore[no-untyped-call]
+    image.GetPointData().SetScalars(numpy_to_vtk(volume.ravel("F"), deep=True))
 
     def contour() -> object:
         algorithm = vtkFlyingEdges3D()

@@ -13,14 +13,15 @@ import costs
 import devices
 import extrema
 import formats
+import pictures
 import points
 import probes
 import python_costs
 import repl
 import stand_ins
 import sweeps
-import tracing
 import traces
+import tracing
 import workloads
 from measure import Bench, Failure, Unavailable
 
@@ -44,6 +45,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "scaling": costs.scaling,
     "ladder": costs.ladder,
     "extrema": extrema.graphs,
+    "render": pictures.drawing,
     "repl": repl.latency,
     "traces": traces.analysis,
 }

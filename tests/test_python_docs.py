@@ -35,10 +35,16 @@ def test_manual(tmp_path, monkeypatch):
     head = np.maximum(12 - np.sqrt(x**2 + y**2 + z**2), 3 - np.sqrt(x**2 + y**2 + (z - 14) ** 2))
     affine = np.array([[-2, 0, 0, 300], [0, -2, 0, -100], [0, 0, 2, 700], [0, 0, 0, 1]])
     nibabel.save(nibabel.Nifti1Image((200 * np.clip(head, 0, 1)).astype(np.int16), affine), "head.nii.gz")
-    first, *rest = samples("docs/python.md")
-    assert len(first.splitlines()) <= 10
+    first, program, *rest = samples("docs/python.md")
+    assert len(program.splitlines()) <= 10
     names = {}
     exec(first, names)
+    rgb = np.asarray(Image.open("scan.png"), dtype=int)
+    widths = (rgb[..., 0] > rgb[..., 2] + 5).sum(axis=1)
+    widths = widths[widths > 0]
+    assert len(widths) / widths.max() == pytest.approx(29 / 24, rel=0.05)
+    assert widths.argmax() > 0.53 * len(widths)  # the bump is on top
+    exec(program, names)
     picture = np.asarray(Image.open("head.png"), dtype=int)
     solid = (picture != picture[0, 0]).any(axis=2)
     rows, columns = np.nonzero(solid)

@@ -36,7 +36,7 @@ static diderot_status aim_rays(const Camera *camera, const Layer *layer, Rays *r
     for (int i = 0; i < 3 && !status; i++)
         for (int j = 0; j < 4; j++)
             rays->to_index[i][j] = to_index.rows[i][j < 3 ? j : MAX_DIM];
-    rays->is_smooth = widest > 5 * rays->film->fineness;
+    rays->is_smooth = widest > 7 * rays->film->fineness;
     return status;
 }
 
