@@ -165,12 +165,14 @@ diderot_status draft_finish(const Draft *draft, Mesh **mesh)
                                      : n    ? DIDEROT_CELLS_TRIANGLES
                                             : DIDEROT_CELLS_LINES);
     }
+    if (!pieces.count)
+        pieces.kind = DIDEROT_CELLS_NONE;
     Mesh *made = NULL;
     diderot_status status = memory_check(16 * (double)pieces.count, "the mesh");
     if (!status && pieces.count)
         status = split(&pieces, draft->points->shape[0]);
     if (!status)
-        status = mesh_new(draft->points, pieces.count ? pieces.kind : DIDEROT_CELLS_NONE, pieces.cells, &made);
+        status = mesh_new(draft->points, pieces.kind, pieces.cells, &made);
     array_release(pieces.cells);
     if (!status)
         status = add_arrays(draft, &pieces, made);
