@@ -57,7 +57,7 @@ def test_timeline_lines_and_pictures(diderot):
     assert run["parallelism"] == pytest.approx(
         {"workers": 2, "lanes": 4, "strands": 0, "compile_seconds": 0.001, "run_seconds": 0.004}
         | {"busy_seconds": 0.006, "barrier_seconds": 0.002, "imbalance": (3 + 1) / (2 + 1), "work": 12, "span": 2}
-        | {"occupancy": 12 / 16}
+        | {"occupancy": 12 / 16, "recording_seconds": 0}
     )
     steps = [
         [s[key] for key in ("first", "active", "dead", "imbalance", "barrier")] for s in run["timeline"]["supersteps"]

@@ -8,6 +8,7 @@
 #include "image/writer.h"
 #include "llvm-backend/backend.h"
 #include "runtime/watching/recorder.h"
+#include "trace/writer.h"
 
 diderot_status observed_compile(const diderot_world *world, const ImageFormat *formats, ObservationKind kind,
                                 ObservedCode *observed)
@@ -61,7 +62,8 @@ diderot_status trace_check_options(const diderot_world *world)
     if (strcmp(options->trace, "-") == 0)
         return fail(DIDEROT_ERR_ARGUMENT, "option 'trace' needs a file, and cannot write to standard output");
     const diderot_status status = writer_check(options->trace);
-    return status ? fail(status, "%s: %s", options->trace, error_message()) : DIDEROT_OK;
+    return status ? fail(status, "%s: %s", options->trace, error_message())
+                  : trace_file_check_replaceable(options->trace);
 }
 
 static void describe_options(const diderot_world *world, const Code *code, Text *out)

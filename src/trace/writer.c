@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are written as they lie in memory");
@@ -63,6 +64,24 @@ static diderot_status fail_to_write(const char *path, int error)
 {
     return fail(error == ENOMEM ? DIDEROT_ERR_MEMORY : DIDEROT_ERR_FILE, "%s: cannot write the trace: %s", path,
                 strerror(error));
+}
+
+diderot_status trace_file_check_replaceable(const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+        return DIDEROT_OK;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    char start[sizeof TRACE_MAGIC - 1];
+    const ssize_t count = descriptor < 0 ? -1 : read(descriptor, start, sizeof start);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (!about.st_size || (count >= 0 && memcmp(start, TRACE_MAGIC, (size_t)count) == 0))
+        return DIDEROT_OK;
+    return fail(
+        DIDEROT_ERR_FILE,
+        "%s: this file is not a Diderot trace, so a trace will not replace it; remove it, or choose another name",
+        path);
 }
 
 diderot_status trace_file_open(const char *path, TraceFile **file)

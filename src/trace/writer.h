@@ -16,6 +16,8 @@ typedef struct {
     size_t used, capacity;
 } TraceStream;
 
+/* Fails if `path` holds anything but a trace, such as the program or its data, which opening it would destroy. */
+diderot_status trace_file_check_replaceable(const char *path);
 /* Creates or empties the file, and writes its header. */
 diderot_status trace_file_open(const char *path, TraceFile **file);
 /* Makes the file end here, for the reason that an errno gives. */

@@ -173,8 +173,11 @@ static void count_superstep(Recorder *recorder, TracePhase *phase)
     uint64_t updates = 0;
     for (uint32_t n = 0; n < recorder->scribe_count; n++)
         updates += recorder->scribes[n].updates;
+    /* After a failure, independent strands have not reached the step that the round was to end at. */
+    const bool is_in_rounds = !world->uses_store && !world->code->device;
+    const uint64_t reached = is_in_rounds ? MIN(world->steps, world->independent.longest) : world->steps;
     phase->first_step = recorder->step + 1;
-    phase->last_step = MAX(world->steps, phase->first_step);
+    phase->last_step = MAX(reached, phase->first_step);
     phase->work = updates - recorder->updates;
     phase->span = MIN(phase->last_step - recorder->step, phase->work);
     recorder->step = world->steps;

@@ -24,8 +24,12 @@ static void PRINTF_LIKE(3, 4) find(Figures *figures, Finding finding, const char
     list_push(&figures->arena, figures->findings, finding);
 }
 
-/* Whole from 10 on, and otherwise to a tenth. */
-static double rounded(double value) { return value >= 10 ? round(value) : round(10 * value) / 10; }
+/* Whole from 10 on, and otherwise to a tenth, unless that would make it 0. */
+static double rounded(double value)
+{
+    const double scale = value >= 10 ? 1 : value >= 0.05 ? 10 : 1000;
+    return round(scale * value) / scale;
+}
 
 static void find_occupancy(Figures *figures)
 {
@@ -106,6 +110,8 @@ static const char *explain_imbalance(const Figures *figures)
 static void find_in_timeline(Figures *figures)
 {
     const Timeline *timeline = &figures->timeline;
+    if (!figures->is_complete) /* each worker has lost a different share of its blocks */
+        return;
     const double waiting = ratio_of((double)timeline->barrier, (double)timeline->run * timeline->worker_count);
     if (timeline->run >= NOTICEABLE_NANOSECONDS && timeline->imbalance >= 1.3)
         find(figures, (Finding){"imbalance", .gravity = 1 - 1 / timeline->imbalance},
@@ -117,8 +123,7 @@ static void find_in_timeline(Figures *figures)
              " supersteps of %g microseconds. Do more in each step, or use fewer threads.",
              100 * waiting, timeline->superstep_count,
              rounded(1e-3 * (double)timeline->run / (double)timeline->superstep_count));
-    if (figures->is_complete && timeline->compile >= 4 * (uint64_t)NOTICEABLE_NANOSECONDS &&
-        timeline->compile > timeline->run)
+    if (timeline->compile >= 4 * (uint64_t)NOTICEABLE_NANOSECONDS && timeline->compile > timeline->run)
         find(figures,
              (Finding){"compile-time",
                        .gravity = (double)timeline->compile / ((double)timeline->compile + (double)timeline->run)},

@@ -321,7 +321,11 @@ static void read_step_map(Reading *reading)
     steps->bin[0] = every * (map->column_stride ? map->column_stride : 1);
     steps->bin[1] = every * (rows ? rows : 1);
     const uint32_t pixels = steps->width * steps->height;
-    if (map->width && map->height && pixels < figures->strands)
+    if (!map->width || !map->height || pixels >= figures->strands)
+        return;
+    if (steps->bin[0] == 1 && !(reading->program.flags & TRACE_IS_GRID))
+        figures_note(figures, "steps", "The map of steps leaves out the strands that 'new' made.");
+    else
         figures_note(figures, "steps", "The map of steps is sampled: it shows %u of %" PRIu64 " strands.", pixels,
                      figures->strands);
 }
@@ -336,12 +340,26 @@ static void read_thumbnail(Reading *reading)
         figures->thumbnail.name = figures_text(figures, name, NAME_BYTES);
 }
 
+/* A sentence for each of a message's diagnostics, without the source lines that they quote. */
+static void note_error(Figures *figures, const char *error)
+{
+    char sentences[901] = "";
+    size_t used = 0;
+    for (const char *line = error; *line && used < sizeof sentences; line += strspn(line, "\n")) {
+        const size_t length = strcspn(line, "\n");
+        if (line[strspn(line, " 0123456789")] != '|')
+            used += (size_t)snprintf(sentences + used, sizeof sentences - used, " %.*s.", (int)length, line);
+        line += length;
+    }
+    figures_note(figures, "trace", "The run ended with an error:%s", sentences);
+}
+
 static void read_end(Reading *reading)
 {
     duration(reading, 0, record_as(reading, TraceEnd)->time);
     const char *error = text_after(reading, sizeof(TraceEnd));
     if (*error)
-        figures_note(reading->figures, "trace", "The run ended with an error: %.900s", error);
+        note_error(reading->figures, error);
     reading->figures->is_complete = true;
 }
 
@@ -429,6 +447,28 @@ static void finish_lines(Figures *figures)
         qsort(figures->lines.items, kept, sizeof(LineFigures), compare_lines);
 }
 
+/* A superstep is recorded at its end, and independent strands have just one. Its blocks show what it had done. */
+static void add_unfinished_superstep(Figures *figures)
+{
+    Timeline *timeline = &figures->timeline;
+    if (timeline->updates <= timeline->work)
+        return;
+    const Stretches *done = &timeline->supersteps;
+    const Stretch last = done->count ? done->items[done->count - 1] : (Stretch){0};
+    uint64_t begin = last.end;
+    list_each (pass, timeline->passes)
+        if (!pass->depth && pass->end > begin)
+            begin = pass->end;
+    const uint64_t time = timeline->end - begin, work = timeline->updates - timeline->work, step = last.last_step + 1;
+    timeline_add(figures, &timeline->supersteps, (Stretch){begin, timeline->end, time, 1, work, 1, step, step});
+    timeline->run += time;
+    timeline->superstep_count++;
+    timeline->work += work;
+    timeline->span++;
+    figures_note(figures, "timeline",
+                 "The last superstep is unfinished and counts as one step, so the span is too low.");
+}
+
 void read_diderot_trace(TraceInput *input)
 {
     Figures *figures = input->figures;
@@ -446,6 +486,8 @@ void read_diderot_trace(TraceInput *input)
         continue;
     finish_vectors(reading);
     finish_lines(figures);
+    if (!figures->is_complete)
+        add_unfinished_superstep(figures);
     if (!figures->is_complete && reading->program.detail >= TRACE_DETAIL_ACCESSES)
         figures_note(figures, "strands", "Loads and stores may be those of a sample of the strands.");
     if (figures->timeline.recording > figures->timeline.busy / 100)

@@ -269,6 +269,7 @@ static void write_parallelism(const Figures *figures, Text *out)
     json_seconds(out, "run_seconds", timeline->run);
     json_seconds(out, "busy_seconds", timeline->busy);
     json_seconds(out, "barrier_seconds", timeline->barrier);
+    json_seconds(out, "recording_seconds", timeline->recording);
     json_real(out, "imbalance", timeline->imbalance);
     json_count(out, "work", timeline->work);
     json_count(out, "span", timeline->span);

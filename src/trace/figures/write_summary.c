@@ -120,6 +120,8 @@ static void write_run(const Figures *figures, Text *out)
         write_sentence(out, "  - ", note->text, "\n");
 }
 
+static bool is_slowed_by_recording(const Timeline *timeline) { return timeline->recording > timeline->busy / 20; }
+
 void figures_write_summary(const Figures *const *runs, size_t count, Text *out)
 {
     for (size_t i = 0; i < count; i++) {
@@ -127,7 +129,12 @@ void figures_write_summary(const Figures *const *runs, size_t count, Text *out)
             text_append(out, "\n", 1);
         write_run(runs[i], out);
     }
-    if (count == 2 && runs[0]->timeline.run && runs[1]->timeline.run)
+    if (count < 2 || !runs[0]->timeline.run || !runs[1]->timeline.run)
+        return;
+    if (is_slowed_by_recording(&runs[0]->timeline) || is_slowed_by_recording(&runs[1]->timeline))
+        text_printf(out, "\nRecording took too much of the time to say which run is faster. To compare times, record "
+                         "both with --trace-detail=timeline.\n");
+    else
         text_printf(out, "\nThe second run's steps took %.2f times as long as the first's.\n",
                     (double)runs[1]->timeline.run / (double)runs[0]->timeline.run);
 }

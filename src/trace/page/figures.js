@@ -41,7 +41,7 @@
 
 /**
  * @typedef {Record<"workers" | "lanes" | "strands" | "compile_seconds" | "run_seconds" | "busy_seconds" |
- *   "barrier_seconds" | "imbalance" | "work" | "span" | "occupancy", number>} Parallelism
+ *   "barrier_seconds" | "recording_seconds" | "imbalance" | "work" | "span" | "occupancy", number>} Parallelism
  */
 
 /**

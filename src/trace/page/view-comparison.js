@@ -23,9 +23,13 @@ function countsIn(run) {
 
 /** @typedef {[name: string, format: typeof count, of: (run: Run) => number | null | undefined, better?: -1 | 1]} Figure */
 
+/** Recording samples can take longer than the run itself, and so turn the order of two times around. */
+const areTimesSkewed = () =>
+  runs.some(({ parallelism: sums }) => sums && sums.recording_seconds > sums.busy_seconds / 20);
+
 /** @returns {Figure[]} */
 const figures = () => [
-  ["Run time", seconds, (run) => run.parallelism?.run_seconds, -1],
+  ["Run time", seconds, (run) => run.parallelism?.run_seconds, areTimesSkewed() ? undefined : -1],
   ["Compile time", seconds, (run) => run.parallelism?.compile_seconds],
   ["Barrier time", seconds, (run) => run.parallelism?.barrier_seconds],
   ["Imbalance", ratio, (run) => run.parallelism?.imbalance, -1],
@@ -100,6 +104,12 @@ export function comparisonView() {
   const hasCharts = runs.some(hasAccesses);
   return [
     runs.map((run, index) => notes(run, ["strands", "cells"], `${"AB"[index]}: `)),
+    areTimesSkewed() &&
+      div(
+        "note",
+        "Recording took too much of the time to say which run is faster. " +
+          "To compare times, record both with --trace-detail=timeline.",
+      ),
     hasCharts && toolbar(functionChoice(), unitChoice(), logToggle()),
     card("Figures", table(["", runLabel(0), runLabel(1), "B ÷ A"], [...settingRows(), ...figureRows()])),
     hasCharts ? charts() : lacksAccesses(state.run),
