@@ -29,6 +29,10 @@ DIDEROT_API diderot_status diderot_internal_check_save(const diderot_program *pr
                                                        const char *path);
 /* The same for a mesh with cells of that kind. */
 DIDEROT_API diderot_status diderot_internal_check_mesh_save(diderot_cell_kind kind, const char *path);
+/* By its extension; a table is none. */
+DIDEROT_API bool diderot_internal_is_mesh_file(const char *path);
+/* A mesh's points, a table's columns x, y and z, or a whole array. `*left_out` counts a table's other numbers. */
+DIDEROT_API diderot_status diderot_internal_load_points(const char *path, diderot_array **points, int64_t *left_out);
 /* diderot_array_save, with `suffix` put before the extension. */
 DIDEROT_API diderot_status diderot_internal_save(const diderot_array *array, const char *path, const char *suffix);
 /* After a start: fails if diderot_array_like will for the world's outputs. */

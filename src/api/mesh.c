@@ -2,6 +2,7 @@
 #include "geometry/mesh.h"
 #include "api/handles.h"
 #include "api/internal.h"
+#include "geometry/load/points.h"
 
 static bool is_part(diderot_mesh_part part) { return part == DIDEROT_PER_POINT || part == DIDEROT_PER_CELL; }
 
@@ -59,6 +60,13 @@ diderot_status diderot_mesh_load(const char *path, diderot_mesh **mesh)
     *mesh = NULL;
     REQUIRE(path);
     return mesh_load(path, mesh);
+}
+
+bool diderot_internal_is_mesh_file(const char *path) { return is_cells_file(path); }
+
+diderot_status diderot_internal_load_points(const char *path, diderot_array **points, int64_t *left_out)
+{
+    return points_load(path, points, left_out);
 }
 
 diderot_status diderot_mesh_save(const diderot_mesh *mesh, const char *path)

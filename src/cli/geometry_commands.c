@@ -4,11 +4,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "api/internal.h"
 #include "cli/interrupt.h"
-#include "cli/operator.h"
+#include "cli/mesh_input.h"
+#include "cli/table_output.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -17,6 +19,7 @@
     {"--output", "FILE", "a .ply, .vtp, .obj, .stl or .csv file (default: " default_file ")", "-o"},                   \
     {"--carry", "NAME=WHAT", "add an array to the points, from a file or an expression; may be repeated"},             \
     {"--coordinates", "FILE", "the world position of each sample, for a curvilinear grid"},                            \
+    {"--values", "NAME", "if FILE is a mesh, the array on its points to use"},                                         \
     LIKE_FLAG
 // clang-format on
 
@@ -37,6 +40,8 @@ static ExitStatus load_file_or_field(Job *job, const char *what, diderot_array *
     const char *dot = strrchr(what, '.');
     if (is_file(what) || (dot && strlen(dot) > 2 && strspn(dot + 1, "abcdefghijklmnopqrstuvwxyz") == strlen(dot + 1)))
         return report_status(diderot_array_load_with_options(what, job->given.options, array));
+    if (!job->input.array)
+        return report_misuse("the expression '%s' needs an image, but %s is a mesh", what, job->given.path);
     return operator_field(&job->given, &job->input, what, field);
 }
 
@@ -62,23 +67,35 @@ static ExitStatus carry_word(Job *job, const char *word)
     return status;
 }
 
+static ExitStatus carry_words(Job *job)
+{
+    ExitStatus status = EXIT_OK;
+    for (size_t i = 0; !status && operator_nth(&job->given, "--carry", i); i++)
+        status = carry_word(job, operator_nth(&job->given, "--carry", i));
+    return status;
+}
+
 /* Of `field` if there is one, and otherwise of `array`. */
 static ExitStatus make_source(Job *job, diderot_array *array, diderot_field *field)
 {
+    if (operator_text(&job->given, "--values"))
+        return report_misuse("'--values' is for meshes, but %s is an image", job->given.path);
     diderot_array *coordinates = NULL;
     ExitStatus status = operator_source(&job->given, &job->input, array, field);
     if (!status)
         status = operator_load_flag(&job->given, "--coordinates", &coordinates);
     if (!status && coordinates)
         status = report_status(diderot_source_set_coordinates(job->input.source, coordinates));
-    for (size_t i = 0; !status && operator_nth(&job->given, "--carry", i); i++)
-        status = carry_word(job, operator_nth(&job->given, "--carry", i));
     diderot_array_free(coordinates);
-    return status;
+    return status ? status : carry_words(job);
 }
 
-static ExitStatus load_source(Job *job)
+static ExitStatus load_source(Job *job, bool needs_values)
 {
+    if (diderot_internal_is_mesh_file(job->given.path)) {
+        const ExitStatus status = load_mesh_source(&job->given, needs_values, &job->input.source);
+        return status ? status : carry_words(job);
+    }
     const ExitStatus status = operator_load(&job->given, &job->input);
     return status ? status : make_source(job, job->input.array, job->input.field);
 }
@@ -87,20 +104,20 @@ static ExitStatus load_source(Job *job)
 
 static ExitStatus save(const Job *job)
 {
-    static const char *const kinds[] = {
-        [DIDEROT_CELLS_LINES] = "lines", [DIDEROT_CELLS_TRIANGLES] = "triangles", [DIDEROT_CELLS_QUADS] = "quads"};
     interrupt_catch(NULL);
     const ExitStatus status = report_status(diderot_mesh_save(job->mesh, job->output));
     interrupt_release();
     interrupt_deliver();
-    const int64_t cells = diderot_array_shape(diderot_mesh_cells(job->mesh))[0];
-    if (!status && !cells)
+    const int64_t points = diderot_array_shape(diderot_mesh_points(job->mesh))[0];
+    const bool tells = !status && strcmp(job->output, "-") != 0;
+    if (!status && !(cells_word(job->mesh) ? count_cells(job->mesh) : points))
         report_warning("%s is empty; 'diderot info %s' shows the samples' range and place", job->output,
                        job->given.path);
-    else if (!status && strcmp(job->output, "-") != 0)
-        report_news("%s: %" PRId64 " points, %" PRId64 " %s", job->output,
-                    diderot_array_shape(diderot_mesh_points(job->mesh))[0], cells,
-                    kinds[diderot_mesh_cell_kind(job->mesh)]);
+    else if (tells && !cells_word(job->mesh))
+        report_news("%s: %" PRId64 " points", job->output, points);
+    else if (tells)
+        report_news("%s: %" PRId64 " points, %" PRId64 " %s", job->output, points, count_cells(job->mesh),
+                    cells_word(job->mesh));
     return status;
 }
 
@@ -197,7 +214,7 @@ static ExitStatus make_contour(Job *job)
     if (!operator_text(&job->given, "--level") && !operator_text(&job->given, "--field"))
         return report_misuse("'diderot contour' needs '--level NUMBER'; 'diderot info %s' shows the samples' range",
                              job->given.path);
-    ExitStatus status = load_source(job);
+    ExitStatus status = load_source(job, true);
     if (!status)
         status = contour_source(job, !operator_text(&job->given, "--no-normals"));
     for (size_t i = 0; !status && operator_nth(&job->given, "--keep", i); i++)
@@ -218,7 +235,7 @@ ExitStatus contour_command(CommandLine *line)
     static const OperatorSyntax syntax = {
         "contour",
         "FILE",
-        "Makes the isosurface of a volume, or the contour lines of a picture.\n\n"
+        "Makes the isosurface of a volume, or the contour lines of a picture. FILE may also be a mesh.\n\n"
         "  diderot contour --level 400 -o skull.stl scan.nrrd\n"
         "  diderot contour --field '∇|∇F|•∇F' --kernel bspln5 --carry 'edge=|∇F|' --keep edge=200 scan.nrrd",
         flags,
@@ -249,6 +266,8 @@ static ExitStatus cut_by_surface(Job *job, const char *what)
 
 static ExitStatus make_cut(Job *job)
 {
+    if (operator_text(&job->given, "--surface") && diderot_internal_is_mesh_file(job->given.path))
+        return report_misuse("'--surface' is for images, but %s is a mesh; contour one of its arrays", job->given.path);
     if (operator_text(&job->given, "--surface"))
         return cut_by_surface(job, operator_text(&job->given, "--surface"));
     if (operator_text(&job->given, "--level"))
@@ -261,7 +280,7 @@ static ExitStatus make_cut(Job *job)
     if (!status)
         status = operator_numbers(&job->given, "--origin", dim, dim, origin, &origin_dim);
     if (!status)
-        status = load_source(job);
+        status = load_source(job, false);
     if (status)
         return status;
     return report_status(
@@ -280,7 +299,7 @@ ExitStatus cut_command(CommandLine *line)
     static const OperatorSyntax syntax = {
         "cut",
         "FILE",
-        "Cuts an image with a plane or a surface. The result's array 'value' has the image's values.\n\n"
+        "Cuts an image or a mesh with a plane, or an image with a surface. The array 'value' has the values there.\n\n"
         "  diderot cut --normal 0,1,1 -o slice.vtp scan.nrrd\n"
         "  diderot cut --surface anatomy.nii --level 100 activity.nii",
         flags,
@@ -290,6 +309,24 @@ ExitStatus cut_command(CommandLine *line)
 }
 
 /* ---- Thresholds ---- */
+
+static void print_indices(FILE *out, const void *data)
+{
+    const int64_t *shape = diderot_array_shape(data);
+    const int32_t *indices = diderot_array_data(data);
+    fputs(shape[1] == 2 ? "i,j\n" : "i,j,k\n", out);
+    for (int64_t at = 0; at < shape[0] * shape[1]; at++)
+        fprintf(out, "%d%c", indices[at], (at + 1) % shape[1] ? ',' : '\n');
+}
+
+/* As any other array, a grid's indices would be headed x,y,z, and be taken for positions. */
+static ExitStatus save_cells(const diderot_array *cells, const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    if (diderot_array_rank(cells) == 2 && extension && strcasecmp(extension, ".csv") == 0)
+        return write_table(path, print_indices, cells);
+    return report_status(diderot_array_save(cells, path));
+}
 
 static ExitStatus make_threshold(Job *job)
 {
@@ -302,12 +339,12 @@ static ExitStatus make_threshold(Job *job)
     if (!status)
         status = operator_numbers(&job->given, "--high", 1, 1, &high, NULL);
     if (!status)
-        status = load_source(job);
+        status = load_source(job, true);
     if (!status)
         status = report_status(diderot_threshold(job->input.source, low, high, job->given.options, &job->mesh,
                                                  cells_path ? &cells : NULL));
     if (!status && cells)
-        status = report_status(diderot_array_save(cells, cells_path));
+        status = save_cells(cells, cells_path);
     diderot_array_free(cells);
     return status;
 }

@@ -2,10 +2,12 @@
 #include <stdlib.h>
 
 #include "api/internal.h"
-#include "cli/command.h"
+#include "cli/mesh_input.h"
 
 static ExitStatus show_file(const char *path, const char *const *options, bool is_first)
 {
+    if (diderot_internal_is_mesh_file(path))
+        return show_mesh(path, is_first);
     diderot_array *array = NULL;
     char *summary = NULL;
     diderot_status status = diderot_array_load_with_options(path, options, &array);

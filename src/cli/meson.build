@@ -38,6 +38,7 @@ diderot_exe = executable(
     'info.c',
     'geometry_commands.c',
     'main.c',
+    'mesh_input.c',
     'operator.c',
     'operator_input.c',
     'point_commands.c',

@@ -1,9 +1,10 @@
 /* `diderot nearest`, `halos` and `glyphs`. */
 #include <diderot/points.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "api/internal.h"
-#include "cli/operator.h"
+#include "cli/mesh_input.h"
 #include "cli/table_output.h"
 
 #define FLAGS(list) list, sizeof list / sizeof *list
@@ -47,9 +48,9 @@ static ExitStatus find_nearest(const OperatorLine *given, OperatorInput *input)
     if (!status)
         status = operator_numbers(given, "--radius", 1, 1, &radius, NULL);
     if (!status)
-        status = operator_load(given, input);
+        status = load_points(given, given->path, &input->array);
     if (!status)
-        status = operator_load_flag(given, "--to", &own);
+        status = load_points(given, operator_text(given, "--to"), &own);
     if (!status)
         status = report_status(diderot_kdtree_new(input->array, given->options, &tree));
     diderot_array *queries = own ? own : input->array;
@@ -99,7 +100,7 @@ static ExitStatus find_halos(const OperatorLine *given, OperatorInput *input)
     if (!status && path)
         status = report_status(diderot_internal_check_mesh_save(DIDEROT_CELLS_NONE, path));
     if (!status)
-        status = operator_load(given, input);
+        status = load_points(given, given->path, &input->array);
     if (status)
         return status;
     if (period_count == 1)
@@ -114,6 +115,9 @@ static ExitStatus find_halos(const OperatorLine *given, OperatorInput *input)
         status = report_status(diderot_array_save(labels, labels_path));
     if (!status && (path || !labels_path))
         status = report_status(diderot_mesh_save(halos, path ? path : "-"));
+    const int64_t count = status ? 0 : count_rows(diderot_mesh_points(halos));
+    if (!status && path && strcmp(path, "-") != 0)
+        report_news("%s: %" PRId64 " halo%s", path, count, count == 1 ? "" : "s");
     diderot_array_free(labels);
     diderot_mesh_free(halos);
     return status;
@@ -140,7 +144,7 @@ ExitStatus halos_command(CommandLine *line)
 static ExitStatus choose_sites(const OperatorLine *given, OperatorInput *input, int64_t step, diderot_array **points,
                                diderot_array **values)
 {
-    ExitStatus status = operator_load_flag(given, "--at", points);
+    ExitStatus status = load_points(given, operator_text(given, "--at"), points);
     if (status)
         return status;
     if (!*points) {
@@ -179,8 +183,10 @@ static ExitStatus make_glyphs(const OperatorLine *given, OperatorInput *input)
         status = report_status(diderot_glyphs(points, values, scale, given->options, &mesh));
     if (!status)
         status = report_status(diderot_mesh_save(mesh, path));
-    if (!status)
-        report_news("%" PRId64 " glyphs in %s", count_rows(points), path);
+    if (!status && !count_rows(points))
+        report_warning("%s is empty: there is no value that is finite and not zero", path);
+    else if (!status)
+        report_news("%s: %" PRId64 " glyph%s", path, count_rows(points), count_rows(points) == 1 ? "" : "s");
     diderot_mesh_free(mesh);
     diderot_array_free(values);
     diderot_array_free(points);

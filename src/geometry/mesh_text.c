@@ -35,6 +35,8 @@ diderot_status mesh_write_obj(const Mesh *mesh, FILE *file)
 {
     if (mesh_space_code(mesh))
         writer_printf(file, "# SPACE=%s\n", mesh_space_code(mesh));
+    if (!mesh_point_count(mesh)) /* A file of no bytes looks damaged. */
+        writer_printf(file, "# no points\n");
     Spool spool = {file};
     add_vectors(&spool, "v ", mesh->points);
     add_vectors(&spool, "vn ", mesh->normals);

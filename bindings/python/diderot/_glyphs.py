@@ -11,6 +11,7 @@ from ._field import Field
 from ._library import STATUS, Functions
 from ._mesh import Mesh, new_handle
 from ._options import Options, c_options
+from ._points import as_points
 from ._source import grid_source
 
 _c = Functions(
@@ -27,7 +28,7 @@ def _sites(data: Any, at: Any, step: int | None, like: Any, options: Options | N
         return points, values
     if step is not None or like is not None:
         raise ArgumentError("give either `at` or `step` and `like`")
-    positions = at.points if isinstance(at, Mesh) else at
+    positions = as_points(at)
     return Array.wrap(positions), Array.wrap(data(positions, options=options) if isinstance(data, Field) else data)
 
 

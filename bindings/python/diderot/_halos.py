@@ -11,6 +11,7 @@ from ._errors import ArgumentError
 from ._library import STATUS, Functions
 from ._mesh import Mesh, new_handle
 from ._options import Options, c_options
+from ._points import as_points
 
 _c = Functions(halos=(STATUS, c_void_p, c_double, c_void_p, c_int64, c_void_p, c_void_p, c_void_p))
 
@@ -27,11 +28,11 @@ class Halos(Mesh):
 def halos(
     points: Any, linking_length: float, *, box: Any = None, min_size: int = 1, options: Options | None = None
 ) -> Halos:
-    """Groups 2-D or 3-D points, the rows of an array, by chains of steps of at most `linking_length`.
+    """Groups 2-D or 3-D points, of an array, a Mesh or a file, by chains of steps of at most `linking_length`.
 
     `box` is the length after which space repeats, or one for each axis, with 0 for an axis that does not.
     """
-    samples, periods = as_numpy(points), as_numpy(0 if box is None else box)
+    samples, periods = as_points(points), as_numpy(0 if box is None else box)
     if samples.ndim == 2 and periods.shape not in ((), samples.shape[1:]):
         raise ArgumentError(f"`box` needs one length, or {samples.shape[1]}; found shape {periods.shape}")
     periods, labels, mesh = np.resize(periods.astype(np.float64), 3), Array(), new_handle()

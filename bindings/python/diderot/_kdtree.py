@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, as_numpy
+from ._arrays import Array
 from ._library import STATUS, Functions, Handle
 from ._options import Options, c_options
 from ._outputs import Sequences, output_value
+from ._points import as_points
 
 _c = Functions(
     kdtree_new=(STATUS, c_void_p, c_void_p, c_void_p),
@@ -22,7 +23,7 @@ _c = Functions(
 
 def _rows(points: Any) -> tuple[Array, bool]:
     """The points as rows, and whether there was a single one with no row axis."""
-    samples = as_numpy(points)
+    samples = as_points(points)
     return Array.wrap(np.atleast_2d(samples)), samples.ndim == 1
 
 
@@ -31,13 +32,13 @@ def _lists(ids: Array, is_single: bool) -> Sequences | NDArray[np.int32]:
 
 
 class KDTree:
-    """Finds points, the rows of an (n, d) array, by Euclidean distance. It keeps its own copy of them.
+    """Finds points by Euclidean distance: the rows of an (n, d) array or a file, or a Mesh's. It keeps its own copy.
 
     Queries are an (m, d) array, or one point, for which the result has no axis m. An id is a row's number.
     """
 
     def __init__(self, points: Any, *, options: Options | None = None) -> None:
-        samples = as_numpy(points)
+        samples = as_points(points)
         self._handle = Handle(_c.kdtree_free)
         _c.kdtree_new(Array.wrap(samples), c_options(options), self._handle.out)
         self._shape = samples.shape

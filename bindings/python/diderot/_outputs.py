@@ -95,7 +95,7 @@ class Sequences:
         return Sequences, (self.values, self.offsets, self.shape)
 
     def __repr__(self) -> str:
-        return f"<diderot.Sequences of {len(self)} strands, values {self.values.shape} {self.values.dtype}>"
+        return f"<diderot.Sequences of {len(self)}, values {self.values.shape} {self.values.dtype}>"
 
     def _for_saving(self) -> Array:
         if self._handle is None:

@@ -51,8 +51,10 @@ def histogram(
     options: Options | None = None,
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Counts and edges, as NumPy gives them, for the `data` of `statistics`. NaN and infinities are left out."""
+    if not isinstance(bins, (int, np.integer)):
+        raise ArgumentError(f"`bins` is a whole number of equal bins, found {bins!r}")
     if range is not None and np.shape(range) != (2,):
         raise ArgumentError(f"`range` is a low and a high value, found {range!r}")
     bounds, counts, edges = None if range is None else (c_double * 2)(*range), Array(), Array()
-    _c.histogram(grid_source(data, like), bins, bounds, c_options(options), counts.out, edges.out)
+    _c.histogram(grid_source(data, like), int(bins), bounds, c_options(options), counts.out, edges.out)
     return counts.numpy(), edges.numpy()

@@ -43,11 +43,17 @@ static int64_t find_three(const Columns *columns, const char *const names[3], in
     return 3;
 }
 
+static int64_t find_coordinates(const Columns *columns, int64_t picked[3])
+{
+    const int64_t dim = find_three(columns, (const char *[]){"x", "y", "z"}, picked);
+    /* or as ParaView names them */
+    return dim > 1 ? dim : find_three(columns, (const char *[]){"Points:0", "Points:1", "Points:2"}, picked);
+}
+
 static diderot_status take_geometry(Columns *columns, Draft *draft)
 {
-    int64_t picked[3], dim = find_three(columns, (const char *[]){"x", "y", "z"}, picked);
-    if (dim < 2) /* as ParaView names them */
-        dim = find_three(columns, (const char *[]){"Points:0", "Points:1", "Points:2"}, picked);
+    int64_t picked[3];
+    const int64_t dim = find_coordinates(columns, picked);
     if (dim < 2)
         return fail(DIDEROT_ERR_FILE, "expected columns named x, y and perhaps z for the points");
     const SampleType real = columns->headings[picked[0]].sample == SAMPLE_F32 ? SAMPLE_F32 : SAMPLE_F64;
@@ -103,14 +109,34 @@ diderot_status draft_add_columns(Draft *draft, diderot_mesh_part part, const Hea
 
 /* ---- CSV ---- */
 
+static int64_t list_headings(const Text *names, Heading headings[MAX_MESH_ARRAYS])
+{
+    int64_t count = 0;
+    for (size_t at = 0; at < names->length && count < MAX_MESH_ARRAYS; at += strlen(names->bytes + at) + 1)
+        headings[count++] = (Heading){names->bytes + at, SAMPLE_F64};
+    return count;
+}
+
+diderot_status pick_coordinates(const Text *names, Array *table, Array **points)
+{
+    Heading headings[MAX_MESH_ARRAYS];
+    Columns columns = {headings, list_headings(names, headings), table->shape[0], (const double *)table->data};
+    int64_t picked[3];
+    const int64_t dim = columns.width == array_count_from(table, 1) ? find_coordinates(&columns, picked) : 0;
+    /* Arrays of four components are saved under x,y,z,w. */
+    const bool has_four = dim == 3 && columns.width == 4 && strcmp(headings[3].name, "w") == 0;
+    if (dim > 1 && !has_four)
+        return gather(&columns, picked, dim, SAMPLE_F64, points);
+    *points = array_retain(table);
+    return DIDEROT_OK;
+}
+
 static diderot_status name_columns(const Text *names, const Array *table, Draft *draft)
 {
     static const char *const usual[] = {"x", "y", "z", "value"};
     Heading headings[MAX_MESH_ARRAYS];
     const int64_t width = array_count_from(table, 1);
-    int64_t count = 0;
-    for (size_t at = 0; at < names->length && count < MAX_MESH_ARRAYS; at += strlen(names->bytes + at) + 1)
-        headings[count++] = (Heading){names->bytes + at, SAMPLE_F64};
+    const int64_t count = list_headings(names, headings);
     if (!count && (width < 2 || width > (int64_t)COUNT_OF(usual)))
         return fail(DIDEROT_ERR_FILE, "points need 2 to 4 columns, or a heading that names x and y; found %" PRId64,
                     width);

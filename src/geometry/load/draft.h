@@ -50,3 +50,6 @@ typedef struct {
  * arrays, of which NAME_0, NAME_1, ... make one. */
 diderot_status draft_add_columns(Draft *draft, diderot_mesh_part part, const Heading *headings, int64_t width,
                                  const double *table, int64_t rows);
+
+/* The rows of `table`, with just the columns x, y and perhaps z if `names`, each ending in a NUL, has those. */
+diderot_status pick_coordinates(const Text *names, Array *table, Array **points);

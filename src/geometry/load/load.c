@@ -3,7 +3,10 @@
 #include <strings.h>
 
 #include "geometry/load/draft.h"
+#include "geometry/load/points.h"
 #include "image/c_locale.h"
+#include "image/file.h"
+#include "image/formats.h"
 
 static MeshReader *find_reader(const char *path)
 {
@@ -52,4 +55,58 @@ diderot_status mesh_load(const char *path, Mesh **mesh)
     draft_free(&draft);
     c_locale_leave(host);
     return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
+}
+
+/* ---- Points ---- */
+
+bool is_cells_file(const char *path) { return is_mesh_file(path) && find_reader(path) != mesh_read_csv; }
+
+static bool is_table_file(const char *path)
+{
+    static const char *const extensions[] = {".csv", ".tsv", ".txt"};
+    const char *extension = strrchr(path, '.');
+    for (size_t n = 0; extension && n < COUNT_OF(extensions); n++)
+        if (strcasecmp(extension, extensions[n]) == 0)
+            return true;
+    return false;
+}
+
+static diderot_status load_table_points(const char *path, Array **points, int64_t *left_out)
+{
+    locale_t host = (locale_t)0;
+    diderot_status status = c_locale_enter(&host);
+    if (status)
+        return status;
+    Reader reader = {0};
+    Array *table = NULL;
+    Text names = {0};
+    status = reader_open(&reader, path);
+    if (!status)
+        status = skip_byte_order_mark(&reader);
+    if (!status)
+        status = table_load_with_names(&reader, &table, &names);
+    if (!status)
+        status = pick_coordinates(&names, table, points);
+    if (!status)
+        *left_out = array_count_from(table, 1) - array_count_from(*points, 1);
+    array_release(table);
+    text_free(&names);
+    reader_close(&reader);
+    c_locale_leave(host);
+    return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
+}
+
+diderot_status points_load(const char *path, Array **points, int64_t *left_out)
+{
+    *left_out = 0;
+    if (is_table_file(path))
+        return load_table_points(path, points, left_out);
+    if (!is_cells_file(path))
+        return array_load(path, points);
+    Mesh *mesh = NULL;
+    const diderot_status status = mesh_load(path, &mesh);
+    if (!status)
+        *points = array_retain(mesh->points);
+    mesh_release(mesh);
+    return status;
 }
