@@ -60,11 +60,11 @@ def test_a_volume_and_its_contour_coincide_and_hide_each_other(diderot):
     volume = diderot.image("ball.nrrd", -distance_from((15, 16, 15)), affine=affine)
     diderot.command("contour", volume, "--double", "--level=-10", "-o", "ball.vtp")
     scene = ["ball.vtp", "--color=#f00", volume, "--color=#00f", "--opacity=1"]
-    inside, outside = draw(diderot, *scene, "--iso=-9.8"), draw(diderot, *scene, "--iso=-10.2")
+    inside, outside = draw(diderot, *scene, "--level=-9.8"), draw(diderot, *scene, "--level=-10.2")
     assert not where(inside, 2).any()
     assert not where(outside, 0).any()
     assert where(outside, 2).sum() == pytest.approx(cover(outside).sum(), rel=0.03)
-    veiled = draw(diderot, *scene, "--iso=-13", "--opacity=0.2")
+    veiled = draw(diderot, *scene, "--level=-13", "--opacity=0.2")
     core = cover(veiled) == 1
     assert core.sum() / (cover(veiled) > 0.1).sum() == pytest.approx((10 / 13) ** 2, rel=0.06)
     assert (veiled[core, 0] > veiled[core, 2]).mean() > 0.9
@@ -191,7 +191,7 @@ def test_a_ct_scan_shows_bone_and_not_skin(water):
 def test_shells_are_nested_and_keep_any_unit(scale, offset):
     volume = offset + scale * (16 - distance_from(15.5))
     levels = offset + scale * np.array([4, 10])
-    row = cover(render(volume, iso=levels, view="top"))[50]
+    row = cover(render(volume, level=levels, view="top"))[50]
     assert (row > 0.9).sum() / (row > 0.05).sum() == pytest.approx(6 / 12, abs=0.04)
 
 

@@ -25,7 +25,7 @@ DIDEROT_API void diderot_scene_free(diderot_scene *scene);
  *  - "color=NAME": the array of a mesh that its colours show; or one colour, such as "orange" or "#ff8800";
  *  - "colormap=aurora", "ember", "gray", "balance" or "labels";
  *  - "range=LOW,HIGH": the values at the ends of the map;
- *  - "iso=V,...": the levels of a volume's surfaces, up to 16;
+ *  - "level=V,...": the levels of a volume's surfaces, up to 16;
  *  - "opacity=A": of surfaces, above 0 and up to 1;
  *  - "radius=R": of points and lines, in pixels. */
 DIDEROT_API diderot_status diderot_scene_add_image(diderot_scene *scene, diderot_array *image,

@@ -21,7 +21,7 @@ static const OperatorFlag flags[FLAG_COUNT] = {
     {"--color", "NAME", "an array of a mesh, x, y, z, or one colour"},
     {"--colormap", "NAME", "aurora, ember, gray, balance or labels"},
     {"--range", "LOW,HIGH", "the values at the ends of the map"},
-    {"--iso", "V,...", "the levels of a volume's surfaces"},
+    {"--level", "V,...", "the levels of a volume's surfaces"},
     {"--opacity", "A", "of surfaces, up to 1"},
     {"--radius", "R", "of points and lines, in pixels"},
 };

@@ -45,8 +45,8 @@ static void add_level(Style *style, double level)
 
 diderot_status style_read(const char *const *settings, Style *style)
 {
-    enum { COLOUR, MAP, RANGE, ISO, OPACITY, RADIUS, COUNT };
-    static const char *const names[] = {"color", "colormap", "range", "iso", "opacity", "radius", NULL};
+    enum { COLOUR, MAP, RANGE, LEVEL, OPACITY, RADIUS, COUNT };
+    static const char *const names[] = {"color", "colormap", "range", "level", "opacity", "radius", NULL};
     const char *texts[COUNT] = {0};
     diderot_status status = read_settings(settings, names, texts);
     *style = (Style){.colour = texts[COLOUR]};
@@ -57,9 +57,9 @@ diderot_status style_read(const char *const *settings, Style *style)
     if (texts[RANGE] && (read_list(texts[RANGE], ", ", 2, style->range) != 2 || style->range[0] >= style->range[1]))
         return fail_setting("range", "LOW,HIGH with LOW below HIGH", texts[RANGE]);
     double levels[MAX_LEVELS];
-    const int count = texts[ISO] ? read_list(texts[ISO], ", ", MAX_LEVELS, levels) : 0;
-    if (texts[ISO] && !count)
-        return fail_setting("iso", "1 to 16 numbers between commas", texts[ISO]);
+    const int count = texts[LEVEL] ? read_list(texts[LEVEL], ", ", MAX_LEVELS, levels) : 0;
+    if (texts[LEVEL] && !count)
+        return fail_setting("level", "1 to 16 numbers between commas", texts[LEVEL]);
     for (int n = 0; n < count; n++)
         add_level(style, levels[n]);
     status = read_positive("opacity", texts[OPACITY], 1, &style->opacity);

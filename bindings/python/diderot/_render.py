@@ -71,7 +71,7 @@ def render(
     color: str | None = None,
     colormap: str | None = None,
     range: Sequence[float] | None = None,
-    iso: float | Sequence[float] | None = None,
+    level: float | Sequence[float] | None = None,
     opacity: float | None = None,
     radius: float | None = None,
     size: int | Sequence[int] | None = None,
@@ -87,13 +87,13 @@ def render(
     The result has the shape (rows, columns, 4). It shows in a notebook, and `diderot.save` writes it as a PNG.
 
     `color` names an array of a mesh, or one colour. `colormap` is "aurora", "ember", "gray", "balance" or "labels",
-    over `range`. `iso` has the levels of a volume's surfaces. `radius` is in pixels. These and `opacity` hold for all
+    over `range`. `level` has the levels of a volume's surfaces. `radius` is in pixels. These and `opacity` hold for all
     things; a pair such as `(mesh, {"opacity": 0.3})` gives one its own. `view` is "front", "back", "left", "right",
     "top", "bottom" or a direction to the camera.
     """
     if not things:
         raise ArgumentError("give something to draw")
-    style = {"color": color, "colormap": colormap, "range": range, "iso": iso, "opacity": opacity, "radius": radius}
+    style = {"color": color, "colormap": colormap, "range": range, "level": level, "opacity": opacity, "radius": radius}
     scene, picture = Handle(_c.scene_free), Array()
     _c.scene_new(c_options(options), scene.out)
     for thing in things:
