@@ -1,15 +1,29 @@
 #include "trace/figures/lru.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
-enum { TIMES_PER_BLOCK = 8 * BLOCK_CELLS };
+enum { TIMES_PER_BLOCK = 8 * BLOCK_CELLS, LEAST_HUGE_BYTES = 8 << 20 };
 
 static void *renew_zeroed(Figures *figures, void *items, size_t count, size_t size)
 {
     return memset(figures_resize(figures, items, count, size), 0, count * size);
+}
+
+/* Scattered accesses would miss the TLB at each block. The advice covers whole pages, so that realloc can still move
+ * the mapping in one piece. */
+static void resize_blocks(Figures *figures, Lru *lru, uint32_t capacity)
+{
+    lru->blocks = figures_resize(figures, lru->blocks, capacity, sizeof *lru->blocks);
+    lru->block_capacity = capacity;
+    const size_t bytes = malloc_usable_size(lru->blocks), lead = (uintptr_t)lru->blocks % (size_t)getpagesize();
+    if (bytes >= LEAST_HUGE_BYTES)
+        (void)madvise((char *)lru->blocks - lead, lead + bytes, MADV_HUGEPAGE);
 }
 
 static void index_blocks(Figures *figures, Lru *lru)
@@ -47,10 +61,8 @@ CellBlock *lru_find(Figures *figures, Lru *lru, const BlockKey *key)
         if (lru->slots[slot] >> 32 == hash && memcmp(&block->key, key, sizeof *key) == 0)
             return block;
     }
-    if (lru->block_count == lru->block_capacity) {
-        lru->block_capacity += lru->block_capacity / 4 + 16;
-        lru->blocks = figures_resize(figures, lru->blocks, lru->block_capacity, sizeof *lru->blocks);
-    }
+    if (lru->block_count == lru->block_capacity)
+        resize_blocks(figures, lru, lru->block_capacity + lru->block_capacity / 4 + 16);
     CellBlock *block = &lru->blocks[lru->block_count++];
     *block = (CellBlock){.key = *key};
     figures->block_count++;
@@ -115,8 +127,8 @@ void lru_thin(Figures *figures, Lru *lru, uint32_t recent, uint32_t sampling)
         if (is_needed)
             lru->blocks[kept++] = *block;
     }
-    lru->block_count = lru->block_capacity = kept;
-    lru->blocks = figures_resize(figures, lru->blocks, kept, sizeof *lru->blocks);
+    lru->block_count = kept;
+    resize_blocks(figures, lru, kept);
     lru_pack(figures, lru);
     index_blocks(figures, lru);
 }
