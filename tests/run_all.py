@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parent.parent
 NO_TEST_SELECTED = 5
+LINE_NUMBERS_ONLY = ["-Ddebug=false", "-Dc_args=-g1"]  # full debugging information slows the builds
 ROUNDS = [
     ("build-test", [], []),
     ("build-sanitize", ["-Db_sanitize=address,undefined", "-Doptimization=1"], ["unsanitized"]),
@@ -21,7 +22,7 @@ ROUNDS = [
 def build(folder, options):
     steps = [["ninja", "-C", folder]]
     if not (ROOT / folder / "build.ninja").exists():
-        steps.insert(0, ["meson", "setup", "--werror", *options, folder])
+        steps.insert(0, ["meson", "setup", "--werror", *LINE_NUMBERS_ONLY, *options, folder])
     return all(subprocess.call(step, cwd=ROOT) == 0 for step in steps)
 
 

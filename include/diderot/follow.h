@@ -9,17 +9,17 @@ extern "C" {
 #endif
 
 /** More kinds may be added, so ignore those that you do not know. */
-typedef enum diderot_event_kind {
-    DIDEROT_EVENT_BEGIN = 0, /**< `name` is the strand's, with its iterators' values. */
-    DIDEROT_EVENT_STATE = 1, /**< The state variable `name` was created or has changed. */
-    DIDEROT_EVENT_PROBE = 2, /**< The image `name` was probed. */
-    DIDEROT_EVENT_NAN = 3,   /**< The variable `name` now holds a NaN, which was made at this line. */
-    DIDEROT_EVENT_END = 4,   /**< `name` is "stable", "dead", or "active" if the steps ran out. */
-} diderot_event_kind;
+typedef enum diderot_follow_kind {
+    DIDEROT_FOLLOW_BEGIN = 0, /**< `name` is the strand's, with its iterators' values. */
+    DIDEROT_FOLLOW_STATE = 1, /**< The state variable `name` was created or has changed. */
+    DIDEROT_FOLLOW_PROBE = 2, /**< The image `name` was probed. */
+    DIDEROT_FOLLOW_NAN = 3,   /**< The variable `name` now holds a NaN, which was made at this line. */
+    DIDEROT_FOLLOW_END = 4,   /**< `name` is "stable", "dead", or "active" if the steps ran out. */
+} diderot_follow_kind;
 
 /** Valid during the callback. Fields may be added at the end. */
-typedef struct diderot_event {
-    diderot_event_kind kind;
+typedef struct diderot_follow_event {
+    diderot_follow_kind kind;
     uint32_t line, column; /**< In the source, from 1; 0 if unknown. */
     uint64_t step;         /**< 0 is the creation. */
     const char *name;
@@ -36,10 +36,10 @@ typedef struct diderot_event {
     size_t dim;
     const double *position, *index;
     const double *gradient; /**< In world space, `dim` for each value; NULL unless the program takes a derivative. */
-} diderot_event;
+} diderot_follow_event;
 
 /** It may not use the world, except to cancel. */
-typedef void diderot_event_callback(void *context, const diderot_event *event);
+typedef void diderot_follow_callback(void *context, const diderot_follow_event *event);
 
 /** Replays one strand from its creation, with the inputs as they are now, and reports each event in order.
  *
@@ -48,7 +48,7 @@ typedef void diderot_event_callback(void *context, const diderot_event *event);
  *  nothing, and calls extern functions anew. The world need not have started, and its strands are left as they are.
  *  If the program fails, this returns DIDEROT_ERR_RUN after the events that led there. */
 DIDEROT_API diderot_status diderot_world_follow(diderot_world *world, const char *strand, uint64_t max_steps,
-                                                diderot_event_callback *callback, void *context);
+                                                diderot_follow_callback *callback, void *context);
 
 #ifdef __cplusplus
 }

@@ -41,7 +41,7 @@ void explain_nan(diderot_world *world)
 }
 
 diderot_status diderot_world_follow(diderot_world *world, const char *strand, uint64_t max_steps,
-                                    diderot_event_callback *callback, void *context)
+                                    diderot_follow_callback *callback, void *context)
 {
     REQUIRE(world);
     REQUIRE(strand);

@@ -62,7 +62,7 @@ static diderot_status hold_in_space(Operation *operation, Array *array, Anatomic
 static void carry(Operation *operation, const char *name, const Array *values)
 {
     size_t index = 0;
-    while (index < operation->source.carried_count && strcmp(operation->carried[index].name, name) != 0)
+    while (operation->carried[index].name && strcmp(operation->carried[index].name, name) != 0)
         index++;
     operation->carried[index] = (Carried){name, values};
     operation->source.carried_count += index == operation->source.carried_count;

@@ -67,16 +67,16 @@ static void put_safely(const char *text, FILE *out)
     fputc('\n', out);
 }
 
-static void on_event(void *context, const diderot_event *event)
+static void on_event(void *context, const diderot_follow_event *event)
 {
     Table *table = context;
-    if (event->step != table->current.number || event->kind == DIDEROT_EVENT_END)
+    if (event->step != table->current.number || event->kind == DIDEROT_FOLLOW_END)
         end_step(table);
-    if (event->kind == DIDEROT_EVENT_BEGIN) {
+    if (event->kind == DIDEROT_FOLLOW_BEGIN) {
         fprintf(table->out, "%s\n  step  line\n", event->text);
         return;
     }
-    if (event->kind == DIDEROT_EVENT_END) {
+    if (event->kind == DIDEROT_FOLLOW_END) {
         end_run(table);
     } else if (table->folds && !table->rows) {
         table->current = (Step){.number = event->step};

@@ -23,7 +23,7 @@ static bool is_option(const char *word) { return word && word[0] == '-' && word[
 
 bool watch_is_wanted(const CommandLine *line)
 {
-    for (const char *const *word = line->words; is_option(*word) || names_a_strand(*word); word++)
+    for (const char *const *word = line->words; *word && (is_option(*word) || names_a_strand(*word)); word++)
         if (strcmp(*word, flag) == 0)
             return true;
     return false;

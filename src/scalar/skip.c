@@ -309,7 +309,8 @@ static void copy_slice(const Skip *k)
 static void build_skip(Skip *k, uint32_t gain)
 {
     ScalarFunction *f = k->f;
-    f->at = k->nodes[k->lookups.items[0].probe].at; /* lookups count as part of the probe */
+    list_each (lookup, k->lookups)
+        f->at = k->nodes[lookup->probe].at; /* lookups count as part of the last probe */
     const Ref rest = counter(k, REST), looking = scalar_if(f, scalar_binary(f, OP_EQ, rest, integer(k, 0)));
     const Ref raised = scalar_binary(f, OP_ADD, counter(k, CREDIT), integer(k, gain - 1));
     set_counter(k, CREDIT, scalar_binary(f, OP_MIN, raised, integer(k, MOST_CREDIT)));

@@ -84,8 +84,8 @@ typedef struct {
     uint64_t begin, end;
 } TracePass;
 
-/* The first strands. Then `rank` uint64_t sizes of the iterators, outermost first. Ids run over them in C order, and
- * newborn strands come after. */
+/* The first strands. Then `rank` uint64_t sizes of the iterators, outermost first, and their first values if
+ * there are at most 16. Ids run over them in C order, and newborn strands come after. */
 typedef struct {
     TraceRecord head;
     uint64_t strands;

@@ -187,14 +187,14 @@ static void link_sparse(const Linking *job, int32_t end, const Run *runs, uint32
         total += size;
     }
     const double *positions = job->cubes.positions[0], squared_length = job->squared_length;
-    for (int32_t place = 0; others[place] < end && place + 1 < total; place++) {
-        const double *own = positions + (3 * (int64_t)others[place]);
+    for (int32_t place = 0; place < end - runs->begin; place++) {
+        const double *own = positions + (3 * ((int64_t)runs->begin + place));
         uint64_t friends = 0;
         for (int32_t i = total - 1; i > place; i--)
             friends =
                 (2 * friends) + (squared_distance(own, positions + (3 * (int64_t)others[i]), 3) <= squared_length);
         for (; friends; friends &= friends - 1)
-            forest_unite(job->parents, others[place], others[place + 1 + __builtin_ctzll(friends)]);
+            forest_unite(job->parents, runs->begin + place, others[place + 1 + __builtin_ctzll(friends)]);
     }
 }
 

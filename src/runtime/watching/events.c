@@ -7,13 +7,13 @@ enum { MOST_SCALARS_IN_WORDS = 32 };
 
 /* Then the name and the text. */
 typedef struct {
-    diderot_event event;
+    diderot_follow_event event;
     int64_t shape[2 * MAX_RANK];
     double numbers[];
 } Queued;
 
 /* With room for `count` numbers, which start as the values. NULL when memory runs out. */
-static Queued *queue(Follower *follower, diderot_event_kind kind, Span span, const char *name, const Text *text,
+static Queued *queue(Follower *follower, diderot_follow_kind kind, Span span, const char *name, const Text *text,
                      size_t count)
 {
     const size_t name_bytes = strlen(name) + 1;
@@ -26,19 +26,19 @@ static Queued *queue(Follower *follower, diderot_event_kind kind, Span span, con
     char *words = memcpy(queued->numbers + count, name, name_bytes);
     memcpy(words + name_bytes, text_string(text), text->length + 1);
     const Place place = span.end ? source_place(&follower->world->module->source, span.begin) : (Place){0};
-    queued->event = (diderot_event){kind,
-                                    place.line,
-                                    place.column,
-                                    follower->step,
-                                    words,
-                                    words + name_bytes,
-                                    count ? queued->numbers : NULL,
-                                    .shape = queued->shape,
-                                    .value_kind = DIDEROT_KIND_REAL};
+    queued->event = (diderot_follow_event){kind,
+                                           place.line,
+                                           place.column,
+                                           follower->step,
+                                           words,
+                                           words + name_bytes,
+                                           count ? queued->numbers : NULL,
+                                           .shape = queued->shape,
+                                           .value_kind = DIDEROT_KIND_REAL};
     return queued;
 }
 
-void queue_words(Follower *follower, diderot_event_kind kind, Span span, const char *name, const char *text)
+void queue_words(Follower *follower, diderot_follow_kind kind, Span span, const char *name, const char *text)
 {
     Text words = {0};
     text_printf(&words, "%s", text);
@@ -134,7 +134,7 @@ static void queue_sequence(Follower *follower, const Variable *variable, Span sp
         append_value(&text, &(Scalars){world, type->kind, last, type->scalar_bytes, type->scalar_bytes}, &nesting, 0);
     }
     text_printf(&text, length > 1 ? "} (%" PRId64 " elements)" : "}", length);
-    Queued *queued = queue(follower, DIDEROT_EVENT_STATE, span, variable->name, &text, 1);
+    Queued *queued = queue(follower, DIDEROT_FOLLOW_STATE, span, variable->name, &text, 1);
     text_free(&text);
     if (queued) {
         queued->numbers[0] = (double)length;
@@ -163,7 +163,7 @@ void queue_state(Follower *follower, const Variable *variable, Span span, char *
     text_printf(&text, "%s = ", variable->name);
     append_value(&text, &scalars, &nesting, 0);
     const size_t count = type->kind == VALUE_STRING ? 0 : type->width;
-    Queued *queued = queue(follower, DIDEROT_EVENT_STATE, span, variable->name, &text, count);
+    Queued *queued = queue(follower, DIDEROT_FOLLOW_STATE, span, variable->name, &text, count);
     text_free(&text);
     if (!queued)
         return;
@@ -230,7 +230,7 @@ void queue_probe(Follower *follower, const Context *context, uint32_t site, bool
     append_reals(&text, ": ", reading.values, &value);
     if (is_sloped)
         append_reals(&text, ", gradient ", reading.gradient, &gradient);
-    Queued *queued = queue(follower, DIDEROT_EVENT_PROBE, probe->span, name, &text, sizeof reading / sizeof(double));
+    Queued *queued = queue(follower, DIDEROT_FOLLOW_PROBE, probe->span, name, &text, sizeof reading / sizeof(double));
     text_free(&text);
     if (!queued)
         return;

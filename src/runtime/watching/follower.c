@@ -61,7 +61,7 @@ static void tell_of_nan(Follower *follower, uint32_t index, char *pack, uint32_t
         text_printf(&text, "the NaN in %s ", variable->name);
         follower_explain(follower, origin, &text);
         follower->is_out_of_memory |= text.failed;
-        queue_words(follower, DIDEROT_EVENT_NAN, maker_of(follower, origin)->span, variable->name, text_string(&text));
+        queue_words(follower, DIDEROT_FOLLOW_NAN, maker_of(follower, origin)->span, variable->name, text_string(&text));
         text_free(&text);
         return;
     }
@@ -101,7 +101,7 @@ static void begin(Follower *follower, uint32_t entry, char *pack, uint32_t lane)
     const uint64_t step = follower->step;
     follower->step -= entry == ENTRY_START || entry == ENTRY_UPDATE;
     const char *text = text_string(&name);
-    queue_words(follower, DIDEROT_EVENT_BEGIN, (Span){0}, name.failed ? text : text + strlen("strand "), text);
+    queue_words(follower, DIDEROT_FOLLOW_BEGIN, (Span){0}, name.failed ? text : text + strlen("strand "), text);
     if (entry != ENTRY_CREATE)
         tell_of_state(follower, ENTRY_CREATE, pack, lane);
     follower->step = step;

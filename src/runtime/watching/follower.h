@@ -37,7 +37,7 @@ void follower_explain(const Follower *follower, Origin origin, Text *out);
 /* ---- Events ---- */
 
 /* Each queues one, for the current step. */
-void queue_words(Follower *follower, diderot_event_kind kind, Span span, const char *name, const char *text);
+void queue_words(Follower *follower, diderot_follow_kind kind, Span span, const char *name, const char *text);
 void queue_state(Follower *follower, const Variable *variable, Span span, char *pack, uint32_t lane);
 /* From the cells of a report. */
 void queue_probe(Follower *follower, const Context *context, uint32_t site, bool is_sloped, uint32_t lane);

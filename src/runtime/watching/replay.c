@@ -105,7 +105,7 @@ static diderot_status tell_of_end(Follower *follower)
                     follower->id, twin->steps, twin->created);
     if (follower->status == STRAND_ACTIVE && !twin->active)
         follower->status = status_in_store(twin, follower->id);
-    queue_words(follower, DIDEROT_EVENT_END, (Span){0}, names[follower->status], texts[follower->status]);
+    queue_words(follower, DIDEROT_FOLLOW_END, (Span){0}, names[follower->status], texts[follower->status]);
     return DIDEROT_OK;
 }
 

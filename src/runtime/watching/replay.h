@@ -13,7 +13,7 @@ typedef struct {
     const Code *observed;
     const Observation *observation; /* of OBSERVE_VALUES */
     const struct HostFunction *host_functions;
-    diderot_event_callback *callback; /* may be NULL */
+    diderot_follow_callback *callback; /* may be NULL */
     void *context;
 } Replay;
 
