@@ -204,7 +204,7 @@ Value emit_device_operation(Emitter *e, Ref ref)
         return NULL;
     case OP_WEIGHTS: emit_weights(e, ref); return NULL;
     case OP_ROW_SUMS: emit_row_sums(e, ref); return NULL;
-    default: return emit_memory_access(e, node);
+    default: return node->op <= OP_BITCAST ? emit_device_arithmetic(e, ref) : emit_memory_access(e, node);
     }
 }
 
@@ -215,7 +215,7 @@ static void hint_at_vectors(Emitter *e)
     static const char kind[] = "vec_type_hint";
     bool has_rows = false;
     list_each (convolution, e->schedule.f->convolutions)
-        has_rows |= convolution->row_length >= 4;
+        has_rows |= convolution->dim > 1;
     LLVMMetadataRef hint[] = {LLVMValueAsMetadata(LLVMGetUndef(vector_of(e->real, 4))),
                               LLVMValueAsMetadata(int32(e, 0))};
     if (has_rows && !is_ptx(e))
@@ -231,6 +231,9 @@ void emit_kernel(Emitter *e, const ScalarFunction *f, const DeviceTarget *target
     e->device->scope = LLVMGetSyncScopeID(e->llvm, "device", strlen("device"));
 #endif
     emit_prepare(e, f, 1, false);
+    e->device->bundles = arena_array(e->arena, struct Bundle *, f->nodes.count);
+    if (!is_ptx(e))
+        bundle_axes(e);
     const uint32_t count = signature.buffer_count + signature.value_count;
     LLVMTypeRef *parameters = arena_array(e->arena, LLVMTypeRef, count);
     for (uint32_t i = 0; i < count; i++)

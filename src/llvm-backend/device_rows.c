@@ -1,4 +1,4 @@
-/* A probe's loads on a device, weighted and added in the host's order. A row is taken a short vector at a time, which
+/* A probe's loads on a device, weighted and added axis by axis. A row is taken a short vector at a time, which
  * suits a CPU's driver and costs a GPU nothing. Each sample is used as soon as it is loaded, so few are ever live. */
 #include "llvm-backend/device_emitter.h"
 #include "scalar/kernels/row_sums.h"
@@ -17,6 +17,8 @@ static Value pair_offset(const Run *r, uint32_t level, uint32_t index)
 {
     return operand(r->e, r->node, row_sums_pair(r->node, r->c, level, index));
 }
+
+static Value hidden_zero(const Run *r) { return operand(r->e, r->node, row_sums_zero(r->node, r->c)); }
 
 /* NULL stands for true. */
 static Value and_counts(const Run *r, Value counts, Value own)
@@ -37,7 +39,7 @@ static Value disguised(const Run *r, Value offset)
     if (LLVMIsConstant(offset) || !r->e->device->runs++)
         return offset;
     Value mark = ints_like(r->e, offset, r->e->device->runs);
-    Value zero = LLVMBuildIntCast2(builder, operand(r->e, r->node, ROW_SUMS_ZERO), LLVMTypeOf(offset), false, "");
+    Value zero = LLVMBuildIntCast2(builder, hidden_zero(r), LLVMTypeOf(offset), false, "");
     return LLVMBuildSub(builder, LLVMBuildShl(builder, LLVMBuildAdd(builder, offset, mark, ""), zero, ""), mark, "");
 }
 
@@ -95,6 +97,13 @@ static Value tap_operand(const Run *r, uint32_t first, uint32_t stride, Value ta
     return chosen;
 }
 
+/* `total` is NULL before the first term. */
+static Value add_weighted(Emitter *e, Value total, Value weight, Value term)
+{
+    weight = splat(e, weight, element_count(term));
+    return total ? muladd(e, weight, term, total) : LLVMBuildFMul(e->builder, weight, term, "");
+}
+
 static Value *contract(const Run *r, uint32_t depth, Value row, Value counts);
 
 /* Adds one tap at this depth to the totals, which are NULL before the first. */
@@ -113,9 +122,7 @@ static void add_tap(const Run *r, uint32_t depth, Value row, Value counts, Value
             continue;
         }
         const uint32_t weights = convolution_weights(r->c, level, r->c->sums.items[n].orders[level]);
-        Value weight = splat(e, tap_operand(r, weights, 1, tap), r->count);
-        totals[n] =
-            totals[n] ? muladd(e, weight, inner[n], totals[n]) : LLVMBuildFMul(e->builder, weight, inner[n], "");
+        totals[n] = add_weighted(e, totals[n], tap_operand(r, weights, 1, tap), inner[n]);
     }
 }
 
@@ -123,7 +130,7 @@ static void add_tap(const Run *r, uint32_t depth, Value row, Value counts, Value
 static void loop_over_taps(const Run *r, Value row, Value *totals)
 {
     Emitter *e = r->e;
-    Value zero = LLVMBuildTrunc(e->builder, operand(e, r->node, ROW_SUMS_ZERO), e->i32, "");
+    Value zero = LLVMBuildTrunc(e->builder, hidden_zero(r), e->i32, "");
     Value start = splat(e, LLVMConstReal(element_type(e, r->real), -0.0), r->count);
     LLVMBasicBlockRef before = current_block(e), body = new_block(e, "taps"), after = new_block(e, "summed");
     LLVMBuildBr(e->builder, body);
@@ -148,6 +155,51 @@ static bool is_large(const Convolution *c)
     return scalars > MOST_IN_LINE;
 }
 
+static bool is_trilinear_in_place(const Run *r)
+{
+    bool is_plain = r->c->dim == 3 && r->c->row_length == 2 && r->c->sums.count == 1;
+    for (uint32_t i = row_sums_pair(r->node, r->c, 0, 0); is_plain && i < r->node->count; i += 2)
+        is_plain = LLVMIsConstant(operand(r->e, r->node, i + 1));
+    return is_plain && LLVMIsConstant(pair_offset(r, 0, 1));
+}
+
+/* Two taps. Ints are finite, so where the weights add up to 1 they can be interpolated, which takes fewer steps. */
+static Value sum_of_two(const Run *r, uint32_t level, Value first, Value second)
+{
+    Emitter *e = r->e;
+    const uint32_t weights = convolution_weights(r->c, level, r->c->sums.items[0].orders[level]);
+    const Node *own = &e->nodes[r->node->args[weights]];
+    const bool interpolates = access_kind(row_sums_place(r->node->immediate)) < SAMPLE_I32 && own->op == OP_SUB &&
+                              scalar_equals(e->schedule.f, own->args[0], 1) &&
+                              own->args[1] == r->node->args[weights + 1];
+    if (interpolates)
+        second = LLVMBuildFSub(e->builder, second, first, "");
+    else
+        first = add_weighted(e, NULL, operand(e, r->node, weights), first);
+    return add_weighted(e, first, operand(e, r->node, weights + 1), second);
+}
+
+static const uint32_t in_order[] = {0, 1, 2, 3};
+
+static Value load_square(const Run *r, Value plane)
+{
+    Emitter *e = r->e;
+    const SampleType sample = access_kind(row_sums_place(r->node->immediate));
+    Value rows[2];
+    for (uint32_t n = 0; n < 2; n++)
+        rows[n] = read_samples(e, moved(r, plane, pair_offset(r, 1, n)), sample, 2);
+    return convert_samples(e, shuffle(e, rows[0], rows[1], in_order, 4), sample, r->real);
+}
+
+/* As `contract`, but two rows of two share a vector. */
+static Value contract_trilinear(const Run *r, Value corner)
+{
+    Value front = load_square(r, moved(r, corner, pair_offset(r, 2, 0)));
+    Value rows = sum_of_two(r, 2, front, load_square(r, moved(r, corner, pair_offset(r, 2, 1))));
+    Value first = shuffle(r->e, rows, NULL, in_order, 2);
+    return sum_of_two(r, 1, first, shuffle(r->e, rows, NULL, in_order + 2, 2));
+}
+
 /* Contracts the axes from this depth on. Gives a vector for each sum. */
 static Value *contract(const Run *r, uint32_t depth, Value row, Value counts)
 {
@@ -156,6 +208,8 @@ static Value *contract(const Run *r, uint32_t depth, Value row, Value counts)
         totals[0] = load_run(r, row, counts);
         for (uint32_t n = 1; n < sum_count(r); n++)
             totals[n] = totals[0];
+    } else if (depth == 1 && is_trilinear_in_place(r)) {
+        totals[0] = contract_trilinear(r, row);
     } else if (depth == 1 && is_large(r->c)) {
         loop_over_taps(r, row, totals);
     } else {

@@ -230,9 +230,9 @@ static bool has_uniform_operands(const Emitter *e, const Node *node)
 
 static Value emit_operation(Emitter *e, Ref ref)
 {
-    if (e->nodes[ref].op <= OP_BITCAST)
-        return emit_arithmetic(e, &e->nodes[ref]);
-    return e->device ? emit_device_operation(e, ref) : emit_access(e, ref);
+    if (e->device)
+        return emit_device_operation(e, ref);
+    return e->nodes[ref].op <= OP_BITCAST ? emit_arithmetic(e, &e->nodes[ref]) : emit_access(e, ref);
 }
 
 /* A value that is the same in every lane is computed once. LLVM drops its broadcast if no vector needs it. */

@@ -12,8 +12,8 @@ foreach target, oldest : {'SPIRV': '>=20', 'NVPTX': '>=19'}
 endforeach
 if 'spirv' in llvm_components # for spirv_state.c
   spirv_archive = run_command(llvm_config, '--libdir', check: true).stdout().strip() / 'libLLVMSPIRVCodeGen.a'
-  foreach symbol : run_command('nm', '-gP', '--defined-only', spirv_archive, check: true).stdout().split('\n')
-    if symbol.startswith('_ZN4llvm19SPIRVModuleAnalysis3MAIE ')
+  foreach symbol : run_command('nm', '-gP', '--defined-only', spirv_archive, check: false).stdout().split('\n')
+    if symbol.startswith('_ZN4llvm19SPIRVModuleAnalysis3MAIE ') and symbol.split().length() == 4
       device_flags += '-DSPIRV_STATE_BYTES=0x' + symbol.split()[3]
     endif
   endforeach
@@ -31,6 +31,7 @@ backend_lib = static_library(
     'backend.c',
     'cache.c',
     'convolve.c',
+    'device_axes.c',
     'device_code.c',
     'device_emit.c',
     'device_rows.c',

@@ -148,7 +148,8 @@ Ref copy_convolve(Strand *s, const Node *node)
 
     Refs operands = {arena_copy(f->arena, args, node->count, sizeof(Ref)), node->count, node->count};
     operands.items[ROW_SUMS_ORIGIN] = view_field(s, SCALAR_I64, site->image, offsetof(ImageView, data));
-    operands.items[ROW_SUMS_ZERO] = kernel_value(f, SCALAR_I64, VALUE_ZERO);
+    const Ref zero = kernel_value(f, SCALAR_I64, VALUE_ZERO);
+    list_push(f->arena, operands, zero);
     operands.items[CONVOLVE_OFFSET] = is_in_place ? args[CONVOLVE_OFFSET] : scalar_int(f, type, 0);
     const uint32_t components = c->row_length / c->taps;
     for (uint32_t level = 0; level < c->dim; level++) {

@@ -133,7 +133,8 @@ static void run_independently(Strand *s, Ref item)
     ScalarFunction *f = s->f;
     const bool is_lazy = creates_on_demand(s->program);
     const Ref is_fresh = is_lazy ? kernel_value(f, SCALAR_BOOL, VALUE_IS_FRESH) : scalar_bool(f, false);
-    kernel_put(f, s->words[WORD_ID], id_in_tiles(s, item));
+    kernel_when (f, is_fresh)
+        kernel_put(f, s->words[WORD_ID], id_in_tiles(s, item));
     kernel_when (f, negation(f, is_fresh))
         read_row(s, item);
     s->id = kernel_get(f, s->words[WORD_ID]);
