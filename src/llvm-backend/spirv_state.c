@@ -9,7 +9,9 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
  * of its bytes, which own no memory while it is empty. */
 #ifdef SPIRV_STATE_BYTES
 extern char spirv_state[SPIRV_STATE_BYTES] __asm__("_ZN4llvm19SPIRVModuleAnalysis3MAIE");
-void spirv_state_destroy(void *state) __asm__("_ZN4llvm5SPIRV18ModuleAnalysisInfoD2Ev");
+/* Another build of LLVM may have inlined the destructor. The object's tables then leak. */
+__attribute__((weak, visibility("hidden"))) void
+spirv_state_destroy(void *state) __asm__("_ZN4llvm5SPIRV18ModuleAnalysisInfoD2Ev");
 static char empty_state[SPIRV_STATE_BYTES];
 #endif
 
@@ -24,7 +26,8 @@ void spirv_state_acquire(void)
 void spirv_state_release(void)
 {
 #ifdef SPIRV_STATE_BYTES
-    spirv_state_destroy(spirv_state);
+    if (spirv_state_destroy)
+        spirv_state_destroy(spirv_state);
     memcpy(spirv_state, empty_state, sizeof empty_state);
 #endif
     pthread_mutex_unlock(&lock);
