@@ -155,6 +155,13 @@ def test_a_failed_allocation_is_a_clean_error(device, faults, stride):
     assert 12 < number < 190
 
 
+@pytest.mark.parametrize("least_bytes", [1, 100], ids=["counters", "log"])
+@unsanitized
+def test_rubbish_from_the_device_is_an_error(device, faults, least_bytes):
+    faults("GARBLE", least_bytes)
+    assert "returned damaged results" in device.run(GROWTH, status=1).stderr
+
+
 @slow
 def test_a_runaway_sequence_is_an_error(device, faults):
     faults("LARGEST", 1 << 24)
@@ -221,7 +228,22 @@ def test_without_a_driver(diderot, monkeypatch):
     assert "expected cpu, opencl or opencl:N" in diderot.run(GROWTH, options=["--device=gpu"], status=2).stderr
 
 
+@unsanitized
+def test_with_a_broken_loader(diderot, monkeypatch):
+    (diderot.folder / "libOpenCL.so.1").write_text("no library")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(diderot.folder))
+    assert str(diderot.folder / "libOpenCL.so.1") in diderot.command("devices").stdout
+    assert "loader is missing or broken" in diderot.run(GROWTH, options=["--device=opencl"], status=1).stderr
+
+
 # ---- In a host ----
+
+
+@pytest.mark.parametrize("kinds", ["u1,f4", pytest.param("i1,i2,u2,i4,f8", marks=slow)])
+@unsanitized
+def test_linear_probes_from_several_threads(device, monkeypatch, kinds):
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
+    device.command(ROOT / "tests/devices/threads.py", OWN_DEVICE or "opencl", kinds, executable=sys.executable)
 
 
 @unsanitized

@@ -1,6 +1,7 @@
 #include "device/opencl.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,8 +11,11 @@ static pid_t loading_process;
 const char *opencl_load(void)
 {
     void *loader = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!loader)
-        return "the OpenCL loader, libOpenCL.so.1, is not installed";
+    if (!loader) {
+        static char reason[512];
+        snprintf(reason, sizeof reason, "the OpenCL loader is missing or broken (%s)", dlerror());
+        return reason;
+    }
     bool is_whole = true;
 #define OPENCL_LOOKUP(name) is_whole &= (cl.name = (__typeof__(cl.name))dlsym(loader, "cl" #name)) != NULL;
     OPENCL_FUNCTIONS(OPENCL_LOOKUP)

@@ -64,6 +64,23 @@ static void play_record(DeviceWorld *d, uint32_t kind, const LogRecord *record)
     worker->ids = NULL;
 }
 
+/* A GPU that its watchdog has reset may return anything, and report no error. */
+static diderot_status fail_garbled(const DeviceWorld *d)
+{
+    return fail(DIDEROT_ERR_RUN, "the device '%s' returned damaged results; it may have been reset", d->info->name);
+}
+
+static bool is_whole_record(const Module *module, const LogRecord *record, size_t room)
+{
+    if (room < sizeof *record || (uint32_t)record->argument_count > (room - sizeof *record) / 8)
+        return false;
+    const uint32_t sites = record->service == SERVICE_PRINT       ? module->prints.count
+                           : record->service == SERVICE_FAIL      ? module->failures.count
+                           : record->service == SERVICE_FOOTPRINT ? module->probes.count
+                                                                  : 0;
+    return (uint32_t)record->site < sites && (uint32_t)record->argument_count <= module->cell_count;
+}
+
 static diderot_status play_log(DeviceWorld *d, uint32_t kind)
 {
     World *world = d->world;
@@ -74,6 +91,10 @@ static diderot_status play_log(DeviceWorld *d, uint32_t kind)
     diderot_status status = download(d, d->buffers[BUFFER_LOG], 0, size, (void **)&log);
     for (size_t at = 0; at < size && status == DIDEROT_OK;) {
         const LogRecord *record = (const LogRecord *)(log + at);
+        if (!is_whole_record(world->module, record, size - at)) {
+            status = fail_garbled(d);
+            break;
+        }
         if (!pool && record->service == SERVICE_PRINT &&
             strstr(world->module->prints.items[record->site].template, "%{"))
             status =
@@ -112,6 +133,18 @@ static int64_t capacity_of(const DeviceWorld *d, StrandBuffer buffer, size_t uni
     return (int64_t)MIN(d->buffers[buffer].size / unit, INT32_MAX);
 }
 
+/* The host sizes its loops and its next launches by these. */
+static bool are_plausible(DeviceWorld *d, const Counters *after, int32_t count)
+{
+    const int64_t survivors = (int64_t)after->survivors - d->run.counters.survivors;
+    if (after->overflows)
+        return !(after->overflows & ~(FULL_POOL | FULL_LOG | FULL_BIRTHS));
+    return survivors >= 0 && survivors <= count && (uint32_t)after->log_top <= *device_value(d, VALUE_LOG_END) &&
+           (uint32_t)after->pool_top <= *device_value(d, VALUE_POOL_END) &&
+           (uint32_t)after->births <= *device_value(d, VALUE_BIRTHS_END) &&
+           (after->clamped_site == INT32_MAX || (uint32_t)after->clamped_site < d->world->module->probes.count);
+}
+
 static diderot_status try_launch(DeviceWorld *d, uint32_t kind, int32_t first, int32_t count, Counters *after)
 {
     const World *world = d->world;
@@ -130,7 +163,8 @@ static diderot_status try_launch(DeviceWorld *d, uint32_t kind, int32_t first, i
     const size_t items = (size_t)(draws ? MIN(count, resident_items(d)) : count);
     diderot_status status = device_write(d->queue, d->buffers[BUFFER_COUNTERS], 0, after, sizeof *after);
     status = status ? status : device_launch(d->queue, d->code->kernels[kind], items, d->buffers, d->run.values);
-    return status ? status : device_read(d->queue, d->buffers[BUFFER_COUNTERS], 0, after, sizeof *after);
+    status = status ? status : device_read(d->queue, d->buffers[BUFFER_COUNTERS], 0, after, sizeof *after);
+    return status || are_plausible(d, after, count) ? status : fail_garbled(d);
 }
 
 /* A strand stops asking once it has been refused, so the counters say only that at least so much is needed. */

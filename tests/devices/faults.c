@@ -2,6 +2,7 @@
  *   FAULT_ALLOCATION=N   every allocation from the Nth on fails
  *   FAULT_NO_DOUBLES=1   it has no doubles
  *   FAULT_LARGEST=N      its largest buffer has N bytes
+ *   FAULT_GARBLE=N       each fetch of at least N bytes brings rubbish
  *   FAULT_REPORT=N       (no fault) each transfer of at least N bytes is reported on stderr */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
@@ -55,7 +56,10 @@ static cl_int fetch(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_
                     cl_uint count, const cl_event *after, cl_event *event)
 {
     report("fetched", size);
-    return driver.clEnqueueReadBuffer(queue, buffer, blocks, offset, size, host, count, after, event);
+    const cl_int code = driver.clEnqueueReadBuffer(queue, buffer, blocks, offset, size, host, count, after, event);
+    if (setting("FAULT_GARBLE") && size >= setting("FAULT_GARBLE"))
+        memset(host, 0x58, size);
+    return code;
 }
 
 EXPORTED cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
