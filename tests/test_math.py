@@ -35,6 +35,8 @@ FUNCTIONS = {
     "log10(x)": (lambda x, _: np.log10(x), 2),
     "pow(x, y)": (np.power, 2.5),
     "pow(x, 2.5)": (lambda x, _: np.power(np.where(x == -np.inf, np.inf, x), 2.5), 2.5),
+    "pow(x, 7.0)": (lambda x, _: np.power(x, 7), 1.5),
+    "pow(x, 40.0)": (lambda x, _: np.power(x, 40), 1.5),
     "pow(x, 0.5)": (lambda x, _: np.abs(np.sqrt(np.where(x == -np.inf, np.inf, x))), 0.5),
     "pow(x, 3.0)": (lambda x, _: x * x * x, 2),
     "sin(x)": (lambda x, _: np.sin(x), 2.5),

@@ -43,6 +43,25 @@ Ref math_powi(const Math *m, Ref x, Ref n)
     return choose(m, less(m, n, int_like(m, n, 0)), reciprocal(m, power), power);
 }
 
+/* Repeated squaring that carries its rounding errors along, so that they do not grow with n. */
+static Ref compensated_power(const Math *m, Ref x, int n)
+{
+    Wide power = math_wide_product(m, x, x);
+    for (int bit = 1 << (30 - __builtin_clz((unsigned)n)); bit; bit /= 2) {
+        if (n & bit) {
+            const Wide product = math_wide_product(m, power.high, x);
+            power = (Wide){product.high, muladd(m, power.low, x, product.low)};
+        }
+        if (bit > 1) {
+            const Wide square = math_wide_product(m, power.high, power.high);
+            power = (Wide){square.high, muladd(m, power.low, times(m, power.high, 2), square.low)};
+        }
+    }
+    /* This fails for zeros, which keep their signs, and for infinities. */
+    Ref has_error = less(m, magnitude(m, power.low), magnitude(m, power.high));
+    return choose(m, has_error, add(m, power.high, power.low), power.high);
+}
+
 /* None unless y is a constant with a short form as accurate as the general one. */
 static Ref simple_pow(const Math *m, Ref x, Ref y)
 {
@@ -53,6 +72,9 @@ static Ref simple_pow(const Math *m, Ref x, Ref y)
     for (int n = -1; n <= 4; n++)
         if (scalar_equals(m->f, y, n))
             return math_powi(m, x, scalar_int(m->f, SCALAR_I32, n));
+    for (int n = 5; n <= 64 && m->f->has_fma; n++)
+        if (scalar_equals(m->f, y, n))
+            return compensated_power(m, x, n);
     return 0;
 }
 
