@@ -185,9 +185,11 @@ static diderot_status make_room(DeviceWorld *d, const Counters *after)
     return status;
 }
 
+static size_t roomy_bytes(const DeviceWorld *d) { return MIN(ROOMY_BYTES, d->info->largest_buffer / 4); }
+
 static bool should_halve(const DeviceWorld *d, const Counters *after)
 {
-    const size_t roomy = MIN(ROOMY_BYTES, d->info->largest_buffer / 4);
+    const size_t roomy = roomy_bytes(d);
     const size_t free_pool = d->buffers[BUFFER_POOL].size - (size_t)d->run.counters.pool_top * POOL_UNIT;
     return (after->overflows & FULL_LOG && d->buffers[BUFFER_LOG].size >= roomy) ||
            (after->overflows & FULL_POOL && free_pool >= roomy);
@@ -201,6 +203,14 @@ static void adapt(DeviceWorld *d, int32_t *size, int32_t count, double seconds)
     d->run.was_heavy |= seconds > 2 * launch_seconds && count <= resident_items(d);
     if (count == *size || fitting < *size)
         *size = whole_groups(d, MIN(MAX(fitting, resident_items(d)), (double)MOST_GROWTH * *size));
+}
+
+/* For this launch; or for all that is left of the pass, if that is little enough, which saves growing step by step. */
+static diderot_status reserve_survivors(DeviceWorld *d, int32_t count, int32_t left)
+{
+    const size_t kept = (size_t)d->run.counters.survivors;
+    const bool is_little = bytes_of_rows(d->world->module, kept + (size_t)left) <= roomy_bytes(d) / 4;
+    return reserve_rows(d, BUFFER_NEXT_ROWS, kept + (size_t)(is_little ? left : count), kept);
 }
 
 diderot_status launch_some(DeviceWorld *d, uint32_t kind, int32_t *next, int32_t end)
@@ -221,8 +231,7 @@ diderot_status launch_some(DeviceWorld *d, uint32_t kind, int32_t *next, int32_t
             status = make_room(d, &after);
         count = MIN(*size, end - *next);
         if (status == DIDEROT_OK && kind == KERNEL_RUN && *device_value(d, VALUE_STEPS))
-            status = reserve_rows(d, BUFFER_NEXT_ROWS, (size_t)run->counters.survivors + (size_t)count,
-                                  (size_t)run->counters.survivors);
+            status = reserve_survivors(d, count, end - *next);
         const double began = clock_seconds();
         status = status ? status : try_launch(d, kind, *next, count, &after);
         if (status != DIDEROT_OK)
