@@ -100,6 +100,7 @@ def test_exports_are_what_the_headers_declare(installed):
     headers = [
         *(installed.prefix / "include/diderot").iterdir(),
         ROOT / "src/api/internal.h",
+        ROOT / "src/api/repl.h",
         ROOT / "src/base/dropin.h",
     ]
     declared = re.findall(r"^DIDEROT_API [^(]*\b(diderot_\w+)\(", "".join(path.read_text() for path in headers), re.M)

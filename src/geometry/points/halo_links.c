@@ -190,9 +190,9 @@ static void link_sparse(const Linking *job, int32_t end, const Run *runs, uint32
     for (int32_t place = 0; place < end - runs->begin; place++) {
         const double *own = positions + (3 * ((int64_t)runs->begin + place));
         uint64_t friends = 0;
-        for (int32_t i = total - 1; i > place; i--)
-            friends =
-                (2 * friends) + (squared_distance(own, positions + (3 * (int64_t)others[i]), 3) <= squared_length);
+        for (int32_t i = total; --i > place;)
+            // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the runs hold at most FEW_NEIGHBOURS members
+            friends += friends + (squared_distance(own, positions + (3L * others[i]), 3) <= squared_length);
         for (; friends; friends &= friends - 1)
             forest_unite(job->parents, runs->begin + place, others[place + 1 + __builtin_ctzll(friends)]);
     }
