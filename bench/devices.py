@@ -13,7 +13,8 @@ def chosen_device(bench: Bench) -> str:
     """The one that the options name, or else the one that the engine would choose, as opencl:N."""
     named = [flag for flag in bench.flags if flag.startswith("--device=")]
     source = bench.scratch / "which.diderot"
-    source.write_text("strand S(int i) { output int n = i; update { stabilize; } } initially [ S(i) | i in 0..0 ];")
+    strand = "strand S(int i) { output int n = i; update { stabilize; } }"
+    source.write_text(f"#version 1.0\n{strand} initially [ S(i) | i in 0..0 ];")
     command = [str(BUILD / "src/cli/diderot"), "run", "--device=opencl", *named, "--stats=which.json", str(source)]
     done = subprocess.run(command, cwd=bench.scratch, capture_output=True, text=True, check=False)
     found = re.search(r"opencl:\d+", (bench.scratch / "which.json").read_text()) if done.returncode == 0 else None
