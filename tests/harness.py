@@ -5,6 +5,7 @@ def test_squares(diderot):
     assert result.output("out").tolist() == [0, 1, 4]
 """
 
+import json
 import os
 import subprocess
 from dataclasses import dataclass
@@ -24,6 +25,22 @@ SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:detect_leaks=1:allocator_may_return_null=1",
     "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:halt_on_error=1:print_stacktrace=1",
 }
+
+
+def build_option(name):
+    """The value of one of Meson's options in the build under test."""
+    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
+    return next(option["value"] for option in options if option["name"] == name)
+
+
+def host_compiler(command):
+    """The words that stand for `cc` or `c++`. A sanitized library needs a host with the same sanitizers' runtime."""
+    sanitizers = build_option("b_sanitize")
+    if sanitizers in ("none", []):
+        return [command]
+    if json.loads((BUILD / "meson-info/intro-compilers.json").read_text())["host"]["c"]["id"] == "clang":
+        command = {"cc": "clang-22", "c++": "clang++-22"}[command]
+    return [command, "-fsanitize=" + (sanitizers if isinstance(sanitizers, str) else ",".join(sanitizers))]
 
 
 def read_nrrd(path):

@@ -13,9 +13,10 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parent.parent
 NO_TEST_SELECTED = 5
 LINE_NUMBERS_ONLY = ["-Ddebug=false", "-Dc_args=-g1"]  # full debugging information slows the builds
+SANITIZED = ["--native-file=tests/sanitize.ini"]
 ROUNDS = [
     ("build-test", [], []),
-    ("build-sanitize", ["-Db_sanitize=address,undefined", "-Doptimization=1"], ["unsanitized"]),
+    ("build-sanitize", SANITIZED, ["unsanitized"]),
 ]
 
 

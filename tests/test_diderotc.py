@@ -2,11 +2,10 @@
 
 import re
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
-from harness import DIDEROTC, ROOT
+from harness import DIDEROTC, ROOT, host_compiler
 
 COUNT = """#version 2.0
 const int last = 1;
@@ -136,15 +135,10 @@ def test_names_that_c_cannot_tell_apart(diderot):
 # ---- Hosts ----
 
 
-def sanitizer_flags():
-    """A sanitized library needs a sanitized host."""
-    libraries = subprocess.run(["ldd", DIDEROTC], capture_output=True, text=True, check=True).stdout
-    return ["-fsanitize=address,undefined"] * ("libasan" in libraries)
-
-
 def link_host(diderot, *command):
-    strict = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-Wl,--fatal-warnings", *sanitizer_flags()]
-    diderot.command(*strict, *command[1:], "-lteem", "-lm", "-o", "host", executable=command[0])
+    compiler, *flags = host_compiler(command[0])
+    strict = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-Wl,--fatal-warnings"]
+    diderot.command(*flags, *strict, *command[1:], "-lteem", "-lm", "-o", "host", executable=compiler)
     return diderot.folder / "host"
 
 

@@ -1,6 +1,5 @@
 """The installed library and commands, used from outside the checkout."""
 
-import json
 import os
 import re
 import shlex
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, build_option, host_compiler
 
 
 def output_of(*command, **options):
@@ -29,7 +28,7 @@ class Installation:
         """Compile and link a host in `folder`, with only what pkg-config gives."""
         names = [Path(shutil.copy(source, folder)).name for source in sources]
         strict = [f"-std={standard}", "-Wall", "-Wextra", "-pedantic", "-Werror"]
-        output_of(compiler, *strict, *names, *self.flags, "-o", "host", cwd=folder)
+        output_of(*host_compiler(compiler), *strict, *names, *self.flags, "-o", "host", cwd=folder)
         return folder / "host"
 
 
@@ -38,19 +37,13 @@ def installed(tmp_path_factory):
     """The build, installed under a temporary root."""
     root = tmp_path_factory.mktemp("root")
     output_of("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", root)
-    settings = {
-        item["name"]: item["value"] for item in json.loads(output_of("meson", "introspect", "--buildoptions", BUILD))
-    }
-    prefix = root / settings["prefix"].lstrip("/")
-    libraries = prefix / settings["libdir"]
+    prefix = root / build_option("prefix").lstrip("/")
+    libraries = prefix / build_option("libdir")
     environment = {**os.environ, "PKG_CONFIG_LIBDIR": str(libraries / "pkgconfig")}
     query = ["pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", "diderot-jit"]
     flags = shlex.split(output_of(*query, env=environment))
-    if settings["prefix"] == "/usr":
+    if build_option("prefix") == "/usr":
         flags.append(f"-Wl,-rpath,{libraries}")
-    if settings["b_sanitize"] not in ("none", []):
-        sanitizers = settings["b_sanitize"]
-        flags.append("-fsanitize=" + (sanitizers if isinstance(sanitizers, str) else ",".join(sanitizers)))
     yield Installation(prefix, libraries / "libdiderot-jit.so", flags)
     shutil.rmtree(root)
 

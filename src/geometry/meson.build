@@ -1,5 +1,5 @@
 # No code here reads errno or the floating-point flags, and without them loops over sqrt become vectors.
-geometry_flags = ['-fno-math-errno', '-fno-trapping-math']
+geometry_flags = ['-fno-math-errno', '-fno-trapping-math'] + no_coverage
 
 geometry_cpus = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
@@ -16,6 +16,12 @@ foreach name, flags : geometry_cpus
   )
 endforeach
 
+mesh_readers = static_library(
+  'mesh_readers',
+  files('load/columns.c', 'load/draft.c', 'load/load.c', 'load/ply.c', 'load/text.c', 'load/vtk.c'),
+  dependencies: image_dep,
+)
+
 geometry_lib = static_library(
   'geometry',
   files(
@@ -30,12 +36,6 @@ geometry_lib = static_library(
     'device/threshold_kernels.c',
     'field_crossings.c',
     'grid.c',
-    'load/columns.c',
-    'load/draft.c',
-    'load/load.c',
-    'load/ply.c',
-    'load/text.c',
-    'load/vtk.c',
     'marching_simplices.c',
     'mesh.c',
     'mesh_binary.c',
@@ -59,7 +59,7 @@ geometry_lib = static_library(
     'threshold_mesh.c',
   ),
   c_args: geometry_flags,
-  link_whole: geometry_kernels,
+  link_whole: geometry_kernels + [mesh_readers],
   dependencies: image_dep,
 )
 geometry_dep = declare_dependency(link_with: geometry_lib, dependencies: [image_dep, scalar_dep, device_dep])

@@ -6,7 +6,8 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 space_libs = []
 foreach name, flags : spaces
-  space_libs += static_library(name, 'space.c', c_args: flags + ['-DSPACE=' + name], dependencies: runtime_needs)
+  flags += no_coverage + ['-DSPACE=' + name]
+  space_libs += static_library(name, 'space.c', c_args: flags, dependencies: runtime_needs)
 endforeach
 
 runtime_lib = static_library(

@@ -10,7 +10,7 @@ foreach name, flags : loop_tables
   loop_libs += static_library(
     name,
     'loops.c',
-    c_args: topology_flags + flags + ['-DLOOPS=' + name],
+    c_args: topology_flags + no_coverage + flags + ['-DLOOPS=' + name],
     dependencies: image_dep,
   )
 endforeach
