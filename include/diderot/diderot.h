@@ -40,8 +40,9 @@ typedef enum diderot_status {
     DIDEROT_ERR_FILE = 4,     /**< A file cannot be read or written, or is damaged. */
     DIDEROT_ERR_STATE = 5,    /**< The call does not suit the world's state. */
     DIDEROT_ERR_RUN = 6,      /**< The program failed while running. */
-    DIDEROT_ERR_MEMORY = 7,   /**< Memory ran out. */
+    DIDEROT_ERR_MEMORY = 7,   /**< Memory ran out, or the option `memory-limit` allows no more. */
     DIDEROT_CANCELLED = 8,    /**< diderot_world_cancel() stopped the call. */
+    DIDEROT_ERR_TIME = 9,     /**< The option `time-limit` stopped the call. */
 } diderot_status;
 
 /** The message of the calling thread's last failure, with no final newline; "" before the first. It is valid until the
@@ -230,7 +231,8 @@ DIDEROT_API uint64_t diderot_program_specialization_count(const diderot_program 
 typedef struct diderot_world diderot_world;
 
 /** `options` is as for diderot_compile(), and overrides the options given there. Those that shape the program
- *  (`double`, `long-int`, `const` and `check`) are an error here. */
+ *  (`double`, `long-int`, `const` and `check`) are an error here. `memory-limit`, `time-limit` and `files` can only be
+ *  tightened. */
 DIDEROT_API diderot_status diderot_world_new(diderot_program *program, const char *const *options,
                                              diderot_world **world);
 
@@ -255,7 +257,7 @@ DIDEROT_API diderot_status diderot_world_start(diderot_world *world);
 
 /** Runs up to `max_steps` supersteps, or to the end when it is 0, and stores the number taken in `*steps` unless that
  *  is NULL. Another call goes on from there, also after DIDEROT_CANCELLED. Returns DIDEROT_ERR_STATE if the world has
- *  not started. After DIDEROT_ERR_RUN or DIDEROT_ERR_MEMORY, start it again. */
+ *  not started. After DIDEROT_ERR_RUN, DIDEROT_ERR_MEMORY or DIDEROT_ERR_TIME, start it again. */
 DIDEROT_API diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint64_t *steps);
 
 /** Makes a new array, in C order, of an output's values in all strands that have not died; while some are active it is
@@ -276,7 +278,10 @@ DIDEROT_API uint64_t diderot_world_active_count(const diderot_world *world);
 DIDEROT_API uint64_t diderot_world_stable_count(const diderot_world *world);
 
 /** Makes the run in progress, or else the next one, return DIDEROT_CANCELLED soon. Unlike the world's other calls, it
- *  may come from any thread, from a callback or from a signal handler. */
+ *  may come from any thread, from a callback or from a signal handler.
+ *
+ *  A run stops between updates, and can then go on. Whatever is still at work half a second after the request is broken
+ *  off, be it an update, a start or the reading of a file. After an update or a start, the world must start again. */
 DIDEROT_API void diderot_world_cancel(diderot_world *world);
 
 /** What a world has done since it last started. Only the library makes these, and later versions may add fields at the

@@ -48,12 +48,14 @@ diderot_status diderot_array_load_with_options(const char *path, const char *con
     OperatorOptions chosen;
     diderot_status status = operator_options(options, &chosen);
     Array *loaded = NULL;
+    Guard guard;
+    operator_guard_begin(NULL, options, &guard);
     if (!status)
         status = (chosen.maps_files ? array_map : array_load)(path, &loaded);
     if (!status)
         status = array_in_space(loaded, chosen.space, array);
     array_release(loaded);
-    return status;
+    return guard_end(&guard, status);
 }
 
 diderot_status diderot_array_save(const diderot_array *array, const char *path)

@@ -108,7 +108,9 @@ diderot_status callee_program(diderot_program *program, uint32_t index, diderot_
 {
     diderot_status status = DIDEROT_OK;
     if (!program->callees[index]) {
-        pthread_mutex_lock(&program->generating);
+        status = guard_lock(&program->generating);
+        if (status)
+            return status;
         if (!program->callees[index]) /* Another thread may have made it meanwhile. */
             status = add_callee(program, index);
         pthread_mutex_unlock(&program->generating);
@@ -166,13 +168,16 @@ diderot_status diderot_world_call(diderot_world *world, const char *name, size_t
         status = check_call(&program_module(world->program)->callables.items[index], count, arguments);
     if (!status)
         status = require_started(world);
-    if (!status)
-        status = callee_of(world, index, &callee);
     if (status)
         return status;
     world->max_steps = 0; /* the last run's limit says nothing of this call's progress */
     world->is_busy = true;
-    status = world_call(world->runtime, &callee, arguments, result);
+    Guard guard;
+    world_guard_begin(world, &guard);
+    status = callee_of(world, index, &callee);
+    world_guard_tell_progress(world, &guard);
+    if (!status)
+        status = world_call(world->runtime, &callee, arguments, result);
     world->is_busy = false;
-    return status;
+    return world_guard_end(world, &guard, status);
 }

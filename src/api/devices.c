@@ -13,6 +13,14 @@ diderot_status open_device(const Options *options, Device **device)
     return options->device.is_opencl ? device_open(options->device.number, device) : DIDEROT_OK;
 }
 
+/* A driver's compiler can be neither interrupted nor left to itself, so one that is likely to overrun is not begun. */
+static diderot_status check_time_to_build(const Text *module)
+{
+    const double seconds_per_byte = 1e-5;
+    return (double)module->length * seconds_per_byte > guard_seconds_left() ? guard_stop(DIDEROT_ERR_TIME)
+                                                                            : guard_check();
+}
+
 diderot_status compile_kernel(Device *device, const Options *options, ScalarKernel kernel, DeviceKernel **compiled,
                               bool *was_cached)
 {
@@ -25,7 +33,9 @@ diderot_status compile_kernel(Device *device, const Options *options, ScalarKern
         !device_kernel_new(device, (KernelImage){binary.bytes, binary.length, true}, kernel.signature, compiled);
     if (!status && !is_cached) {
         text_free(&binary);
-        status = device_kernel_new(device, (KernelImage){module.bytes, module.length}, kernel.signature, compiled);
+        status = check_time_to_build(&module);
+        if (!status)
+            status = device_kernel_new(device, (KernelImage){module.bytes, module.length}, kernel.signature, compiled);
         if (!status && device_cache_is_on(options->cache) && device_kernel_binary(*compiled, &binary))
             device_cache_write(options->cache, driver.bytes, &module, &binary);
     }

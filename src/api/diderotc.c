@@ -27,6 +27,8 @@ static diderot_status check_image(const Module *module, const ImageSlot *slot)
 diderot_status diderot_internal_check_images(const diderot_program *program)
 {
     const Module *module = program_module(program);
+    if (program->options.limits.forbids_files)
+        return DIDEROT_OK;
     Text errors = {0};
     list_each (slot, module->images)
         if (slot->input < 0 && strcmp(slot->file, "-") != 0 && check_image(module, slot))

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/fields.h"
+#include "api/operators.h"
 #include "base/settings.h"
 #include "frontend/frontend.h"
 #include "frontend/types.h"
@@ -272,7 +273,10 @@ diderot_status diderot_field_from_expression(const char *expression, size_t coun
     REQUIRE(expression);
     if (count)
         REQUIRE(bindings);
-    return make_field(build_from_expression, &(ExpressionRequest){NULL, expression, count, bindings, options}, field);
+    Guard guard;
+    operator_guard_begin(NULL, options, &guard);
+    ExpressionRequest request = {NULL, expression, count, bindings, options};
+    return guard_end(&guard, make_field(build_from_expression, &request, field));
 }
 
 /* ---- Asking and freeing ---- */

@@ -4,27 +4,9 @@
 #include <string.h>
 
 #include "api/fields.h"
-#include "api/internal.h"
+#include "api/operators.h"
 #include "image/affine.h"
 #include "image/space.h"
-
-/* ---- Stopping ---- */
-
-static _Thread_local diderot_internal_must_stop *must_stop;
-static _Thread_local void *stop_context;
-
-void diderot_internal_stop_fields_when(diderot_internal_must_stop *callback, void *context)
-{
-    must_stop = callback;
-    stop_context = context;
-}
-
-static void stop_if_asked(void *world, const diderot_progress *progress)
-{
-    (void)progress;
-    if (must_stop && must_stop(stop_context))
-        diderot_world_cancel(world);
-}
 
 /* ---- Sessions ---- */
 
@@ -142,10 +124,11 @@ static diderot_status coefficients_of(diderot_field *field, const Options *optio
         *array = array_retain(field->image);
         return DIDEROT_OK;
     }
-    pthread_mutex_lock(&field->filtering);
+    diderot_status status = guard_lock(&field->filtering);
+    if (status)
+        return status;
     struct Filtered *kept = &field->filtered[options->double_real];
     const uint64_t version = field->image->version;
-    diderot_status status = DIDEROT_OK;
     if (!kept->array || kept->version != version) {
         array_release(kept->array);
         *kept = (struct Filtered){NULL, version};
@@ -198,7 +181,6 @@ static diderot_status enter_session(diderot_field *field, const char *const *opt
 /* Starting costs microseconds, and takes up whatever the host has changed. */
 static diderot_status start_on_host(const diderot_field *field, diderot_world *world, Callee *callee)
 {
-    diderot_world_on_progress(world, must_stop ? stop_if_asked : NULL, world);
     const diderot_status status = diderot_world_start(world);
     return status ? status : callee_of(world, field->callable, callee);
 }
@@ -247,13 +229,15 @@ diderot_status diderot_field_probe(diderot_field *field, diderot_array *points, 
     REQUIRE(points);
     Array *positions = NULL;
     Session *session = NULL;
+    Guard guard;
+    operator_guard_begin(field, options, &guard);
     diderot_status status = view_positions(field, points, &positions);
     if (!status)
         status = enter_session(field, options, &session);
     if (!status)
         status = probe_in(field, session->world, positions, values);
     array_release(positions);
-    return leave_session(field, session, status);
+    return guard_end(&guard, leave_session(field, session, status));
 }
 
 /* ---- Resampling ---- */
@@ -293,12 +277,9 @@ static void stretch_grid(Affine *affine, const int64_t *from, const int64_t *to)
     }
 }
 
-diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape, const double *affine,
-                                      const char *const *options, diderot_array **image)
+static diderot_status resample(diderot_field *field, const int64_t *shape, const double *affine,
+                               const char *const *options, diderot_array **image)
 {
-    REQUIRE(image);
-    *image = NULL;
-    REQUIRE(field);
     Affine placed;
     Session *session = NULL;
     diderot_status status = check_grid(field, shape, affine, &placed);
@@ -319,6 +300,17 @@ diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape
     if (!status && natural->affine.dim == placed.dim)
         (*image)->space = is_turned ? space_word(wanted, placed.dim) : natural->space;
     return leave_session(field, session, status);
+}
+
+diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape, const double *affine,
+                                      const char *const *options, diderot_array **image)
+{
+    REQUIRE(image);
+    *image = NULL;
+    REQUIRE(field);
+    Guard guard;
+    operator_guard_begin(field, options, &guard);
+    return guard_end(&guard, resample(field, shape, affine, options, image));
 }
 
 diderot_status field_resample_layers(diderot_field *field, const int64_t *shape, const Affine *affine, int64_t first,

@@ -13,6 +13,8 @@ static diderot_status compile_and_replay(diderot_world *world, Replay replay)
     on_cpu.device = (struct DeviceChoice){0};
     const ImageFormat *formats = NULL;
     ObservedCode observed = {0};
+    Guard guard;
+    world_guard_begin(world, &guard);
     diderot_status status = world_load(world->runtime, &formats);
     if (!status)
         status = specialize(world->program, world->options.device.is_opencl ? &on_cpu : &world->options, formats,
@@ -24,7 +26,7 @@ static diderot_status compile_and_replay(diderot_world *world, Replay replay)
     if (!status)
         status = world_replay(world->runtime, &replay);
     observed_free(&observed);
-    return status;
+    return world_guard_end(world, &guard, status);
 }
 
 /* The host has not asked for its functions to be called again. If the inputs have changed since the start, the replay

@@ -175,9 +175,8 @@ static diderot_status finish(Operation *operation, diderot_status status, bool c
         array_release(operation->held[i]);
     free((void *)operation->held);
     free(operation->carried);
-    source_call_end(&operation->call);
     diderot_field_free(operation->gradient.field);
-    return status;
+    return source_call_end(&operation->call, status);
 }
 
 static diderot_status require_values(const diderot_source *source)

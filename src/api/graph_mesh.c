@@ -133,6 +133,8 @@ diderot_status diderot_graph_mesh(diderot_graph *graph, bool follows_paths, cons
     REQUIRE(graph);
     OperatorOptions chosen;
     Drawing drawing = {.graph = graph};
+    Guard guard;
+    operator_guard_begin(NULL, options, &guard);
     diderot_status status = operator_options(options, &chosen);
     if (!status && follows_paths)
         status = graph_paths(graph, chosen.threads, &drawing.paths);
@@ -152,5 +154,5 @@ diderot_status diderot_graph_mesh(diderot_graph *graph, bool follows_paths, cons
         mesh_release(drawing.mesh);
     else
         *mesh = drawing.mesh;
-    return status;
+    return guard_end(&guard, status);
 }

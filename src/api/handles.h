@@ -83,6 +83,8 @@ struct diderot_world {
     World *runtime;
     ImageFormat *formats;           /* of the last start */
     struct Externs *externs;        /* NULL until the host provides a function */
+    Budget *budget;                 /* NULL without a memory limit */
+    double spent_seconds;           /* by the last start and the runs since */
     bool is_busy;                   /* starting or running, so that any other call comes from a callback */
     uint64_t first_step, max_steps; /* of the run in progress */
     diderot_stats stats;
@@ -94,6 +96,12 @@ struct diderot_world {
     diderot_text_callback *on_print, *on_warning;
     void *progress_context, *print_context, *warning_context;
 };
+
+/* Around any of a world's calls that may take time or memory. */
+void world_guard_begin(diderot_world *world, Guard *guard);
+/* From now on the progress callback is also called while no strand returns. */
+void world_guard_tell_progress(diderot_world *world, Guard *guard);
+diderot_status world_guard_end(diderot_world *world, Guard *guard, diderot_status status);
 
 /* Fails if the call comes from one of the world's callbacks. */
 diderot_status require_idle(const diderot_world *world);

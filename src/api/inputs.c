@@ -220,7 +220,9 @@ diderot_status diderot_internal_set_words(diderot_world *world, const char *inpu
         return set_fixed_size(&s);
     if (count != 1 || !*words[0])
         return fail_value(&s, "the name of a file", "none");
-    return world_set_file(world->runtime, s.input->index, words[0]);
+    Guard guard;
+    world_guard_begin(world, &guard);
+    return world_guard_end(world, &guard, world_set_file(world->runtime, s.input->index, words[0]));
 }
 
 diderot_status diderot_world_set_text(diderot_world *world, const char *input, const char *text)

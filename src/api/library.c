@@ -23,6 +23,8 @@ diderot_status with_arena(Arena *arena, diderot_status (*work)(void *job), void 
 
 double diderot_internal_seconds(void) { return clock_seconds(); }
 
+void diderot_internal_stop_when(diderot_internal_must_stop *callback, void *context) { guard_ask(callback, context); }
+
 char *diderot_internal_options_help(void)
 {
     Text help = {0};

@@ -33,7 +33,7 @@ static diderot_status find_image(const diderot_world *world, const ImageSlot *sl
         const ImageSlot *first = program_module(world->program)->images.items;
         *array = diderot_array_retain(world_image_file(world->runtime, (uint32_t)(slot - first)));
     }
-    return !*array && file && access(file, F_OK) == 0 ? array_load(file, array) : DIDEROT_OK;
+    return !*array && file && !guard_forbids_files() && access(file, F_OK) == 0 ? array_load(file, array) : DIDEROT_OK;
 }
 
 static diderot_status guess_format(const diderot_world *world, const ImageSlot *slot, ImageFormat *format)
@@ -93,10 +93,13 @@ static diderot_status list(void *job)
 diderot_status diderot_internal_list(diderot_world *world, diderot_internal_stage stage, char **listing)
 {
     Listing made = {.world = world, .stage = stage};
+    Guard guard;
+    world_guard_begin(world, &guard);
     diderot_status status = with_arena(&made.scratch, list, &made);
     arena_free(&made.scratch);
     if (!status && made.text.failed)
         status = fail_out_of_memory();
+    status = world_guard_end(world, &guard, status);
     if (status)
         text_free(&made.text);
     *listing = made.text.bytes;

@@ -58,6 +58,7 @@ api_lib = shared_library(
   # LLVM stays hidden from a host that has its own. The pool's threads outlive dlclose, so the code must too.
   link_args: [
     '-Wl,--exclude-libs,ALL,--gc-sections,--as-needed,--build-id=sha1,-z,nodelete',
+    '-Wl,--wrap=__cxa_atexit', # see llvm-backend/generation.c
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   ],
   link_depends: exports,

@@ -20,6 +20,14 @@ diderot_status apply_field_options(Arena *arena, const diderot_field *field, con
     return status ? status : options_apply(arena, options, FOR_PROGRAM, list);
 }
 
+void operator_guard_begin(const diderot_field *field, const char *const *list, Guard *guard)
+{
+    *guard = (Guard){options_limits((Limits){0}, list)};
+    for (uint32_t i = 0; field && i < field->options.count; i++)
+        guard->limits = options_limits(guard->limits, (const char *[]){field->options.items[i], NULL});
+    guard_begin(guard);
+}
+
 static diderot_status read_options(void *job)
 {
     OptionReading *reading = job;

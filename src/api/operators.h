@@ -17,6 +17,9 @@ typedef struct {
     struct DeviceChoice device;
 } OperatorOptions;
 
+/* Begins the guard of a call with these options, on top of the field's. That may be NULL. */
+void operator_guard_begin(const diderot_field *field, const char *const *list, Guard *guard);
+
 /* Checks all of `list`, which is as for diderot_compile. */
 diderot_status operator_options(const char *const *list, OperatorOptions *options);
 /* The same, on top of the options that `field` was made with. It may be NULL. */

@@ -18,7 +18,11 @@ static diderot_status gather(diderot_world *world, const char *name, StrandSet s
 {
     const Port *output = NULL;
     const diderot_status status = find_ready_output(world, name, &output);
-    return status ? status : world_output(world->runtime, output->index, set, array);
+    if (status)
+        return status;
+    Guard guard;
+    world_guard_begin(world, &guard);
+    return world_guard_end(world, &guard, world_output(world->runtime, output->index, set, array));
 }
 
 diderot_status diderot_world_output(diderot_world *world, const char *name, diderot_array **array)
@@ -58,7 +62,9 @@ diderot_status diderot_world_output_into(diderot_world *world, const char *name,
     if (capacity < needed)
         return fail(DIDEROT_ERR_ARGUMENT, "output '%s' needs %zu bytes, but the buffer has %zu", output->about.name,
                     needed, capacity);
-    return world_output_into(world->runtime, output->index, SET_ALL, buffer, needed);
+    Guard guard;
+    world_guard_begin(world, &guard);
+    return world_guard_end(world, &guard, world_output_into(world->runtime, output->index, SET_ALL, buffer, needed));
 }
 
 diderot_status diderot_internal_check_save(const diderot_program *program, const char *name, const char *path)

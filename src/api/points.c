@@ -12,18 +12,27 @@
 
 /* What each call starts from. */
 typedef struct {
+    Guard guard;
     OperatorOptions options;
     Points points;
 } Call;
 
+/* Call call_close whatever this returns. */
 static diderot_status call_open(const char *what, Array *points, PointRules rules, const char *const *options,
                                 Call *call)
 {
     call->points.array = NULL;
+    operator_guard_begin(NULL, options, &call->guard);
     diderot_status status = operator_options(options, &call->options);
     if (!status)
         status = require_cpu(&call->options, what);
     return status ? status : points_open(points, &rules, &call->points);
+}
+
+static diderot_status call_close(Call *call, diderot_status status)
+{
+    points_close(&call->points);
+    return guard_end(&call->guard, status);
 }
 
 /* ---- Searching ---- */
@@ -37,8 +46,7 @@ diderot_status diderot_kdtree_new(diderot_array *points, const char *const *opti
     diderot_status status = call_open("k-d trees", points, (PointRules){"points", 1, MAX_POINT_DIM}, options, &call);
     if (!status)
         status = kdtree_new(&call.points, KD_LEAF_SIZE, call.options.threads, tree);
-    points_close(&call.points);
-    return status;
+    return call_close(&call, status);
 }
 
 void diderot_kdtree_free(diderot_kdtree *tree) { kdtree_free(tree); }
@@ -58,7 +66,7 @@ diderot_status diderot_kdtree_nearest(const diderot_kdtree *tree, diderot_array 
         call_open("k-d trees", queries, (PointRules){"queries", tree->dim, tree->dim}, options, &call);
     if (!status)
         status = kdtree_nearest(tree, &call.points, k, call.options.threads, &found, &lengths);
-    points_close(&call.points);
+    status = call_close(&call, status);
     return deliver_array(deliver_array(status, found, ids), lengths, distances);
 }
 
@@ -74,8 +82,7 @@ diderot_status diderot_kdtree_within(const diderot_kdtree *tree, diderot_array *
         call_open("k-d trees", centres, (PointRules){"centres", tree->dim, tree->dim}, options, &call);
     if (!status)
         status = kdtree_within(tree, &call.points, radius, call.options.threads, ids);
-    points_close(&call.points);
-    return status;
+    return call_close(&call, status);
 }
 
 diderot_status diderot_kdtree_in_boxes(const diderot_kdtree *tree, diderot_array *lows, diderot_array *highs,
@@ -95,8 +102,7 @@ diderot_status diderot_kdtree_in_boxes(const diderot_kdtree *tree, diderot_array
     if (!status)
         status = kdtree_in_boxes(tree, &call.points, &uppers, call.options.threads, ids);
     points_close(&uppers);
-    points_close(&call.points);
-    return status;
+    return call_close(&call, status);
 }
 
 /* ---- Halos ---- */
@@ -119,7 +125,7 @@ diderot_status diderot_halos(diderot_array *points, double linking_length, const
             memcpy(request.periods, box, call.points.dim * sizeof *box);
         status = find_halos(&request, &found, halos ? &list : NULL);
     }
-    points_close(&call.points);
+    status = call_close(&call, status);
     return deliver_mesh(deliver_array(status, found, labels), list, halos);
 }
 
@@ -134,8 +140,7 @@ static diderot_status make_glyphs(Array *points, Array *values, double scale, co
         const GlyphRequest request = {&call.points, values, scale, call.options.real, call.options.threads};
         status = mesh ? glyph_mesh(&request, mesh) : glyph_transforms(&request, transforms);
     }
-    points_close(&call.points);
-    return status;
+    return call_close(&call, status);
 }
 
 diderot_status diderot_glyphs(diderot_array *points, diderot_array *values, double scale, const char *const *options,
@@ -204,8 +209,7 @@ static diderot_status sample_sites(const diderot_source *source, int64_t step, c
     if (!status)
         drop_empty_sites(*points, *values);
     array_release(turned);
-    source_call_end(&call);
-    return status;
+    return source_call_end(&call, status);
 }
 
 diderot_status diderot_glyph_sites(const diderot_source *source, int64_t step, const char *const *options,

@@ -83,7 +83,9 @@ static diderot_status make_program(Compilation *c, diderot_program **program)
     if (!c->program)
         return fail_out_of_memory();
     *c->program = (diderot_program){.references = 1, .generating = PTHREAD_MUTEX_INITIALIZER};
-    const diderot_status status = with_arena(&c->program->arena, compile, c);
+    Guard guard = {options_limits((Limits){0}, c->options)};
+    guard_begin(&guard);
+    const diderot_status status = guard_end(&guard, with_arena(&c->program->arena, compile, c));
     if (status) {
         diderot_program_free(c->program);
         return status;

@@ -82,7 +82,9 @@ diderot_status diderot_scene_add_mesh(diderot_scene *scene, diderot_mesh *mesh, 
 {
     REQUIRE(scene);
     REQUIRE(mesh);
-    return add_layer(scene, mesh, NULL, settings);
+    Guard guard;
+    operator_guard_begin(NULL, options_of(scene), &guard);
+    return guard_end(&guard, add_layer(scene, mesh, NULL, settings));
 }
 
 /* Joins the points of each dynamic sequence, such as a streamline. */
@@ -120,9 +122,11 @@ diderot_status diderot_scene_add_image(diderot_scene *scene, diderot_array *imag
 {
     REQUIRE(scene);
     REQUIRE(image);
+    Guard guard;
+    operator_guard_begin(NULL, options_of(scene), &guard);
     if (image->ragged.offsets ||
         (image->rank == 2 && image->affine.dim < 2 && image->shape[1] >= 2 && image->shape[1] <= 3))
-        return add_points(scene, image, settings);
+        return guard_end(&guard, add_points(scene, image, settings));
     Array *turned = NULL;
     diderot_status status = array_in_space(image, scene->chosen.space, &turned);
     if (!status && components_packed_side(turned)) {
@@ -134,7 +138,7 @@ diderot_status diderot_scene_add_image(diderot_scene *scene, diderot_array *imag
     if (!status)
         status = add_layer(scene, NULL, turned, settings);
     array_release(turned);
-    return status;
+    return guard_end(&guard, status);
 }
 
 diderot_status diderot_scene_add_field(diderot_scene *scene, diderot_field *field, const char *const *settings)
@@ -142,13 +146,15 @@ diderot_status diderot_scene_add_field(diderot_scene *scene, diderot_field *fiel
     REQUIRE(scene);
     REQUIRE(field);
     Array *image = NULL;
+    Guard guard;
+    operator_guard_begin(field, options_of(scene), &guard);
     diderot_status status = style_read(settings, &(Style){0});
     if (!status)
         status = diderot_field_resample(field, NULL, NULL, options_of(scene), &image);
     if (!status)
         status = add_layer(scene, NULL, image, settings);
     array_release(image);
-    return status;
+    return guard_end(&guard, status);
 }
 
 diderot_status diderot_scene_add_graph(diderot_scene *scene, diderot_graph *graph, const char *const *settings)
@@ -156,12 +162,14 @@ diderot_status diderot_scene_add_graph(diderot_scene *scene, diderot_graph *grap
     REQUIRE(scene);
     REQUIRE(graph);
     Mesh *mesh = NULL;
+    Guard guard;
+    operator_guard_begin(NULL, options_of(scene), &guard);
     diderot_status status =
         diderot_graph_mesh(graph, diderot_graph_describe(graph)->has_paths, options_of(scene), &mesh);
     if (!status)
         status = add_layer(scene, mesh, NULL, settings);
     mesh_release(mesh);
-    return status;
+    return guard_end(&guard, status);
 }
 
 diderot_status diderot_scene_add_file(diderot_scene *scene, const char *path, const char *const *settings)
@@ -174,6 +182,8 @@ diderot_status diderot_scene_add_file(diderot_scene *scene, const char *path, co
     diderot_status status = style_read(settings, &(Style){0});
     if (status)
         return status;
+    Guard guard;
+    operator_guard_begin(NULL, options_of(scene), &guard);
     if (diderot_internal_is_graph_file(path))
         status = diderot_graph_load(path, &graph);
     else if (is_mesh_file(path))
@@ -181,14 +191,14 @@ diderot_status diderot_scene_add_file(diderot_scene *scene, const char *path, co
     else
         status = diderot_array_load_with_options(path, options_of(scene), &image);
     if (status)
-        return status;
+        return guard_end(&guard, status);
     status = graph  ? diderot_scene_add_graph(scene, graph, settings)
              : mesh ? diderot_scene_add_mesh(scene, mesh, settings)
                     : diderot_scene_add_image(scene, image, settings);
     diderot_graph_free(graph);
     mesh_release(mesh);
     array_release(image);
-    return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
+    return guard_end(&guard, status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK);
 }
 
 diderot_status diderot_render(const diderot_scene *scene, const char *const *settings, diderot_array **picture)
@@ -201,7 +211,9 @@ diderot_status diderot_render(const diderot_scene *scene, const char *const *set
     if (!status && !scene->count)
         return fail(DIDEROT_ERR_INPUT, "there is nothing to draw: the scene is empty");
     const Drawing drawing = {scene->layers, scene->count, scene->chosen.threads, cast_rays, options_of(scene)};
-    return status ? status : draw_scene(&drawing, &shot, picture);
+    Guard guard;
+    operator_guard_begin(NULL, options_of(scene), &guard);
+    return guard_end(&guard, status ? status : draw_scene(&drawing, &shot, picture));
 }
 
 diderot_status diderot_internal_check_render(const char *const *style, const char *const *shot)
@@ -257,11 +269,13 @@ diderot_status diderot_graph_plot(diderot_graph *graph, const char *const *setti
     if (!status && shot.threshold)
         status = read_threshold("persistence", shot.threshold, info->range, &plot.threshold);
     Array *tables[TABLE_COUNT] = {0};
+    Guard guard;
+    operator_guard_begin(NULL, options, &guard);
     for (int n = 0; n < TABLE_COUNT && !status; n++)
         status = diderot_graph_array(graph, wanted[n], options, &tables[n]);
     if (!status)
         status = plot_tables(tables, &shot, plot, picture);
     for (int n = 0; n < TABLE_COUNT; n++)
         array_release(tables[n]);
-    return status;
+    return guard_end(&guard, status);
 }

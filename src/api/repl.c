@@ -107,9 +107,11 @@ diderot_status diderot_internal_check(const char *source, const char *const *opt
     const Source text = {"<source>", source, (uint32_t)strnlen(source, MAX_SOURCE_BYTES + 1)};
     *diagnostics = NULL;
     *type = (diderot_internal_type){0};
+    Guard guard = {options_limits((Limits){0}, options)};
+    guard_begin(&guard);
     const diderot_status status = with_arena(&arena, check, &(Check){{&arena, text}, options, type, diagnostics});
     arena_free(&arena);
-    return status;
+    return guard_end(&guard, status);
 }
 
 bool diderot_internal_builtin_at(size_t index, diderot_internal_builtin *builtin)

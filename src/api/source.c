@@ -220,6 +220,7 @@ static AnatomicalSpace choose_space(const diderot_source *source, SourceCall *ca
 diderot_status source_call_begin(const diderot_source *source, const char *const *options, SourceCall *call)
 {
     *call = (SourceCall){0};
+    operator_guard_begin(source->field, options, &call->guard);
     const diderot_status status = field_options(source->field, options, &call->chosen);
     if (status)
         return status;
@@ -241,7 +242,11 @@ diderot_status source_call_begin(const diderot_source *source, const char *const
     return DIDEROT_OK;
 }
 
-void source_call_end(SourceCall *call) { free((void *)call->options); }
+diderot_status source_call_end(SourceCall *call, diderot_status status)
+{
+    free((void *)call->options);
+    return guard_end(&call->guard, status);
+}
 
 /* ---- Freeing ---- */
 

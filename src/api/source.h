@@ -32,6 +32,7 @@ diderot_status source_require_affine(const diderot_source *source, const char *w
 
 /* What holds for one call of an operator. */
 typedef struct {
+    Guard guard;
     OperatorOptions chosen;
     const char *space;    /* of the result, as NRRD's word; or NULL */
     const char **options; /* for fields: the caller's, and those that make them agree with the result */
@@ -39,7 +40,8 @@ typedef struct {
 
 /* Call source_call_end whatever this returns. */
 diderot_status source_call_begin(const diderot_source *source, const char *const *options, SourceCall *call);
-void source_call_end(SourceCall *call);
+/* Returns the status for the host. */
+diderot_status source_call_end(SourceCall *call, diderot_status status);
 
 /* The number of world coordinates. */
 uint32_t source_world_dim(const diderot_source *source);

@@ -76,9 +76,11 @@ diderot_status specialize(diderot_program *program, const Options *options, cons
     *was_ready = *code != NULL;
     if (*was_ready)
         return DIDEROT_OK;
-    pthread_mutex_lock(&program->generating);
+    diderot_status status = guard_lock(&program->generating);
+    if (status)
+        return status;
     *code = find_code(program, options, formats); /* Another thread may have made it meanwhile. */
-    const diderot_status status = *code ? DIDEROT_OK : add_code(program, options, formats, code, was_ready);
+    status = *code ? DIDEROT_OK : add_code(program, options, formats, code, was_ready);
     pthread_mutex_unlock(&program->generating);
     return status;
 }

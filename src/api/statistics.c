@@ -32,8 +32,7 @@ diderot_status diderot_statistics(const diderot_source *source, const char *cons
     diderot_status status = begin(source, options, &reading);
     if (!status)
         status = values_summary(&reading.values, summary);
-    source_call_end(&reading.call);
-    return status;
+    return source_call_end(&reading.call, status);
 }
 
 diderot_status diderot_histogram(const diderot_source *source, int64_t bins, const double *range,
@@ -49,6 +48,6 @@ diderot_status diderot_histogram(const diderot_source *source, int64_t bins, con
     diderot_status status = begin(source, options, &reading);
     if (!status)
         status = values_histogram(&reading.values, bins, range, &heights, &bounds);
-    source_call_end(&reading.call);
+    status = source_call_end(&reading.call, status);
     return deliver_array(deliver_array(status, heights, counts), bounds, edges);
 }

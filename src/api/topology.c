@@ -1,5 +1,4 @@
 /* The public face of extremum graphs. */
-#include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -10,24 +9,6 @@
 #include "device/device.h"
 #include "image/space.h"
 #include "topology/files.h"
-
-/* ---- Settings ---- */
-
-static bool read_bytes(const char *text, int64_t *bytes)
-{
-    static const char units[] = "KMGT";
-    const char *end = NULL;
-    double size = text_to_real(text, &end);
-    const char *unit = *end ? strchr(units, *end & ~0x20) : NULL;
-    if (unit && *unit) {
-        size = ldexp(size, 10 * (int)(unit - units + 1));
-        end += end[1] == 'B' ? 2 : 1;
-    }
-    if (*end || !(size >= 1 && size < 0x1p62))
-        return false;
-    *bytes = (int64_t)size;
-    return true;
-}
 
 /* ---- Finding graphs ---- */
 
@@ -76,9 +57,9 @@ static diderot_status read_request(const diderot_source *source, const char *con
     static const char *const names[] = {"kind", "paths", "memory", "release-pages", NULL};
     const char *texts[] = {"max", "off", NULL, "off"};
     *request = (Request){0};
-    diderot_status status = read_settings(settings, names, texts);
+    diderot_status status = source_call_begin(source, options, &request->call);
     if (!status)
-        status = source_call_begin(source, options, &request->call);
+        status = read_settings(settings, names, texts);
     if (status)
         return status;
     request->plan =
@@ -86,8 +67,11 @@ static diderot_status read_request(const diderot_source *source, const char *con
     bool releases_pages = false;
     if (strcmp(texts[KIND], "max") != 0 && strcmp(texts[KIND], "min") != 0)
         return fail_setting(names[KIND], "max or min", texts[KIND]);
-    if (texts[MEMORY] && !read_bytes(texts[MEMORY], &request->plan.memory))
+    if (texts[MEMORY] && !options_read_bytes(texts[MEMORY], &request->plan.memory))
         return fail_setting(names[MEMORY], "a size such as 500M or 2G", texts[MEMORY]);
+    const int64_t share = (request->call.guard.limits.bytes + 1) / 2; /* the rest is for the graph */
+    if (share && (!request->plan.memory || share < request->plan.memory))
+        request->plan.memory = share;
     status = read_switch(names[PATHS], texts[PATHS], &request->keeps_paths);
     if (!status)
         status = read_switch(names[RELEASE_PAGES], texts[RELEASE_PAGES], &releases_pages);
@@ -121,8 +105,7 @@ diderot_status diderot_extremum_graph(const diderot_source *source, const char *
     diderot_status status = read_request(source, settings, options, &request);
     if (!status)
         status = hand_over(graph_find(&request.source, &request.plan, request.keeps_paths, graph), graph);
-    source_call_end(&request.call);
-    return status;
+    return source_call_end(&request.call, status);
 }
 
 /* Beside the file, since the usual folder for scratch is often in memory. */
@@ -169,8 +152,7 @@ diderot_status diderot_stream_extremum_graph(const diderot_source *source, const
     diderot_status status = read_request(source, settings, options, &request);
     if (!status)
         status = stream(&request, path, counts);
-    source_call_end(&request.call);
-    return status;
+    return source_call_end(&request.call, status);
 }
 
 diderot_status diderot_internal_classify(diderot_array *image, const char *const *settings, const char *const *options,
@@ -181,8 +163,7 @@ diderot_status diderot_internal_classify(diderot_array *image, const char *const
         read_request(&(diderot_source){.values = image, .grid = image}, settings, options, &request);
     if (!status)
         status = sweep_classify(&request.source, &request.plan, parts);
-    source_call_end(&request.call);
-    return status;
+    return source_call_end(&request.call, status);
 }
 
 /* ---- Using them ---- */
@@ -216,7 +197,9 @@ diderot_status diderot_graph_simplify(diderot_graph *graph, const char *const *s
         status = read_thresholds(settings, graph->info.range, &thresholds);
     if (status)
         return status;
-    return hand_over(graph_simplify(graph, &thresholds, chosen.threads, simplified), simplified);
+    Guard guard;
+    operator_guard_begin(NULL, options, &guard);
+    return guard_end(&guard, hand_over(graph_simplify(graph, &thresholds, chosen.threads, simplified), simplified));
 }
 
 diderot_status diderot_graph_array(diderot_graph *graph, diderot_graph_table table, const char *const *options,
@@ -226,6 +209,8 @@ diderot_status diderot_graph_array(diderot_graph *graph, diderot_graph_table tab
     *array = NULL;
     REQUIRE(graph);
     OperatorOptions chosen;
+    Guard guard;
+    operator_guard_begin(NULL, options, &guard);
     diderot_status status = operator_options(options, &chosen);
     if (!status)
         status = graph_array(graph, table, chosen.threads, array);
@@ -233,7 +218,7 @@ diderot_status diderot_graph_array(diderot_graph *graph, diderot_graph_table tab
         array_release(*array);
         *array = NULL;
     }
-    return status;
+    return guard_end(&guard, status);
 }
 
 const diderot_graph_info *diderot_graph_describe(const diderot_graph *graph) { return graph ? &graph->info : NULL; }

@@ -16,7 +16,9 @@ static void forward_print(void *user, const char *text, size_t length)
 {
     const diderot_world *world = user;
     if (world->on_print) {
+        Guard *guard = guard_swap(NULL);
         world->on_print(world->print_context, text, length);
+        guard_swap(guard);
         return;
     }
     fwrite(text, 1, length, stdout);
@@ -26,8 +28,10 @@ static void forward_print(void *user, const char *text, size_t length)
 static void forward_warning(void *user, const char *message)
 {
     const diderot_world *world = user;
+    Guard *guard = guard_swap(NULL);
     if (world->on_warning)
         world->on_warning(world->warning_context, message, strlen(message));
+    guard_swap(guard);
 }
 
 static void forward_progress(void *user, double fraction, uint64_t steps)
@@ -36,8 +40,10 @@ static void forward_progress(void *user, double fraction, uint64_t steps)
     /* Strands that step together reach a step limit all at once, so their number says nothing of it. */
     if (program_module(world->program)->steps_together && world->max_steps)
         fraction = fmax(fraction, (double)(steps - world->first_step) / (double)world->max_steps);
+    Guard *guard = guard_swap(NULL);
     if (world->on_progress)
         world->on_progress(world->progress_context, &(diderot_progress){fraction, steps});
+    guard_swap(guard);
 }
 
 void diderot_world_on_progress(diderot_world *world, diderot_progress_callback *callback, void *context)
@@ -85,6 +91,9 @@ static diderot_status set_up(void *job)
         status = trace_check_options(world);
     if (status)
         return status;
+    world->budget = options->limits.bytes ? budget_new() : NULL;
+    if (options->limits.bytes && !world->budget)
+        return fail_out_of_memory();
     world->formats = arena_array(&world->arena, ImageFormat, program_module(world->program)->images.count);
     const WorldOptions running = {
         .threads = options->threads,
@@ -131,8 +140,38 @@ void diderot_world_free(diderot_world *world)
     }
     externs_free(world);
     diderot_program_free(world->program);
+    budget_release(world->budget);
     arena_free(&world->arena);
     free(world);
+}
+
+/* ---- Guards ---- */
+
+static Guard guard_of(const diderot_world *world)
+{
+    return (Guard){world->options.limits, .budget = world->budget, .cancel = world_cancellation(world->runtime)};
+}
+
+static void repeat_progress(void *runtime) { world_repeat_progress(runtime); }
+
+void world_guard_begin(diderot_world *world, Guard *guard)
+{
+    *guard = guard_of(world);
+    guard_begin(guard);
+}
+
+void world_guard_tell_progress(diderot_world *world, Guard *guard)
+{
+    guard->tick = repeat_progress;
+    guard->user = world->runtime;
+}
+
+diderot_status world_guard_end(diderot_world *world, Guard *guard, diderot_status status)
+{
+    status = guard_end(guard, status);
+    if (status == DIDEROT_CANCELLED) /* the request is met */
+        atomic_store(world_cancellation(world->runtime), false);
+    return status;
 }
 
 /* ---- Running ---- */
@@ -149,7 +188,7 @@ diderot_status require_started(const diderot_world *world)
     return require_idle(world);
 }
 
-static diderot_status start(diderot_world *world)
+static diderot_status start(diderot_world *world, bool *has_run)
 {
     const ImageFormat *formats = NULL;
     const size_t format_bytes = program_module(world->program)->images.count * sizeof *formats;
@@ -175,7 +214,8 @@ static diderot_status start(diderot_world *world)
     externs_take_up(world);
     if (format_bytes)
         memcpy(world->formats, formats, format_bytes);
-    return after_running(world, world_start(world->runtime, code));
+    *has_run = true;
+    return world_start(world->runtime, code);
 }
 
 diderot_status diderot_world_start(diderot_world *world)
@@ -185,7 +225,15 @@ diderot_status diderot_world_start(diderot_world *world)
     if (status)
         return status;
     world->is_busy = true;
-    status = start(world);
+    const double began = clock_seconds();
+    bool has_run = false;
+    Guard guard;
+    world_guard_begin(world, &guard);
+    status = world_guard_end(world, &guard, start(world, &has_run));
+    if (has_run) {
+        world->spent_seconds = clock_seconds() - began;
+        status = after_running(world, status);
+    }
     world->is_busy = false;
     return status;
 }
@@ -206,7 +254,14 @@ diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint6
     world->is_busy = true;
     world->first_step = world_stats(world->runtime).steps;
     world->max_steps = max_steps;
-    status = after_running(world, world_run(world->runtime, max_steps, steps));
+    const double began = clock_seconds();
+    Guard guard = guard_of(world);
+    guard.spent_seconds = world->spent_seconds;
+    guard_begin(&guard);
+    world_guard_tell_progress(world, &guard);
+    status = world_guard_end(world, &guard, world_run(world->runtime, max_steps, steps));
+    world->spent_seconds += clock_seconds() - began;
+    status = after_running(world, status);
     world->is_busy = false;
     return status;
 }

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/guard.h"
+
 enum { BLOCK_BYTES = 64 * 1024, ALIGNMENT = alignof(max_align_t) };
 
 struct ArenaBlock {
@@ -14,7 +16,8 @@ struct ArenaBlock {
 
 static char *add_block(Arena *arena, size_t bytes)
 {
-    struct ArenaBlock *block = calloc(1, sizeof *block + bytes);
+    const bool may_grow = !guard_check() && charge_set(&arena->charge, arena->bytes + bytes);
+    struct ArenaBlock *block = may_grow ? calloc(1, sizeof *block + bytes) : NULL;
     if (!block)
         longjmp(*arena->out_of_memory, 1);
     block->next = arena->blocks;
@@ -98,5 +101,6 @@ void arena_free(Arena *arena)
         free(arena->blocks);
         arena->blocks = next;
     }
+    charge_drop(&arena->charge);
     *arena = (Arena){0};
 }

@@ -6,14 +6,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/budget.h"
+
 #define PRINTF_LIKE(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Starts zeroed. Allocation never returns NULL: it jumps to `out_of_memory`, which the owner sets first. */
+/* Starts zeroed. Allocation never returns NULL: it jumps to `out_of_memory`, which the owner sets first. It
+ * also does so when the thread's guard says stop, which is how a compilation is broken off. */
 typedef struct {
     struct ArenaBlock *blocks;
     char *next, *end;
     size_t bytes;
+    Charge charge;
     jmp_buf *out_of_memory;
 } Arena;
 

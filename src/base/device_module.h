@@ -89,17 +89,23 @@ typedef enum {
     VALUE_POOL_END,
     VALUE_LOG_END,
     VALUE_BIRTHS_END,
+    VALUE_ITEM_TANKS, /* how many TANKs one item may burn, and all of the launch together */
+    VALUE_LAUNCH_TANKS,
     VALUE_ZERO, /* which the driver cannot know */
     STRAND_VALUES,
 } StrandValue;
 
-typedef enum { FULL_POOL = 1, FULL_LOG = 2, FULL_BIRTHS = 4 } Overflow;
+/* A kernel cannot be interrupted, so loops that may be long burn fuel, and a launch that runs out is repeated. */
+enum { TANK = 1 << 16 };
+
+typedef enum { FULL_POOL = 1, FULL_LOG = 2, FULL_BIRTHS = 4, OUT_OF_FUEL = 8 } Overflow;
 
 typedef struct {
     int32_t next_item; /* of the queue */
     int32_t overflows;
     int32_t pool_top, log_top, births, survivors;
     int32_t stable, dead;
+    int32_t tanks;
     int32_t longest;                 /* the most updates that a strand has made */
     int32_t first_survivor;          /* the lowest id, if strands print */
     int32_t failed_id, clamped_site; /* the lowest of each */

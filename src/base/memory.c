@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <limits.h>
+#include <malloc.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/guard.h"
 #include "base/pool.h"
 
 enum { HUGE_PAGE = 2 << 20, UNCHECKED_BYTES = 64 << 20 };
@@ -90,15 +92,22 @@ static double room_left(void)
     return fmax(0, fmin(room, (double)(PTRDIFF_MAX / 2)));
 }
 
+static diderot_status fail_for_room(const char *what, double bytes, double room, const char *state)
+{
+    return fail(DIDEROT_ERR_MEMORY, "%s needs %.0f MB of memory, but only %.0f MB are %s", what, ceil(bytes / 1e6),
+                floor(room / 1e6), state);
+}
+
 diderot_status memory_check(double bytes, const char *what)
 {
+    if (guard_check())
+        return DIDEROT_ERR_MEMORY;
+    if (!budget_has_room(bytes))
+        return fail_for_room(what, bytes, budget_room(), "left");
     if (bytes <= UNCHECKED_BYTES)
         return DIDEROT_OK;
     const double room = room_left();
-    if (bytes <= room)
-        return DIDEROT_OK;
-    return fail(DIDEROT_ERR_MEMORY, "%s needs %.0f MB of memory, but only %.0f MB are free", what, ceil(bytes / 1e6),
-                floor(room / 1e6));
+    return bytes <= room ? DIDEROT_OK : fail_for_room(what, bytes, room, "free");
 }
 
 void *memory_new(int64_t count, size_t element_bytes, const char *what)
@@ -110,11 +119,19 @@ void *memory_new(int64_t count, size_t element_bytes, const char *what)
         bytes += HUGE_PAGE - (bytes % HUGE_PAGE);
     const bool is_large = bytes >= HUGE_PAGE;
     void *data = NULL;
-    if (posix_memalign(&data, is_large ? HUGE_PAGE : CACHE_LINE, bytes ? bytes : 1) != 0) {
+    if (posix_memalign(&data, is_large ? HUGE_PAGE : CACHE_LINE, bytes ? bytes : 1) != 0 ||
+        !budget_take(malloc_usable_size(data))) {
+        free(data);
         error_set("out of memory for %s, which needs %zu bytes", what, bytes);
         return NULL;
     }
     if (is_large)
         (void)madvise(data, bytes, MADV_HUGEPAGE);
     return data;
+}
+
+void memory_free(void *memory)
+{
+    budget_give_back(malloc_usable_size(memory));
+    free(memory);
 }

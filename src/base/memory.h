@@ -7,10 +7,13 @@
 #include "base/error.h"
 
 /* Fails with DIDEROT_ERR_MEMORY unless `bytes` more fit in the machine and under the process's cgroup and address-space
- * limits. Memory counts as used once it is touched, so check the sum of several allocations before making any. A
- * double, so that callers' products cannot overflow. The message is "`what` needs 310 MB of memory, but ...". */
+ * limits, and in the guard's budget. Memory counts as used once it is touched, so check the sum of several allocations
+ * before making any. A double, so that callers' products cannot overflow. The message is "`what` needs 310 MB of
+ * memory, but ...". It also fails when guard_check() does. */
 diderot_status memory_check(double bytes, const char *what);
 
 /* `count` elements after that check, aligned to a cache line, not initialized, and on huge pages if they are many.
- * Free them with free(). On failure, returns NULL and leaves the message for DIDEROT_ERR_MEMORY. */
+ * On failure, returns NULL and leaves the message for DIDEROT_ERR_MEMORY. */
 void *memory_new(int64_t count, size_t element_bytes, const char *what);
+/* free() will do too, but the memory then counts against the budget until the call ends. */
+void memory_free(void *memory);

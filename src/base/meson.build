@@ -3,9 +3,11 @@ base_lib = static_library(
   'base',
   files(
     'arena.c',
+    'budget.c',
     'cpus.c',
     'diagnostics.c',
     'error.c',
+    'guard.c',
     'kernel.c',
     'map.c',
     'memory.c',

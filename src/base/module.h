@@ -300,6 +300,7 @@ typedef enum {
     SERVICE_SET_VERDICT, /* The same, with a second int32_t to store as the block's verdict. */
     SERVICE_EXTERN,      /* `site` indexes `callables`. The arguments and the results are the function's. */
     SERVICE_OBSERVE,     /* Only from observed code (observation.h). */
+    SERVICE_POLL,        /* No arguments. Refills `Context.fuel`, or sets `is_halted`. */
     SERVICE_KINDS,
 } ServiceKind;
 
@@ -321,6 +322,9 @@ struct Context {
     /* A repeating ENTRY_UPDATE makes at least one update. It returns after `max_steps`, or when fewer than `min_live`
      * (at least 1) of its strands are active, or after an update in which a service set `yield`. */
     int32_t max_steps, min_live, yield;
+    /* Each turn of a loop that may be long takes its rough cost from `fuel`. Below 0 it calls SERVICE_POLL, and if
+     * `is_halted` is then set, the entry returns at once and what it leaves is worthless. */
+    int32_t fuel, is_halted;
     Service *services[SERVICE_KINDS];
     uint32_t *grids[MAX_GRIDS];
     uint8_t *verdicts[MAX_GRIDS]; /* with three bytes to spare */

@@ -1,5 +1,6 @@
 #include "base/options.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -112,6 +113,51 @@ static bool read_constant(Arena *arena, const char *text, void *field)
     return *text != '=' && strchr(text, '=');
 }
 
+bool options_read_bytes(const char *text, int64_t *bytes)
+{
+    static const char units[] = "KMGT";
+    const char *end = NULL;
+    double size = text_to_real(text, &end);
+    const char *unit = *end ? strchr(units, *end & ~0x20) : NULL;
+    if (unit && *unit) {
+        size = ldexp(size, 10 * (int)(unit - units + 1));
+        end += end[1] == 'B' ? 2 : 1;
+    }
+    if (*end || !(size >= 1 && size < 0x1p62))
+        return false;
+    *bytes = (int64_t)size;
+    return true;
+}
+
+/* Of two limits the tighter holds, so that a later option cannot lift a guard. */
+static bool tighten(void *field, Limits more)
+{
+    *(Limits *)field = limits_of_both(*(Limits *)field, more);
+    return true;
+}
+
+static bool read_memory_limit(Arena *arena, const char *text, void *field)
+{
+    (void)arena;
+    int64_t bytes = 0;
+    return options_read_bytes(text, &bytes) && tighten(field, (Limits){.bytes = bytes});
+}
+
+static bool read_time_limit(Arena *arena, const char *text, void *field)
+{
+    (void)arena;
+    const char *end = NULL;
+    const double seconds = text_to_real(text, &end);
+    return !*end && seconds > 0 && isfinite(seconds) && tighten(field, (Limits){.seconds = seconds});
+}
+
+static bool read_files(Arena *arena, const char *text, void *field)
+{
+    (void)arena;
+    bool allows = true;
+    return text_to_bool(text, &allows) && tighten(field, (Limits){.forbids_files = !allows});
+}
+
 static const ValueReader a_switch = {read_switch, "on or off"};
 static const ValueReader an_opposite = {read_opposite, "on or off"};
 static const ValueReader a_thread_count = {read_threads, "a number from 1 to 1024"};
@@ -123,6 +169,9 @@ static const ValueReader a_device = {read_device, "cpu, opencl or opencl:N"};
 static const ValueReader a_detail = {read_detail, "timeline, lines or accesses"};
 static const ValueReader a_name = {read_name, "a name"};
 static const ValueReader a_constant = {read_constant, "NAME=VALUE"};
+static const ValueReader a_size = {read_memory_limit, "a size such as 500M or 2G"};
+static const ValueReader a_duration = {read_time_limit, "a number of seconds above 0"};
+static const ValueReader a_permission = {read_files, "on or off"};
 
 /* ---- The table ---- */
 
@@ -153,6 +202,9 @@ static const Option table[] = {
     {"device", "NAME", FOR_WORLD, &a_device, FIELD(device), "where the work runs: cpu (default), opencl, opencl:N"},
     {"queue", "on|off", FOR_WORLD, &an_opposite, FIELD(has_no_queue), "persistent work-groups on a device"},
     {"cache", "DIR|off", FOR_WORLD, &a_name, FIELD(cache), "where compiled code is kept (default: ~/.cache/diderot)"},
+    {"memory-limit", "BYTES", FOR_WORLD, &a_size, FIELD(limits), "fail rather than hold more, such as 500M or 2G"},
+    {"time-limit", "SECONDS", FOR_WORLD, &a_duration, FIELD(limits), "fail rather than compile, load or run longer"},
+    {"files", "on|off", FOR_WORLD, &a_permission, FIELD(limits), "off: read no file that a program or a header names"},
     {"stats", "FILE", FOR_WORLD, &a_name, FIELD(stats), "write times and counts as JSON"},
     {"trace", "FILE", FOR_WORLD, &a_name, FIELD(trace), "record the run, for 'diderot trace'"},
     {"trace-detail", "LEVEL", FOR_WORLD, &a_detail, FIELD(trace_detail), "timeline, lines or accesses (the default)"},
@@ -200,6 +252,17 @@ diderot_status options_apply(Arena *arena, Options *options, OptionScope scope, 
     for (; list && *list && !status; list++)
         status = apply(arena, options, scope, *list);
     return status;
+}
+
+Limits options_limits(Limits limits, const char *const *list)
+{
+    for (; list && *list; list++) {
+        const size_t length = strcspn(*list, "=");
+        for (const Option *option = table; (*list)[length] && option < table + COUNT_OF(table); option++)
+            if (option->offset == FIELD(limits) && strncmp(option->name, *list, length) == 0 && !option->name[length])
+                option->value->read(NULL, *list + length + 1, &limits);
+    }
+    return limits;
 }
 
 void options_describe_program(const Options *options, Text *out)

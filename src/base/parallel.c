@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/guard.h"
 #include "base/memory.h"
 #include "base/pool.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     int64_t count, grain, ranges;
     RangeWork *work;
     void *data;
+    bool gives_up;
     _Atomic int64_t next;
 } Loop;
 
@@ -24,15 +26,27 @@ static void take_ranges(void *data, uint32_t seat)
 {
     Loop *loop = data;
     for (int64_t range; (range = atomic_fetch_add_explicit(&loop->next, 1, memory_order_relaxed)) < loop->ranges;) {
+        if (loop->gives_up && guard_check())
+            return;
         const int64_t begin = range * loop->grain;
         loop->work(loop->data, begin, range + 1 < loop->ranges ? begin + loop->grain : loop->count, seat);
     }
 }
 
+static void run_loop(Loop *loop, uint32_t threads)
+{
+    pool_run(&(PoolJob){.work = take_ranges, .data = loop}, loop->ranges < threads ? (uint32_t)loop->ranges : threads);
+}
+
 void parallel_for(int64_t count, int64_t grain, uint32_t threads, RangeWork *work, void *data)
 {
-    Loop loop = {count, grain, count_ranges(count, grain), work, data};
-    pool_run(&(PoolJob){.work = take_ranges, .data = &loop}, loop.ranges < threads ? (uint32_t)loop.ranges : threads);
+    run_loop(&(Loop){count, grain, count_ranges(count, grain), work, data}, threads);
+}
+
+diderot_status parallel_for_long(int64_t count, int64_t grain, uint32_t threads, RangeWork *work, void *data)
+{
+    run_loop(&(Loop){count, grain, count_ranges(count, grain), work, data, .gives_up = true}, threads);
+    return guard_check();
 }
 
 /* ---- Scan ---- */
@@ -247,7 +261,7 @@ diderot_status parallel_sort(uint64_t *keys, void *values, size_t value_bytes, i
     const diderot_status status = sort.blocks ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
     if (!status)
         sort_by_all_digits(&sort, count, threads);
-    free(sort.blocks);
-    free(spare);
+    memory_free(sort.blocks);
+    memory_free(spare);
     return status;
 }

@@ -15,6 +15,9 @@ typedef void RangeWork(void *data, int64_t begin, int64_t end, uint32_t seat);
 /* Calls `work` on [0, grain), [grain, 2·grain), ... up to `count`, in any order and several at once. */
 void parallel_for(int64_t count, int64_t grain, uint32_t threads, RangeWork *work, void *data);
 
+/* The same for work that may take far longer than a pass over its data: it gives up when guard_check() fails. */
+diderot_status parallel_for_long(int64_t count, int64_t grain, uint32_t threads, RangeWork *work, void *data);
+
 /* Replaces each count by the sum of those before it, and returns the sum of all. */
 int64_t parallel_scan(int64_t *counts, int64_t count, uint32_t threads);
 

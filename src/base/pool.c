@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/cpus.h"
+#include "base/guard.h"
 
 enum {
     MAX_JOBS = 16,          /* further callers work alone */
@@ -29,6 +30,7 @@ typedef struct {
     alignas(CACHE_LINE) atomic_uint state;
     atomic_bool is_taken;
     const PoolJob *job;
+    Guard *guard; /* the caller's */
 } Table;
 
 static struct {
@@ -79,7 +81,9 @@ static bool join(Table *table)
         if (!(state & SEATS))
             return false;
     } while (!atomic_compare_exchange_weak(&table->state, &state, state - ONE_SEAT + ONE_WORKING));
+    guard_swap(table->guard);
     table->job->work(table->job->data, (state & SEATS) / ONE_SEAT);
+    guard_swap(NULL);
     if (atomic_fetch_sub(&table->state, ONE_WORKING) == (CALLER_SLEEPS | ONE_WORKING))
         wake(&table->state, 1);
     return true;
@@ -154,6 +158,7 @@ static Table *open_table(const PoolJob *job, uint32_t seats)
         if (atomic_exchange(&table->is_taken, true))
             continue;
         table->job = job;
+        table->guard = guard_current();
         atomic_store(&table->state, seats * ONE_SEAT);
         atomic_fetch_add(&pool.announcements, 1);
         if (atomic_load(&pool.sleepers))
@@ -174,6 +179,7 @@ static void close_table(Table *table)
         sleep_while(&table->state, state | CALLER_SLEEPS, &(struct timespec){.tv_nsec = WAITING_NANOSECONDS});
         if (table->job->waiting)
             table->job->waiting(table->job->data);
+        guard_check(); /* only this thread may ask the host; the others see the answer */
     }
     atomic_store(&table->is_taken, false);
 }

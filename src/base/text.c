@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/budget.h"
+
+enum { UNCHECKED_BYTES = 1 << 20 }; /* so that there is always room for a message */
+
 static locale_t c_locale;
 
 static void make_c_locale(void) { c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0); }
@@ -23,7 +27,8 @@ static bool reserve(Text *text, size_t more)
     if (text->failed || text->length + more < text->capacity)
         return !text->failed;
     const size_t capacity = 2 * (text->length + more) + 64;
-    char *bytes = realloc(text->bytes, capacity);
+    const bool fits = capacity <= UNCHECKED_BYTES || budget_has_room((double)capacity);
+    char *bytes = fits ? realloc(text->bytes, capacity) : NULL;
     text->failed = !bytes;
     if (bytes) {
         text->bytes = bytes;

@@ -67,6 +67,7 @@ struct DeviceQueue {
     Device *device;
     cl_command_queue handle;
     uint64_t reserved_bytes;
+    Charge charge; /* for those */
 };
 
 struct DeviceKernel {

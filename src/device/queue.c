@@ -30,6 +30,8 @@ void device_queue_free(DeviceQueue *queue)
         cl.Finish(queue->handle);
         cl.ReleaseCommandQueue(queue->handle);
     }
+    if (queue)
+        charge_drop(&queue->charge);
     free(queue);
 }
 
@@ -40,6 +42,7 @@ void device_release(DeviceQueue *queue, DeviceBuffer *buffer)
     if (!opencl_is_inherited())
         cl.ReleaseMemObject(buffer->handle);
     queue->reserved_bytes -= buffer->size;
+    charge_set(&queue->charge, queue->reserved_bytes);
     *buffer = (DeviceBuffer){0};
 }
 
@@ -68,6 +71,8 @@ diderot_status device_reserve(DeviceQueue *queue, DeviceBuffer *buffer, size_t s
         return fail(DIDEROT_ERR_MEMORY,
                     "the device '%s' cannot hold %s: %zu bytes, but its largest buffer has %" PRIu64, info->name, what,
                     size, info->largest_buffer);
+    if (!charge_set(&queue->charge, queue->reserved_bytes + size))
+        return fail(DIDEROT_ERR_MEMORY, "out of memory for %s on the device: %zu bytes", what, size);
     DeviceBuffer fresh = {.size = size};
     const bool fits = queue->reserved_bytes + size <= info->memory_bytes;
     const cl_int code = fits ? allocate(queue, &fresh, *buffer, kept) : CL_MEM_OBJECT_ALLOCATION_FAILURE;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/guard.h"
 #include "base/memory.h"
 #include "image/layout.h"
 
@@ -92,7 +93,8 @@ diderot_status array_allocate_after(Array *array, size_t lead)
 {
     lead = (lead + DATA_ALIGNMENT - 1) / DATA_ALIGNMENT * DATA_ALIGNMENT;
     size_t bytes = (size_t)array_sample_count(array) * sample_bytes(array->sample);
-    array->owner = memory_check((double)bytes, "an array") ? NULL : allocate_samples(lead + bytes);
+    const bool fits = !memory_check((double)(lead + bytes), "an array") && charge_set(&array->charge, lead + bytes);
+    array->owner = fits ? allocate_samples(lead + bytes) : NULL;
     array->data = array->owner ? (char *)array->owner + lead : NULL;
     array->release = free;
     return array->data ? DIDEROT_OK : fail(DIDEROT_ERR_MEMORY, "out of memory for an array of %zu bytes", bytes);
@@ -253,8 +255,11 @@ void array_release(Array *array)
 {
     if (!array || atomic_fetch_sub_explicit(&array->references, 1, memory_order_acq_rel) > 1)
         return;
+    Guard *guard = guard_swap(NULL); /* the function may be the host's */
     if (array->release)
         array->release(array->owner);
+    guard_swap(guard);
+    charge_drop(&array->charge);
     free(array->ragged.offsets);
     free(array->name);
     free(array->warning);

@@ -50,6 +50,7 @@ struct diderot_array {
     char *data;
     void (*release)(void *owner); /* called with the last reference, unless NULL */
     void *owner;
+    Charge charge; /* for the samples, if they are its own */
 
     ArrayRole role;
     int32_t tensor_rank;        /* how many of the last axes make up one value, or TENSOR_RANK_UNKNOWN */

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "llvm-backend/cache.h"
 #include "llvm-backend/emitter.h"
+#include "llvm-backend/generation.h"
 #include "scalar/observe.h"
 
 /* Everything here is freed in one place, so the arena may jump out from between calls into LLVM. */
@@ -20,11 +21,8 @@ typedef struct {
     double ir_seconds;
     Arena arena;
     jmp_buf out_of_memory;
-    LLVMContextRef llvm;
     LLVMBuilderRef builder;
-    LLVMModuleRef modules[UNIT_COUNT];
-    LLVMTargetMachineRef machines[UNIT_COUNT];
-    LLVMMemoryBufferRef outputs[UNIT_COUNT];
+    Generation made; /* by Unit */
 } Build;
 
 static diderot_status build_start(Build *b, const ScalarProgram *program, const ImageFormat *formats,
@@ -45,32 +43,21 @@ static diderot_status build_start(Build *b, const ScalarProgram *program, const 
 
 static void build_free(Build *b)
 {
-    for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
-        LLVMDisposeMemoryBuffer(b->outputs[unit]);
-        LLVMDisposeTargetMachine(b->machines[unit]);
-    }
     LLVMDisposeBuilder(b->builder);
-    LLVMContextDispose(b->llvm);
+    generation_free(&b->made);
     arena_free(&b->arena);
-}
-
-static diderot_status llvm_failure(const char *doing, char *message)
-{
-    error_set("internal error while %s: %s", doing, message);
-    LLVMDisposeMessage(message);
-    return DIDEROT_ERR_COMPILE;
 }
 
 static diderot_status build_unit(Build *b, Unit unit)
 {
-    b->machines[unit] =
+    b->made.machines[unit] =
         target_machine(&b->target, unit == UNIT_GLOBAL ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);
-    if (!b->machines[unit])
+    if (!b->made.machines[unit])
         return fail(DIDEROT_ERR_COMPILE, "this build cannot generate code for %s", b->target.triple);
-    LLVMModuleRef module = b->modules[unit] =
-        LLVMModuleCreateWithNameInContext(unit == UNIT_GLOBAL ? "globals" : "strands", b->llvm);
+    LLVMModuleRef module = b->made.modules[unit] =
+        LLVMModuleCreateWithNameInContext(unit == UNIT_GLOBAL ? "globals" : "strands", b->made.llvm);
     LLVMSetTarget(module, b->target.triple);
-    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(b->machines[unit]);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(b->made.machines[unit]);
     LLVMSetModuleDataLayout(module, layout);
     LLVMDisposeTargetData(layout);
 
@@ -82,8 +69,8 @@ static diderot_status build_unit(Build *b, Unit unit)
         if (!entry || (i <= ENTRY_GLOBAL_UPDATE) != (unit == UNIT_GLOBAL))
             continue;
         specialization.grids = i == ENTRY_UPDATE ? b->specialization.grids : NULL;
-        Emitter emitter = {&b->arena,       &b->target,       &specialization,
-                           .llvm = b->llvm, .module = module, .builder = b->builder};
+        Emitter emitter = {&b->arena,        &b->target,           &specialization, .llvm = b->made.llvm,
+                           .module = module, .builder = b->builder};
         emit_entry(&emitter, b->observation ? scalar_observe(&b->arena, &specialization, entry, b->observation)
                                             : scalar_specialize(&b->arena, &specialization, entry));
     }
@@ -104,8 +91,8 @@ static diderot_status build_modules(Build *b)
         b->observation->arena->out_of_memory = &b->out_of_memory;
     if (b->observation && b->observation->kind == OBSERVE_ACCESSES)
         scalar_find_dependencies(b->program, b->observation);
-    b->llvm = LLVMContextCreate();
-    b->builder = LLVMCreateBuilderInContext(b->llvm);
+    b->made.llvm = LLVMContextCreate();
+    b->builder = LLVMCreateBuilderInContext(b->made.llvm);
     const diderot_status status = build_unit(b, UNIT_GLOBAL);
     return status ? status : build_unit(b, UNIT_STRAND);
 }
@@ -113,11 +100,9 @@ static diderot_status build_modules(Build *b)
 /* No LLVM pass runs first: the scalar IR is folded, numbered and placed already. */
 static diderot_status generate(Build *b, LLVMCodeGenFileType type)
 {
-    char *message = NULL;
-    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
-        if (LLVMTargetMachineEmitToMemoryBuffer(b->machines[unit], b->modules[unit], type, &message, &b->outputs[unit]))
-            return llvm_failure("generating code", message);
-    return DIDEROT_OK;
+    LLVMDisposeBuilder(b->builder); /* its context may go to another thread */
+    b->builder = NULL;
+    return generation_run(&b->made, type);
 }
 
 static diderot_status compile(Build *b, CodeImage *image)
@@ -128,7 +113,8 @@ static diderot_status compile(Build *b, CodeImage *image)
     status = status ? status : generate(b, LLVMObjectFile);
     *image = (CodeImage){b->specialization.lanes, b->grids};
     for (Unit unit = 0; !status && unit < UNIT_COUNT; unit++)
-        image->objects[unit] = (ObjectCode){LLVMGetBufferStart(b->outputs[unit]), LLVMGetBufferSize(b->outputs[unit])};
+        image->objects[unit] =
+            (ObjectCode){LLVMGetBufferStart(b->made.outputs[unit]), LLVMGetBufferSize(b->made.outputs[unit])};
     return status;
 }
 
@@ -170,10 +156,10 @@ diderot_status backend_list(const ScalarProgram *program, const ImageFormat *for
         status = generate(&b, LLVMAssemblyFile);
     for (Unit unit = 0; !status && unit < UNIT_COUNT; unit++) {
         if (kind == LISTING_ASSEMBLY) {
-            text_append(out, LLVMGetBufferStart(b.outputs[unit]), LLVMGetBufferSize(b.outputs[unit]));
+            text_append(out, LLVMGetBufferStart(b.made.outputs[unit]), LLVMGetBufferSize(b.made.outputs[unit]));
             continue;
         }
-        char *text = LLVMPrintModuleToString(b.modules[unit]);
+        char *text = LLVMPrintModuleToString(b.made.modules[unit]);
         text_append(out, text, strlen(text));
         LLVMDisposeMessage(text);
     }

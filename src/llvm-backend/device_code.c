@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "llvm-backend/device_emitter.h"
-#include "llvm-backend/spirv_state.h"
+#include "llvm-backend/generation.h"
 
 typedef struct {
     const char *name, *triple, *cpu, *features;
@@ -29,7 +29,6 @@ typedef struct {
     LLVMBuilderRef builder;
     LLVMModuleRef module;
     LLVMTargetMachineRef machine;
-    LLVMMemoryBufferRef output;
 } Build;
 
 static void start_targets(void)
@@ -125,13 +124,6 @@ static bool holds_doubles(Value value)
     return LLVMGetTypeKind(element_count(value) > 1 ? LLVMGetElementType(type) : type) == LLVMDoubleTypeKind;
 }
 
-static diderot_status llvm_failure(const char *doing, char *message)
-{
-    error_set("internal error while %s: %s", doing, message);
-    LLVMDisposeMessage(message);
-    return DIDEROT_ERR_COMPILE;
-}
-
 static diderot_status check_module(const Build *b)
 {
     char *message = NULL;
@@ -194,17 +186,12 @@ static diderot_status generate(ScalarKernel kernel, const DeviceTarget *target, 
     b.machine = LLVMCreateTargetMachine(architecture, format->triple, format->cpu, format->features, format->level,
                                         LLVMRelocDefault, LLVMCodeModelDefault);
     diderot_status status = build_module(&b);
-    char *message = NULL;
-    spirv_state_acquire();
-    if (!status && LLVMTargetMachineEmitToMemoryBuffer(b.machine, b.module, type, &message, &b.output))
-        status = llvm_failure("generating device code", message);
-    spirv_state_release();
-    if (!status)
-        text_append(out, LLVMGetBufferStart(b.output), LLVMGetBufferSize(b.output));
-    LLVMDisposeMemoryBuffer(b.output);
-    LLVMDisposeTargetMachine(b.machine);
     LLVMDisposeBuilder(b.builder);
-    LLVMContextDispose(b.llvm);
+    Generation made = {b.llvm, {b.module}, {b.machine}, .is_for_device = true};
+    status = status ? status : generation_run(&made, type);
+    if (!status)
+        text_append(out, LLVMGetBufferStart(made.outputs[0]), LLVMGetBufferSize(made.outputs[0]));
+    generation_free(&made);
     arena_free(&b.arena);
     return !status && out->failed ? fail_out_of_memory() : status;
 }

@@ -103,6 +103,24 @@ static bool is_uniform_carry(const Emitter *e, Ref carry)
            e->nodes[next->args[1]].op == OP_CONSTANT;
 }
 
+static Value context_int(Emitter *e, size_t offset) { return load_at(e, e->i32, e->context, (int64_t)offset); }
+
+/* Lets the runtime have a look now and then, and returns from the entry if it says so. */
+static void burn_fuel(Emitter *e, uint32_t fuel)
+{
+    LLVMBuilderRef builder = e->builder;
+    Value left = LLVMBuildSub(builder, context_int(e, offsetof(Context, fuel)), int32(e, fuel), "");
+    store_at(e, left, e->context, offsetof(Context, fuel));
+    LLVMBasicBlockRef poll = new_block(e, "poll"), halt = new_block(e, "halt"), onward = new_block(e, "onward");
+    branch_rarely(e, LLVMBuildICmp(builder, LLVMIntSLT, left, int32(e, 0), ""), poll, onward);
+    enter_block(e, poll);
+    call_service(e, SERVICE_POLL, 0);
+    branch_rarely(e, LLVMBuildIsNotNull(builder, context_int(e, offsetof(Context, is_halted)), ""), halt, onward);
+    enter_block(e, halt);
+    LLVMBuildRetVoid(builder);
+    enter_block(e, onward);
+}
+
 /* Carries are never blended. Only a final keeps the value that a lane had when it left. */
 static void emit_loop(Emitter *e, Ref loop)
 {
@@ -120,6 +138,9 @@ static void emit_loop(Emitter *e, Ref loop)
     list_each (part, parts)
         if (e->nodes[*part].op == OP_CARRY && is_uniform_carry(e, *part))
             e->uniforms[*part] = extract(e, e->values[*part], 0);
+    const uint32_t fuel = e->device ? 0 : schedule_fuel_of_turn(&e->schedule, loop);
+    if (fuel)
+        burn_fuel(e, fuel);
     emit_region(e, (uint32_t)node->immediate);
 
     Value *nexts = arena_array(e->arena, Value, parts.count);
@@ -145,8 +166,6 @@ static void emit_loop(Emitter *e, Ref loop)
     }
     e->mask = outer;
 }
-
-static Value context_int(Emitter *e, size_t offset) { return load_at(e, e->i32, e->context, (int64_t)offset); }
 
 /* Whether the runtime wants control back. */
 static Value must_pause(Emitter *e, Value steps_left)

@@ -36,6 +36,7 @@ backend_lib = static_library(
     'device_emit.c',
     'device_rows.c',
     'emit.c',
+    'generation.c',
     'grids.c',
     'jit.c',
     'memory.c',

@@ -150,6 +150,8 @@ static void probe_in_bins(Caller *caller, size_t begin, size_t end, const void *
         records_unpack(b, caller, begin, first, count);
         run_block(b, caller, &sweep, first, count);
         caller_scatter(caller, b->result, count, b->values);
+        if (!worker_burn(caller->worker, FUEL_PER_CALL))
+            return;
     }
 }
 

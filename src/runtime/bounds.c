@@ -13,6 +13,7 @@ static void grid_free(BoundsGrid *grid)
     if (grid->words)
         munmap(grid->words, grid->bytes);
     free(grid->verdicts);
+    charge_drop(&grid->charge);
     *grid = (BoundsGrid){0};
 }
 
@@ -73,9 +74,9 @@ static diderot_status grid_make(const World *world, const GridSite *site, Bounds
         grid->widenings[n] = widening_of(probe->kernel, site->partials[n], dim);
     /* Mapped, so that only the pages of blocks in use cost time and memory. */
     grid->bytes = (blocks + 1) * MAX(site->count, 1) * 2 * sizeof(float);
-    void *words = grid->bytes / 8 > INT32_MAX ? MAP_FAILED
-                                              : mmap(NULL, grid->bytes, PROT_READ | PROT_WRITE,
-                                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *words = MAP_FAILED;
+    if (grid->bytes / 8 <= INT32_MAX && charge_set(&grid->charge, grid->bytes + (site->has_verdicts ? blocks : 0)))
+        words = mmap(NULL, grid->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (words == MAP_FAILED)
         return fail(DIDEROT_ERR_MEMORY, "out of memory for empty-space skipping; the option skip=off needs none");
     if (grid->bytes <= MOST_BYTES_IN_HUGE_PAGES)

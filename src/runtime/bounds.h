@@ -17,6 +17,7 @@ typedef struct {
     uint32_t *words;
     size_t bytes, block_count;
     uint8_t *verdicts;
+    Charge charge;
 } BoundsGrid;
 
 /* Once the strands are counted: gives each of the code's sites a grid, and tells the workers. One whose site and image

@@ -5,10 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/budget.h"
+
 /* Starts zeroed. Sizes are in bytes. */
 typedef struct {
     void *items;
     size_t size, capacity;
+    Charge charge;
 } Buffer;
 
 /* Makes room for `more` bytes after the items. These three fail only when memory runs out, and then change nothing. */
@@ -17,7 +20,7 @@ static inline bool buffer_reserve(Buffer *buffer, size_t more)
     if (buffer->items && more <= buffer->capacity - buffer->size)
         return true;
     const size_t capacity = 2 * buffer->size + more + more / 4 + 256;
-    void *items = realloc(buffer->items, capacity);
+    void *items = charge_set(&buffer->charge, capacity) ? realloc(buffer->items, capacity) : NULL;
     if (!items)
         return false;
     buffer->items = items;
@@ -45,5 +48,6 @@ static inline bool buffer_append(Buffer *buffer, const void *bytes, size_t size)
 static inline void buffer_free(Buffer *buffer)
 {
     free(buffer->items);
+    charge_drop(&buffer->charge);
     *buffer = (Buffer){0};
 }

@@ -4,11 +4,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/memory.h"
+
 bool caller_run(Caller *caller, uint32_t count)
 {
     for (uint32_t first = 0; first < count; first += caller->lanes)
         caller_run_pack(caller, first, count);
-    return !is_cancelled(caller->worker->world);
+    return worker_burn(caller->worker, FUEL_PER_CALL) && !is_cancelled(caller->worker->world);
 }
 
 #define GATHER(From, To)                                                                                               \
@@ -104,13 +106,13 @@ static void work_on_calls(void *data, uint32_t seat)
         if (begin >= job->count)
             break;
         job->task(&caller, begin, MIN(begin + job->grain, job->count), job->data);
-        if (atomic_load(&world->heap.is_crowded))
+        if (!worker_poll(caller.worker) || atomic_load(&world->heap.is_crowded))
             break;
         if (seat == 0 && begin + job->grain < job->count)
             inform_host(round);
     }
     free(caller.columns);
-    free(caller.scratch);
+    memory_free(caller.scratch);
 }
 
 static diderot_status take_failure(World *world, const CallJob *job)
@@ -175,6 +177,7 @@ diderot_status run_calls(World *world, const Callee *callee, const CallJob *job)
     fegetenv(&host_mode);
     fesetenv(FE_DFL_ENV);
     Round round = {0, world, callee, job};
+    world->progress = (diderot_progress){0, world->steps};
     diderot_status status = DIDEROT_OK;
     while (status == DIDEROT_OK && round.next < job->count && !is_cancelled(world))
         status = run_round_of_calls(&round);

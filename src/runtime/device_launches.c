@@ -1,5 +1,7 @@
 /* Launching strand kernels: in pieces that take a few hundredths of a second, each repeated until all that it writes
  * has fitted. What only the host can do comes back as a log of calls, which are then made. */
+#include <math.h>
+
 #include "base/memory.h"
 #include "runtime/device_state.h"
 
@@ -22,6 +24,9 @@ diderot_status reserve_rows(DeviceWorld *d, StrandBuffer buffer, size_t rows, si
 
 diderot_status download(DeviceWorld *d, DeviceBuffer buffer, size_t offset, size_t size, void **copy)
 {
+    *copy = NULL;
+    if (memory_check((double)size, "a copy of the device's data"))
+        return DIDEROT_ERR_MEMORY;
     *copy = size < ROOMY_BYTES ? malloc(size + 1) : memory_new((int64_t)size, 1, "a copy of the device's data");
     if (!*copy)
         return size < ROOMY_BYTES ? fail_out_of_memory() : DIDEROT_ERR_MEMORY;
@@ -138,12 +143,50 @@ static bool are_plausible(DeviceWorld *d, const Counters *after, int32_t count)
 {
     const int64_t survivors = (int64_t)after->survivors - d->run.counters.survivors;
     if (after->overflows)
-        return !(after->overflows & ~(FULL_POOL | FULL_LOG | FULL_BIRTHS));
+        return !(after->overflows & ~(FULL_POOL | FULL_LOG | FULL_BIRTHS | OUT_OF_FUEL));
     return survivors >= 0 && survivors <= count && (uint32_t)after->log_top <= *device_value(d, VALUE_LOG_END) &&
            (uint32_t)after->pool_top <= *device_value(d, VALUE_POOL_END) &&
            (uint32_t)after->births <= *device_value(d, VALUE_BIRTHS_END) &&
            (after->clamped_site == INT32_MAX || (uint32_t)after->clamped_site < d->world->module->probes.count);
 }
+
+/* ---- Fuel ---- */
+
+/* A patience of 1 is a few tenths of a second. Returns the patience that it grants, which ends with the time limit. */
+static double give_fuel(DeviceWorld *d)
+{
+    enum { TANKS_ON_A_CORE = 8192, TANKS_ON_A_GPU = 512, LANES_OF_A_GPU_UNIT = 128 };
+    const DeviceRun *run = &d->run;
+    double patience = MAX(run->patience, 1);
+    if (run->seconds_per_patience > 0)
+        patience = MIN(patience, MAX(guard_seconds_left(), launch_seconds) / run->seconds_per_patience);
+    const double each = 1 + patience * (is_gpu(d) ? TANKS_ON_A_GPU : TANKS_ON_A_CORE);
+    const double all = each * MAX(d->info->compute_units, 1) * (is_gpu(d) ? LANES_OF_A_GPU_UNIT : 1);
+    *device_value(d, VALUE_ITEM_TANKS) = (int64_t)MIN(each, INT32_MAX);
+    *device_value(d, VALUE_LAUNCH_TANKS) = (int64_t)MIN(all, INT32_MAX);
+    return patience;
+}
+
+/* After a launch that ran out of fuel. A slow one is repeated with less work if it can be, or else with more fuel. */
+static diderot_status refuel(DeviceWorld *d, int32_t *size, int32_t count, bool can_shorten, double patience,
+                             double seconds)
+{
+    enum { FACTOR = 4 };
+    DeviceRun *run = &d->run;
+    const bool is_slow = seconds > 2 * launch_seconds;
+    run->seconds_per_patience = seconds / patience;
+    if (is_slow && count > resident_items(d))
+        *size = whole_groups(d, MAX(count / FACTOR, resident_items(d)));
+    else if (is_slow && can_shorten)
+        run->steps_per_pass = (int32_t)(*device_value(d, VALUE_STEPS) = 1);
+    else if (is_slow && is_cancelled(d->world))
+        return guard_stop(DIDEROT_CANCELLED);
+    else
+        run->patience = MAX(run->patience, patience * (is_slow ? 2 : FACTOR));
+    return DIDEROT_OK;
+}
+
+/* ---- Trying until it fits ---- */
 
 static diderot_status try_launch(DeviceWorld *d, uint32_t kind, int32_t first, int32_t count, Counters *after)
 {
@@ -158,7 +201,7 @@ static diderot_status try_launch(DeviceWorld *d, uint32_t kind, int32_t first, i
     *device_value(d, VALUE_BIRTHS_END) = capacity_of(d, BUFFER_BIRTHS, bytes_of_rows(world->module, 1)) * BLOCK_ROWS;
     *after = d->run.counters;
     after->next_item = first;
-    after->log_top = 0;
+    after->log_top = after->tanks = 0;
     const bool draws = d->code->uses_queue && (kind == KERNEL_RUN || kind == KERNEL_UPDATE);
     const size_t items = (size_t)(draws ? MIN(count, resident_items(d)) : count);
     diderot_status status = device_write(d->queue, d->buffers[BUFFER_COUNTERS], 0, after, sizeof *after);
@@ -195,6 +238,13 @@ static bool should_halve(const DeviceWorld *d, const Counters *after)
            (after->overflows & FULL_POOL && free_pool >= roomy);
 }
 
+/* Strands may turn heavy at any moment, so under a time limit no launch trusts the speed of the last too far. */
+static int32_t most_items(const DeviceWorld *d)
+{
+    enum { MOST_FILLS = 256 };
+    return isinf(guard_seconds_left()) ? MOST_ITEMS : whole_groups(d, (double)MOST_FILLS * resident_items(d));
+}
+
 /* The next launch is sized by this one's speed, but a smaller one than fills the device would be no quicker. */
 static void adapt(DeviceWorld *d, int32_t *size, int32_t count, double seconds)
 {
@@ -221,7 +271,9 @@ diderot_status launch_some(DeviceWorld *d, uint32_t kind, int32_t *next, int32_t
     Counters after = {0};
     int32_t count = 0;
     do {
-        diderot_status status = DIDEROT_OK;
+        diderot_status status = guard_check();
+        if (status != DIDEROT_OK)
+            return status;
         const bool can_shorten = kind == KERNEL_RUN && !*next && *device_value(d, VALUE_STEPS) > 1;
         if (should_halve(d, &after) && count > (int32_t)d->info->target.group_size)
             *size = whole_groups(d, count / 2.0);
@@ -229,11 +281,13 @@ diderot_status launch_some(DeviceWorld *d, uint32_t kind, int32_t *next, int32_t
             run->steps_per_pass = (int32_t)(*device_value(d, VALUE_STEPS) /= 2);
         else
             status = make_room(d, &after);
-        count = MIN(*size, end - *next);
+        count = MIN(MIN(*size, most_items(d)), end - *next);
         if (status == DIDEROT_OK && kind == KERNEL_RUN && *device_value(d, VALUE_STEPS))
             status = reserve_survivors(d, count, end - *next);
-        const double began = clock_seconds();
+        const double patience = give_fuel(d), began = clock_seconds();
         status = status ? status : try_launch(d, kind, *next, count, &after);
+        if (status == DIDEROT_OK && after.overflows & OUT_OF_FUEL)
+            status = refuel(d, size, count, can_shorten, patience, clock_seconds() - began);
         if (status != DIDEROT_OK)
             return status;
         if (!after.overflows)

@@ -18,11 +18,13 @@ typedef struct {
 typedef struct {
     KernelValue values[STRAND_VALUES];
     Counters counters;
-    int32_t rows;      /* in BUFFER_ROWS, dead ones included */
-    int32_t next_item; /* of the pass in progress */
-    bool is_in_pass;   /* which a cancellation can leave so */
-    uint64_t age;      /* the steps that strands had taken when the pass began */
-    bool was_heavy;    /* a launch of the least size took too long, or too much of the pool */
+    int32_t rows;                /* in BUFFER_ROWS, dead ones included */
+    int32_t next_item;           /* of the pass in progress */
+    bool is_in_pass;             /* which a cancellation can leave so */
+    uint64_t age;                /* the steps that strands had taken when the pass began */
+    bool was_heavy;              /* a launch of the least size took too long, or too much of the pool */
+    double patience;             /* scales the fuel of a launch; 0 stands for 1 */
+    double seconds_per_patience; /* that the last launch to run out of fuel took */
     int64_t pool_threshold;
     uint64_t host_collections; /* of the host's heap, when it was last sent */
 

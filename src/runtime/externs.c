@@ -37,6 +37,7 @@ void serve_extern(Context *context, uint32_t site, uint32_t mask)
     const HostFunction *host = &world->host_functions[site];
     /* Results take the cells of the arguments, and lanes of different widths overlap there. */
     HostScalar arguments[MAX_EXTERN_SCALARS], results[MAX_LANES][MAX_EXTERN_SCALARS];
+    Guard *guard = guard_swap(NULL);
     each_bit (lane, mask) {
         memset(results[lane], 0, declared->result.type.width * sizeof(HostScalar));
         if (worker->failed >> lane & 1)
@@ -45,6 +46,8 @@ void serve_extern(Context *context, uint32_t site, uint32_t mask)
             read_argument(context, parameter, lane, arguments);
         host->call(host->binding, arguments, results[lane]);
     }
+    guard_swap(guard);
     each_bit (lane, mask)
         write_result(context, &declared->result.type, lane, results[lane]);
+    worker_burn(worker, FULL_FUEL / 4); /* the host may take any time */
 }

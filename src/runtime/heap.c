@@ -28,21 +28,23 @@ void heap_free(Heap *heap)
 {
     if (heap->base)
         munmap(heap->base, heap->capacity);
+    charge_drop(&heap->charge);
 }
 
-/* Gives the pages from `keep` on back to the system. */
-static void shrink(Heap *heap, size_t keep)
+/* Gives pages back to the system. It keeps those below `ample` for the next allocations, unless they are paid for. */
+static void shrink(Heap *heap, size_t live, size_t ample)
 {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    keep = divide_up(keep, page) * page;
+    const size_t keep = divide_up(heap->charge.budget ? live : ample, page) * page;
     if (keep < heap->top)
         madvise(heap->base + keep, heap->top - keep, MADV_DONTNEED);
+    charge_set(&heap->charge, MIN(live, heap->charge.bytes));
 }
 
 void heap_clear(Heap *heap)
 {
-    shrink(heap, 2 * (size_t)LEAST_THRESHOLD);
-    heap->top = 0;
+    shrink(heap, 0, 2 * (size_t)LEAST_THRESHOLD);
+    heap->top = heap->live = 0;
     heap->threshold = LEAST_THRESHOLD;
     atomic_store(&heap->is_crowded, false);
 }
@@ -69,10 +71,11 @@ static int64_t take_chunk(Heap *heap, size_t bytes)
     pthread_mutex_lock(&heap->lock);
     if (!heap->base)
         reserve_addresses(heap);
-    if (bytes <= heap->capacity - heap->top) {
+    if (bytes <= heap->capacity - heap->top && charge_set(&heap->charge, heap->top + bytes)) {
         offset = (int64_t)heap->top;
         heap->top += bytes;
-        if (heap->top > heap->threshold)
+        /* Under a limit, garbage may take half of what is left. */
+        if (heap->top > heap->threshold || (double)(heap->top - heap->live) > budget_room())
             atomic_store(&heap->is_crowded, true);
     }
     pthread_mutex_unlock(&heap->lock);
@@ -249,8 +252,8 @@ void heap_collect(Heap *heap, void (*trace)(Collection *collection, void *data),
     /* The next collection waits for as much allocation as this one's work, which keeps the cost amortized. */
     const size_t allowance = LEAST_THRESHOLD + live + collection.traced * sizeof(Sequence);
     heap->threshold = live + MIN(allowance, (heap->capacity - live) / 2);
-    shrink(heap, 2 * heap->threshold);
-    heap->top = live;
+    shrink(heap, live, 2 * heap->threshold);
+    heap->top = heap->live = live;
     heap->collections++;
     atomic_store(&heap->is_crowded, false);
 }

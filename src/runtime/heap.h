@@ -12,7 +12,9 @@
 typedef struct {
     char *base; /* NULL until the first allocation */
     size_t capacity, top;
+    size_t live; /* after the last collection */
     size_t threshold;
+    Charge charge; /* for the pages that have been touched */
     uint64_t collections;
     atomic_bool is_crowded; /* it is time to collect */
     pthread_mutex_t lock;

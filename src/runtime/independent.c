@@ -5,7 +5,20 @@
 Team *team_new(const World *world)
 {
     Team *team = allocate_aligned(sizeof(Team) + world->pack_bytes);
-    return team ? memset(team, 0, sizeof(Team) + world->pack_bytes) : NULL;
+    if (!team)
+        return NULL;
+    memset(team, 0, sizeof(Team) + world->pack_bytes);
+    if (charge_set(&team->charge, sizeof(Team) + world->pack_bytes))
+        return team;
+    free(team);
+    return NULL;
+}
+
+void team_free(Team *team)
+{
+    if (team)
+        charge_drop(&team->charge);
+    free(team);
 }
 
 void team_write(const World *world, Team *team, uint32_t mask, StrandStatus status)
@@ -36,7 +49,8 @@ static diderot_status make_columns(World *world)
     const Module *module = world->module;
     Independent *strands = &world->independent;
     strands->columns = calloc(module->state.count + 1, sizeof(Column));
-    strands->statuses = module->is_grid ? NULL : calloc(world->tiling.strands + 1, 1);
+    if (!module->is_grid && charge_set(&strands->charge, world->tiling.strands))
+        strands->statuses = calloc(world->tiling.strands + 1, 1);
     if (!strands->columns || (!module->is_grid && !strands->statuses))
         return fail_out_of_memory();
     diderot_status status = DIDEROT_OK;
@@ -72,7 +86,7 @@ static bool take_pack_from_store(World *world, size_t pack)
     if (team->mask && buffer_append(&world->independent.parked, &(Parked){team, team->ids[0]}, sizeof(Parked)))
         return true;
     const bool is_needed = team->mask != 0;
-    free(team);
+    team_free(team);
     return !is_needed;
 }
 
@@ -109,12 +123,15 @@ static diderot_status run_rounds(World *world)
     do {
         const uint64_t last_step = independent_end_of_round(world);
         bool is_complete = false;
-        while (!(is_complete = run_round(world, last_step) || !world->active) && !is_cancelled(world))
+        while (!(is_complete = run_round(world, last_step) || !world->active || is_halted(world)) &&
+               !is_cancelled(world))
             collect_if_crowded(world);
         if (is_complete || world->options.prints_by_step)
             prints_flush(world);
         if (!is_complete)
             return DIDEROT_OK;
+        if (is_halted(world))
+            break;
         strands->is_all_created = true;
         world->steps = world->active ? last_step : strands->longest;
     } while (world->active && world->steps < world->last_step && failed_id(world) == ID_NONE);
@@ -140,7 +157,7 @@ diderot_status independent_create_all(World *world)
 {
     if (world->independent.is_all_created)
         return DIDEROT_OK;
-    while (!run_round(world, 0))
+    while (!run_round(world, 0) && !is_halted(world))
         collect_if_crowded(world);
     world->independent.is_all_created = true;
     return failure_status(world);
@@ -166,9 +183,10 @@ void independent_free(Independent *independent)
     for (uint32_t n = 0; n < independent->column_count; n++)
         column_free(&independent->columns[n]);
     for (size_t n = 0; n < independent->parked.size / sizeof(Parked); n++)
-        free(((Parked *)independent->parked.items)[n].team);
+        team_free(((Parked *)independent->parked.items)[n].team);
     buffer_free(&independent->parked);
     free(independent->columns);
     free(independent->statuses);
+    charge_drop(&independent->charge);
     *independent = (Independent){0};
 }

@@ -10,6 +10,7 @@ typedef struct {
     Column *columns; /* one for each output, indexed by id */
     uint32_t column_count;
     uint8_t *statuses; /* StrandStatus by id; NULL for a grid */
+    Charge charge;     /* for those */
 
     Buffer parked; /* Parked */
     uint64_t next_tile;

@@ -105,6 +105,12 @@ static diderot_status load_checked(World *world, const char *path, const ValueTy
     return status;
 }
 
+/* For a file that the program's text names. The refusal does not depend on whether there is one. */
+static diderot_status load_named(World *world, const char *path, const ValueType *type, Array **array)
+{
+    return guard_forbids_files() ? fail_forbidden_file(path) : load_checked(world, path, type, array);
+}
+
 static diderot_status blame_input(const Input *input, diderot_status status)
 {
     return fail(status, "input '%s': %s", input->variable.name, error_message());
@@ -250,7 +256,7 @@ static diderot_status load_image(World *world, uint32_t index)
     ImageState *image = &world->images[index];
     diderot_status status = DIDEROT_OK;
     if (slot->input < 0 && !image->file)
-        status = load_checked(world, slot->file, &slot->type, &image->file);
+        status = load_named(world, slot->file, &slot->type, &image->file);
     if (status != DIDEROT_OK)
         return blame_source(world, slot->span, status);
     Array *array = slot->input < 0 ? image->file : world->inputs[slot->input].array;
@@ -290,14 +296,14 @@ diderot_status world_load(World *world, const ImageFormat **formats)
     for (uint32_t n = 0; n < module->inputs.count && status == DIDEROT_OK; n++) {
         const Input *input = &module->inputs.items[n];
         if (input->default_file && !world->inputs[n].array)
-            status = load_checked(world, input->default_file, &input->variable.type, &world->inputs[n].array);
+            status = load_named(world, input->default_file, &input->variable.type, &world->inputs[n].array);
         if (status != DIDEROT_OK)
             return blame_source(world, input->span, blame_input(input, status));
     }
     for (uint32_t n = 0; n < module->sequence_files.count && status == DIDEROT_OK; n++) {
         const SequenceFile *file = &module->sequence_files.items[n];
         if (!world->sequence_files[n])
-            status = load_checked(world, file->file, &file->variable.type, &world->sequence_files[n]);
+            status = load_named(world, file->file, &file->variable.type, &world->sequence_files[n]);
         if (status != DIDEROT_OK)
             return blame_source(world, file->span, status);
     }

@@ -23,7 +23,8 @@ diderot_status column_new(const World *world, const Variable *variable, size_t c
     *column = (Column){variable, count, type->dynamic ? sizeof(Sequence) : output_bytes(type)};
     diderot_status status = DIDEROT_OK;
     if (type->dynamic) {
-        column->sequences = calloc(count + 1, sizeof(Sequence));
+        if (count < SIZE_MAX / sizeof(Sequence) && charge_set(&column->charge, count * sizeof(Sequence)))
+            column->sequences = calloc(count + 1, sizeof(Sequence));
         status = column->sequences ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
     } else {
         status = new_array(world, column, 0, &column->array);
@@ -38,6 +39,7 @@ void column_free(Column *column)
 {
     array_release(column->array);
     free(column->sequences);
+    charge_drop(&column->charge);
     *column = (Column){0};
 }
 

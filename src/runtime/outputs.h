@@ -10,6 +10,7 @@ typedef struct {
     size_t count, value_bytes;
     Array *array;
     Sequence *sequences; /* instead, for a dynamic sequence */
+    Charge charge;       /* for `sequences` */
 } Column;
 
 /* `count` must be that of all strands if the program makes a grid. After a failure, the column can be freed. */

@@ -4,6 +4,8 @@
 
 #include "runtime/state.h"
 
+enum { FUEL_PER_PRINTED_BYTE = 64 };
+
 /* Text of one strand. */
 typedef struct {
     uint64_t step; /* 0 unless prints are ordered by step, and for a worker's newest records */
@@ -14,6 +16,7 @@ typedef struct {
 void prints_free(Prints *prints)
 {
     text_free(&prints->text);
+    charge_drop(&prints->charge);
     buffer_free(&prints->records);
     *prints = (Prints){0};
 }
@@ -98,7 +101,9 @@ static void hand_over(const World *world, Text *text)
 static bool add_record(Prints *prints, uint64_t step, uint64_t id, size_t begin)
 {
     const Record record = {step, id, begin, prints->text.length - begin};
-    return !prints->text.failed && (!record.length || buffer_append(&prints->records, &record, sizeof record));
+    if (prints->text.failed || !charge_set(&prints->charge, prints->text.capacity))
+        return false;
+    return !record.length || buffer_append(&prints->records, &record, sizeof record);
 }
 
 void serve_print(Context *context, uint32_t site, uint32_t mask)
@@ -112,6 +117,7 @@ void serve_print(Context *context, uint32_t site, uint32_t mask)
     each_bit (lane, mask & ~worker->failed) {
         const size_t begin = prints->text.length;
         format_statement(worker, world->module->prints.items[site].template, lane, &prints->text);
+        worker_burn(worker, FUEL_PER_PRINTED_BYTE * (prints->text.length - begin));
         if (worker == global_worker(world) && !prints->text.failed)
             hand_over(world, &prints->text);
         else if (!add_record(prints, 0, worker->ids[lane], begin))

@@ -7,6 +7,7 @@
 /* Starts zeroed. */
 typedef struct {
     Text text;
+    Charge charge; /* for the text */
     Buffer records;
 } Prints;
 

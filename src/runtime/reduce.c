@@ -193,7 +193,7 @@ void serve_reduce(Context *context, uint32_t site, uint32_t mask)
     for (uint32_t n = 0; n < pass->reductions.count; n++)
         terms = needs_terms(pass->reductions.items[n]) ? (n + 1) * world->store.count : terms;
     Reducing reducing = {pass, allocate_aligned(sizeof(Subtotal) * world->options.threads * pass->reductions.count),
-                         malloc((terms + 1) * sizeof(double))};
+                         budget_has_room((double)terms * sizeof(double)) ? malloc((terms + 1) * sizeof(double)) : NULL};
     if (reducing.partials && reducing.terms)
         reduce(global, &reducing);
     else

@@ -35,15 +35,22 @@ void worker_fail(Worker *worker, uint32_t lane, Span span, const char *format, .
     text_free(&text);
 }
 
-void worker_out_of_memory(Worker *worker, uint32_t lane) { mark_failed(worker, lane, DIDEROT_ERR_MEMORY); }
+/* Without memory, the strands before this one have no hope of finishing either. */
+void worker_out_of_memory(Worker *worker, uint32_t lane)
+{
+    mark_failed(worker, lane, DIDEROT_ERR_MEMORY);
+    pthread_mutex_lock(&worker->world->lock);
+    atomic_store(&worker->world->failed_id, 0);
+    pthread_mutex_unlock(&worker->world->lock);
+    worker->context.fuel = -1;
+}
 
 static void report(World *world, const Failure *failure)
 {
     pthread_mutex_lock(&world->lock);
     if (failure->id < world->failure.id) {
         world->failure = *failure;
-        /* Without memory, the strands before this one have no hope of finishing either. */
-        atomic_store(&world->failed_id, failure->status == DIDEROT_ERR_MEMORY ? 0 : MIN(failure->id, failed_id(world)));
+        atomic_store(&world->failed_id, MIN(failure->id, failed_id(world)));
     }
     pthread_mutex_unlock(&world->lock);
 }
@@ -55,9 +62,9 @@ void worker_report(Worker *worker, uint64_t step)
     worker->failed = 0;
 }
 
-void report_out_of_memory(World *world)
+void report_halt(World *world, diderot_status status)
 {
-    report(world, &(Failure){.id = 0, .entry = ENTRY_GLOBALS, .status = DIDEROT_ERR_MEMORY});
+    report(world, &(Failure){.id = 0, .entry = ENTRY_GLOBALS, .status = status});
 }
 
 void name_strand(const World *world, uint64_t id, Text *text)
@@ -109,6 +116,8 @@ diderot_status failure_status(World *world)
     const Failure *failure = &world->failure;
     if (failure->id == ID_NONE)
         return DIDEROT_OK;
+    if (failure->status != DIDEROT_ERR_RUN && failure->status != DIDEROT_ERR_MEMORY)
+        return guard_stop(failure->status);
     Text message = {0}, formatted = {0};
     text_printf(&message, "%s", failure->message);
     describe(world, failure, &message);
@@ -153,6 +162,7 @@ void report_progress(World *world, double fraction, uint64_t steps)
 {
     if (!world->callbacks.progress)
         return;
+    world->progress = (diderot_progress){fraction, steps};
     const double now = clock_seconds();
     if (now < world->next_progress)
         return;

@@ -327,7 +327,7 @@ static void run_team(Runner *runner, Team *team)
 static bool claim(Runner *runner)
 {
     Round *round = runner->round;
-    if (is_interrupted(runner) || failed_id(round->world) == 0)
+    if (is_interrupted(runner) || is_halted(round->world))
         return false;
     const uint64_t share = (round->count - runner->end) / ((uint64_t)round->threads * CLAIMS_PER_THREAD);
     const uint64_t size = MIN(share + 1, round->prints ? MAX_PRINTING_CLAIM : MAX_CLAIM),
@@ -355,7 +355,7 @@ static void free_spares(Team **spares)
     while (*spares) {
         Team *team = *spares;
         *spares = team->next_spare;
-        free(team);
+        team_free(team);
     }
 }
 
@@ -398,7 +398,7 @@ static void carry_over(Round *round)
         if (!buffer_append(&strands->parked, runner->parked.items, runner->parked.size)) {
             report_out_of_memory(round->world);
             for (size_t n = 0; n < runner->parked.size / sizeof(Parked); n++)
-                free(((Parked *)runner->parked.items)[n].team);
+                team_free(((Parked *)runner->parked.items)[n].team);
         }
         buffer_free(&runner->parked);
         strands->longest = MAX(strands->longest, runner->longest);

@@ -208,6 +208,7 @@ static void serve_sphere(Context *context, uint32_t site, uint32_t mask)
     read_query(&query, mask & ~worker->failed);
     if (world->neighbours.levels)
         search_node(&query, world->neighbours.levels - 1, 0);
+    size_t work = 0;
     each_bit (lane, mask) {
         Buffer *found = &worker->found[lane];
         const int64_t offset = found->size ? heap_allocate_brief(&world->heap, &worker->cursor, found->size) : 0;
@@ -220,6 +221,8 @@ static void serve_sphere(Context *context, uint32_t site, uint32_t mask)
             result = (Sequence){offset, (int32_t)(found->size / sizeof(int32_t)), 0};
         }
         return_sequence(context, lane, result);
+        work += found->size;
         found->size = 0;
     }
+    worker_burn(worker, work);
 }

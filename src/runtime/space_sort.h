@@ -122,7 +122,9 @@ static void split_some(Worker *worker, size_t begin, size_t end, void *data)
 static diderot_status sort_in_space(World *world, Buffer *rows)
 {
     const size_t count = rows->size / sizeof(uint32_t);
-    Sorting sorting = {malloc(count * sizeof(Point)), rows->items, count, LEAST_POINTS_TO_SHARE};
+    const size_t bytes = count * sizeof(Point);
+    Sorting sorting = {budget_has_room((double)bytes) ? malloc(bytes) : NULL, rows->items, count,
+                       LEAST_POINTS_TO_SHARE};
     if (!sorting.points)
         return fail_out_of_memory();
     workers_for(world, count, LEAST_POINTS_TO_SHARE, read_points, &sorting);

@@ -70,6 +70,7 @@ struct World {
     uint64_t last_step; /* where this run stops */
     uint64_t first_step;
     double run_seconds, next_progress;
+    diderot_progress progress; /* as last reported in this call */
     bool has_warned;
 
     pthread_mutex_t lock; /* for the next two */
@@ -81,6 +82,8 @@ struct World {
 static inline Worker *global_worker(World *world) { return &world->workers[world->options.threads]; }
 static inline bool has_entry(const World *world, EntryKind entry) { return world->code->entries[entry] != NULL; }
 static inline uint64_t failed_id(World *world) { return atomic_load_explicit(&world->failed_id, memory_order_relaxed); }
+/* No strand matters any more: the first has failed, or memory or time has run out. */
+static inline bool is_halted(World *world) { return failed_id(world) == 0; }
 static inline bool is_cancelled(World *world)
 {
     return atomic_load_explicit(&world->is_cancelled, memory_order_relaxed);

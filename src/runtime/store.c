@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/memory.h"
 #include "runtime/state.h"
 
 enum { LEAST_PACKS_TO_COPY = 32 };
@@ -11,6 +12,7 @@ static void free_rows(Rows *rows)
     free(rows->packs);
     free(rows->ids);
     free(rows->members);
+    charge_drop(&rows->charge);
     *rows = (Rows){0};
 }
 
@@ -30,7 +32,8 @@ static diderot_status reserve(const World *world, Rows *rows, uint64_t count, si
     if (packs <= rows->capacity)
         return DIDEROT_OK;
     Rows larger = {.capacity = MAX(packs, rows->capacity + rows->capacity / 2)};
-    if (count <= INT32_MAX) {
+    const size_t bytes = larger.capacity * (world->pack_bytes + lanes * sizeof(uint64_t) + sizeof(Members));
+    if (count <= INT32_MAX && !memory_check((double)bytes, "the strands") && charge_set(&larger.charge, bytes)) {
         larger.packs = allocate_aligned(larger.capacity * world->pack_bytes);
         larger.ids = allocate_aligned(larger.capacity * lanes * sizeof(uint64_t));
         larger.members = allocate_aligned(larger.capacity * sizeof(Members));
@@ -210,7 +213,7 @@ diderot_status store_add_births(World *world)
     const diderot_status status = store_reserve(world, world->store.count + count);
     if (status != DIDEROT_OK)
         return status;
-    Birth **births = (Birth **)calloc(count, sizeof(Birth *));
+    Birth **births = budget_has_room((double)count * sizeof(Birth *)) ? (Birth **)calloc(count, sizeof(Birth *)) : NULL;
     if (!births)
         return fail_out_of_memory();
     Birth **next = births;

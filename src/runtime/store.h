@@ -14,6 +14,7 @@ typedef struct {
     uint64_t *ids;
     Members *members;
     size_t capacity; /* in packs */
+    Charge charge;
 } Rows;
 
 /* Starts zeroed. */

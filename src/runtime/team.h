@@ -10,6 +10,7 @@ typedef struct Team {
     uint32_t mask;
     uint64_t tile; /* while unborn */
     struct Team *next_spare;
+    Charge charge;
     uint64_t ids[MAX_LANES], ages[MAX_LANES]; /* an age counts steps */
     alignas(PACK_ALIGNMENT) char pack[];
 } Team;
@@ -23,6 +24,8 @@ typedef struct {
 
 /* Zeroed. NULL when memory runs out. */
 Team *team_new(const World *world);
+/* Accepts NULL. */
+void team_free(Team *team);
 /* Stores the outputs of some lanes, and their status. */
 void team_write(const World *world, Team *team, uint32_t mask, StrandStatus status);
 

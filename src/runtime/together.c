@@ -98,6 +98,7 @@ static diderot_status begin_step(World *world)
         status = (world->module->sphere_dim ? neighbours_publish : store_compact)(world);
         recorder_phase(world, TRACE_PHASE_NEIGHBOURS, began);
     }
+    worker_burn(&world->workers[0], world->store.count); /* a step with few calls may still pass over many rows */
     world->store.is_in_step = true;
     world->store.next_pack = 0;
     return status == DIDEROT_OK ? together_start_newcomers(world) : status;
@@ -130,7 +131,7 @@ static diderot_status take_step(World *world)
         return status;
     const size_t packs = store_pack_count(world);
     store->next_pack = workers_for_until_cancelled(world, store->next_pack, packs, update_packs, NULL);
-    return store->next_pack < packs ? DIDEROT_OK : end_step(world);
+    return store->next_pack < packs && !is_halted(world) ? DIDEROT_OK : end_step(world);
 }
 
 double together_fraction_done(const World *world)
@@ -203,11 +204,13 @@ void serve_kill_all(Context *context, uint32_t site, uint32_t mask)
     for (size_t pack = 0; pack < store_pack_count(world); pack++)
         world->store.rows.members[pack].active = 0;
     world->active = 0;
+    worker_burn(worker_of(context), store_pack_count(world));
 }
 
 void finish_global_pass(Worker *global)
 {
     prints_flush(global->world);
+    worker_burn(global, FUEL_PER_CALL + global->world->store.count);
     if (failed_id(global->world) != ID_NONE) /* the strand's failure comes first, so this one only ends the prints */
         worker_fail(global, 0, (Span){0}, "a strand failed");
 }

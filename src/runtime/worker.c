@@ -26,6 +26,32 @@ static void serve_fail(Context *context, uint32_t site, uint32_t mask)
     }
 }
 
+bool worker_poll(Worker *worker)
+{
+    World *world = worker->world;
+    Context *context = &worker->context;
+    const diderot_status status = is_halted(world) ? DIDEROT_OK : guard_check();
+    if (status)
+        report_halt(world, status);
+    context->yield |= is_cancelled(world);
+    context->is_halted = is_halted(world);
+    context->fuel = context->is_halted ? -1 : FULL_FUEL;
+    if (!context->is_halted)
+        return true;
+    if (!worker->failed) { /* the cause is not its to report */
+        worker->failure.id = ID_NONE;
+        worker->failure_lane = 0;
+    }
+    worker->failed = low_bits(MAX_LANES);
+    return false;
+}
+
+static void serve_poll(Context *context, uint32_t site, uint32_t mask)
+{
+    (void)site, (void)mask;
+    worker_poll(worker_of(context));
+}
+
 static size_t footprint_bytes(const World *world)
 {
     size_t most = 0;
@@ -46,6 +72,7 @@ diderot_status workers_new(World *world)
         .images = world->views,
         .max_steps = 1,
         .min_live = 1,
+        .fuel = FULL_FUEL,
         .services =
             {
                 [SERVICE_PRINT] = serve_print,
@@ -65,6 +92,7 @@ diderot_status workers_new(World *world)
                 [SERVICE_BOUND_BLOCK] = serve_bound_block,
                 [SERVICE_SET_VERDICT] = serve_set_verdict,
                 [SERVICE_EXTERN] = serve_extern,
+                [SERVICE_POLL] = serve_poll,
             },
     };
     const uint32_t count = world->options.threads + 1;
@@ -79,7 +107,7 @@ diderot_status workers_new(World *world)
     const size_t cell_bytes = (size_t)MAX(module->cell_count, module->iterators.count + 3) * CELL_BYTES;
     const size_t bytes = cell_bytes + footprint_bytes(world);
     for (uint32_t n = 0; n < count; n++) {
-        char *cells = allocate_aligned(bytes);
+        char *cells = charge_set(&world->workers[n].charge, bytes) ? allocate_aligned(bytes) : NULL;
         if (!cells)
             return fail_out_of_memory();
         world->workers[n].context.cells = memset(cells, 0, bytes);
@@ -93,6 +121,7 @@ void workers_free(World *world)
     for (uint32_t n = 0; world->workers && n <= world->options.threads; n++) {
         Worker *worker = &world->workers[n];
         free(worker->context.cells);
+        charge_drop(&worker->charge);
         prints_free(&worker->prints);
         buffer_free(&worker->births);
         for (uint32_t lane = 0; lane < MAX_LANES; lane++)
@@ -124,7 +153,8 @@ void worker_enter(Worker *worker, uint32_t entry, char *pack, uint32_t mask, con
     worker->entry = entry;
     worker->ids = ids;
     worker->context.yield = 0;
-    worker->world->code->entries[entry](&worker->context, pack, mask);
+    if (worker_burn(worker, FUEL_PER_CALL))
+        worker->world->code->entries[entry](&worker->context, pack, mask);
     heap_drop_brief(&worker->cursor);
 }
 
@@ -185,7 +215,7 @@ static void work_on_loop(void *data, uint32_t seat)
     Worker *worker = &loop->world->workers[seat];
     while (!(loop->give_up_at && is_cancelled(loop->world) && clock_seconds() > loop->give_up_at)) {
         const size_t begin = atomic_fetch_add_explicit(&loop->next, loop->grain, memory_order_relaxed);
-        if (begin >= loop->count)
+        if (begin >= loop->count || worker->context.is_halted)
             return;
         loop->task(worker, begin, MIN(begin + loop->grain, loop->count), loop->data);
     }

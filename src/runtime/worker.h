@@ -43,6 +43,7 @@ typedef struct Worker {
 
     uint32_t clamped_site; /* the first probe that has left its image, or UINT32_MAX */
     Tally tally;           /* until workers_count */
+    Charge charge;         /* for the cells */
     HeapCursor cursor;
     Prints prints;
     Buffer births;
@@ -50,6 +51,19 @@ typedef struct Worker {
 } Worker;
 
 static inline Worker *worker_of(Context *context) { return (Worker *)context; }
+
+/* Fuel is counted in rough instructions, so a worker polls a few thousand times a second. */
+enum { FULL_FUEL = 1 << 20, FUEL_PER_CALL = FULL_FUEL / 32 };
+
+/* Asks the guard, and refills the fuel. If nothing more is worth running, it returns false: all lanes have failed, and
+ * the worker is halted for good. */
+bool worker_poll(Worker *worker);
+
+static inline bool worker_burn(Worker *worker, size_t fuel)
+{
+    worker->context.fuel -= (int32_t)MIN(fuel, FULL_FUEL + 1);
+    return worker->context.fuel >= 0 || worker_poll(worker);
+}
 
 diderot_status workers_new(World *world);
 void workers_free(World *world);
@@ -71,8 +85,9 @@ void worker_fail(Worker *worker, uint32_t lane, Span span, const char *format, .
 void worker_out_of_memory(Worker *worker, uint32_t lane);
 /* Call if `worker->failed`, before going on to another pack. The world keeps the failure with the lowest id. */
 void worker_report(Worker *worker, uint64_t step);
-/* Stops the run for want of memory outside any strand. */
-void report_out_of_memory(World *world);
+/* Stops the run at once, for a cause outside any strand. */
+void report_halt(World *world, diderot_status status);
+static inline void report_out_of_memory(World *world) { report_halt(world, DIDEROT_ERR_MEMORY); }
 /* DIDEROT_OK, or the reported failure with its message set. */
 diderot_status failure_status(World *world);
 

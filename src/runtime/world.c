@@ -65,6 +65,8 @@ diderot_status world_set_threads(World *world, uint32_t threads)
 
 void world_set_callbacks(World *world, const WorldCallbacks *callbacks) { world->callbacks = *callbacks; }
 void world_cancel(World *world) { atomic_store(&world->is_cancelled, true); }
+atomic_bool *world_cancellation(World *world) { return &world->is_cancelled; }
+void world_repeat_progress(World *world) { report_progress(world, world->progress.fraction, world->progress.steps); }
 bool world_is_started(const World *world) { return world->is_started; }
 
 WorldStats world_stats(const World *world)
@@ -86,6 +88,7 @@ static Visit enter(World *world)
     fegetenv(&visit.host_mode);
     fesetenv(FE_DFL_ENV);
     world->next_progress = visit.began;
+    world->progress = (diderot_progress){0, world->steps};
     return visit;
 }
 

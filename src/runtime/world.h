@@ -84,11 +84,16 @@ diderot_status world_load(World *world, const ImageFormat **formats);
  * before. `code` must suit its formats, and last until the next start or the world's end. */
 diderot_status world_start(World *world, const Code *code);
 /* Runs up to `max_steps` steps, or to the end if that is 0, and stores the number taken. After DIDEROT_CANCELLED the
- * world can go on, to the same results. After any other failure it must be started again. */
+ * world can go on, to the same results, unless the guard broke it off. After any other failure it must be started
+ * again. */
 diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps);
 /* Makes the world_run in progress, or else the next one, return DIDEROT_CANCELLED soon. Safe on any thread and in a
  * signal handler. */
 void world_cancel(World *world);
+/* The flag that this sets, for a guard to watch. */
+atomic_bool *world_cancellation(World *world);
+/* Tells the host again how far the run or the call has come, for when no strand returns for long. */
+void world_repeat_progress(World *world);
 /* Whether the last start succeeded, and no run has failed since. */
 bool world_is_started(const World *world);
 WorldStats world_stats(const World *world);

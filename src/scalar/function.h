@@ -41,6 +41,7 @@ typedef struct {
     bool is_loop;
     bool is_dead; /* its condition is constant and false, so its effects are dropped */
     bool is_rare;
+    bool is_brief; /* a loop of a math function, whose turns are few whatever its operands */
 } Region;
 
 typedef struct {
@@ -99,6 +100,12 @@ Ref scalar_merge(ScalarFunction *f, Ref branch, Ref then, Ref otherwise);
 /* `if (enter) do { ... } while (again)`. A carry is a variable of the loop: read it inside, give its next value before
  * or after scalar_end_loop, and read scalar_final of it outside. */
 Ref scalar_loop(ScalarFunction *f, Ref enter);
+static inline Ref scalar_brief_loop(ScalarFunction *f, Ref enter)
+{
+    const Ref loop = scalar_loop(f, enter);
+    f->regions.items[f->region].is_brief = true;
+    return loop;
+}
 Ref scalar_carry(ScalarFunction *f, Ref loop, Ref first);
 void scalar_set_next(ScalarFunction *f, Ref carry, Ref next);
 void scalar_end_loop(ScalarFunction *f, Ref loop, Ref again);

@@ -51,7 +51,8 @@ static void copy_loop(Rewriter *r, Ref old, const Node *node)
         if (nodes[*part].op == OP_CARRY)
             r->copies[*part] = scalar_carry(r->to, loop, rewritten(r, nodes[*part].args[1]));
     copy_region(r, (uint32_t)node->immediate);
-    scalar_end_loop(r->to, loop, rewritten(r, node->args[1]));
+    const Ref again = rewritten(r, node->args[1]);
+    scalar_end_loop(r->to, loop, r->end_turn ? r->end_turn(r, old, again) : again);
     list_each (part, r->schedule.parts[old]) {
         if (nodes[*part].op == OP_CARRY)
             scalar_set_next(r->to, r->copies[*part], rewritten(r, nodes[*part].args[2]));

@@ -9,6 +9,8 @@ typedef struct Rewriter Rewriter;
 struct Rewriter {
     /* Builds the replacement of a node that is no part of the control flow. Returns 0 to have it copied. */
     Ref (*rule)(Rewriter *rewriter, Ref old, const Node *node);
+    /* NULL, or builds what comes last in a loop's body, and returns whether to go again. */
+    Ref (*end_turn)(Rewriter *rewriter, Ref old_loop, Ref again);
     Schedule schedule; /* of the old function */
     ScalarFunction *to;
     Ref *copies; /* by old node. A rule may fill in later nodes, which are then left alone. */

@@ -237,3 +237,64 @@ static uint32_t region_cost(const Schedule *s, uint32_t region, uint32_t cost)
 }
 
 bool schedule_is_cheap(const Schedule *s, uint32_t region) { return region_cost(s, region, 0) <= COST_OF_A_JUMP; }
+
+/* ---- Fuel ---- */
+
+enum { MOST_BRIEF_COST = 1 << 15, MOST_FUEL_OF_TURN = 1 << 24 };
+
+/* For a loop that counts from one constant to another; otherwise 0. */
+static uint64_t known_turns(const ScalarFunction *f, Ref loop, Ref again)
+{
+    const Node *nodes = f->nodes.items, *test = &nodes[again];
+    if (test->op == OP_AND) { /* the loop may also be left early */
+        const Ref bound = nodes[test->args[0]].op == OP_LT ? test->args[0] : test->args[1];
+        test = &nodes[bound];
+    }
+    if (test->op != OP_LT || !scalar_is_constant(f, test->args[1]))
+        return 0;
+    const Node *counter = &nodes[test->args[0]];
+    if (counter->op != OP_CARRY || counter->args[0] != loop || scalar_is_real(counter->type) ||
+        !scalar_is_constant(f, counter->args[1]))
+        return 0;
+    const Node *next = &nodes[counter->args[2]];
+    const int64_t first = nodes[counter->args[1]].integer, last = nodes[test->args[1]].integer;
+    if (next->op != OP_ADD || next->args[0] != test->args[0] || !scalar_equals(f, next->args[1], 1))
+        return 0;
+    return last > first ? (uint64_t)last - (uint64_t)first + 1 : 1;
+}
+
+static uint64_t unpaid_cost(const Schedule *s, uint32_t region);
+
+/* Of a loop that is known to be brief; otherwise 0. */
+static uint64_t brief_cost(const Schedule *s, Ref loop)
+{
+    const Node *node = &s->f->nodes.items[loop];
+    const uint64_t turns = known_turns(s->f, loop, node->args[1]);
+    if (s->f->regions.items[node->immediate].is_brief)
+        return op_info[OP_LOOP].cost;
+    const uint64_t cost = turns && turns <= MOST_BRIEF_COST ? turns * unpaid_cost(s, (uint32_t)node->immediate) : 0;
+    return cost <= MOST_BRIEF_COST ? cost : 0;
+}
+
+/* Loops that may be long pay for themselves. */
+static uint64_t unpaid_cost(const Schedule *s, uint32_t region)
+{
+    uint64_t cost = 1;
+    list_each (ref, s->order[region]) {
+        const Node *node = &s->f->nodes.items[*ref];
+        cost += op_info[node->op].cost;
+        if (node->op == OP_IF)
+            cost += unpaid_cost(s, (uint32_t)node->immediate) + unpaid_cost(s, (uint32_t)node->immediate + 1);
+        else if (node->op == OP_LOOP)
+            cost += brief_cost(s, *ref);
+    }
+    return cost;
+}
+
+uint32_t schedule_fuel_of_turn(const Schedule *s, Ref loop)
+{
+    if (loop == s->f->step_loop || brief_cost(s, loop))
+        return 0;
+    const uint64_t cost = unpaid_cost(s, (uint32_t)s->f->nodes.items[loop].immediate);
+    return cost < MOST_FUEL_OF_TURN ? (uint32_t)cost : MOST_FUEL_OF_TURN;
+}

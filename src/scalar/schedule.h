@@ -16,3 +16,5 @@ Schedule scalar_schedule(Arena *arena, const ScalarFunction *f);
 uint32_t schedule_region_of_use(const Schedule *s, Ref user, uint32_t i);
 /* Whether a branch is harmless in lanes that do not take it, and too short to be worth jumping over. */
 bool schedule_is_cheap(const Schedule *s, uint32_t region);
+/* What each turn of a loop must take from the fuel, in rough instructions; 0 if the whole loop is known to be brief. */
+uint32_t schedule_fuel_of_turn(const Schedule *s, Ref loop);

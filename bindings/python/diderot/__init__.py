@@ -25,6 +25,7 @@ _HOMES = {
     "KDTree": "_kdtree",
     "Mesh": "_mesh",
     "OutOfMemoryError": "_errors",
+    "OutOfTimeError": "_errors",
     "Output": "_outputs",
     "Outputs": "_outputs",
     "Program": "_program",
@@ -74,6 +75,7 @@ if TYPE_CHECKING:
     from ._errors import FileError as FileError
     from ._errors import InputError as InputError
     from ._errors import OutOfMemoryError as OutOfMemoryError
+    from ._errors import OutOfTimeError as OutOfTimeError
     from ._errors import ProgramWarning as ProgramWarning
     from ._errors import RunError as RunError
     from ._errors import StateError as StateError

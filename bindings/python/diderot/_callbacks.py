@@ -6,9 +6,13 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
+from ctypes import CFUNCTYPE, c_bool, c_void_p, py_object
 from typing import Any
 
 from ._errors import ProgramWarning
+from ._library import STATUS, Functions
+
+_c = Functions(internal_stop_when=(None, c_void_p, py_object))
 
 
 def warn(message: str) -> None:
@@ -41,9 +45,14 @@ class Guard:
 
         return functools.partial(guarded(lambda _, *arguments: function(*arguments), failed), self)
 
-    def call(self, function: Callable[..., Any], *arguments: Any, is_cancellable: bool = True) -> None:
-        """A function that ignores `cancel` must say so, or the request would stop the next one."""
-        self._is_cancellable = is_cancellable
+    def call(
+        self, function: Callable[..., Any], *arguments: Any, is_cancellable: bool = True, resumes: bool = False
+    ) -> None:
+        """A function that may ignore `cancel` must say so, or the request would stop the next one.
+
+        An exception breaks the function off at once, unless it `resumes`: then it is only cancelled.
+        """
+        self._is_cancellable, outer = is_cancellable, _asked.guard
         is_main, usual_hook = threading.current_thread() is threading.main_thread(), sys.unraisablehook
 
         def hook(unraisable: Any) -> None:
@@ -56,11 +65,13 @@ class Guard:
         try:
             if is_main:
                 sys.unraisablehook = hook
+            _ask(None if resumes else self)
             function(*arguments)
         except Exception:
             if self.error is None:
                 raise
         finally:
+            _ask(outer)
             if is_main:
                 sys.unraisablehook = usual_hook
             error, self.error = self.error, None
@@ -79,3 +90,36 @@ def guarded(method: Callable[..., Any], failed: Any = None) -> Callable[..., Any
             return failed
 
     return enter
+
+
+class _Asked(threading.local):
+    guard: Guard | None = None
+
+
+_asked = _Asked()
+_must_stop = CFUNCTYPE(c_bool, py_object)(guarded(lambda _: False, failed=True))
+
+
+def _ask(guard: Guard | None) -> None:
+    """Has the library ask `guard` now and then whether to stop, which is also when Python notices Ctrl-C."""
+    if guard is not _asked.guard:
+        _asked.guard = guard
+        _c.internal_stop_when(_must_stop if guard else None, guard)
+
+
+class LongFunctions(Functions):
+    """`Functions` that may take long: Ctrl-C breaks off those whose result is STATUS."""
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        function = super().__getattr__(name)
+        if self._signatures[name][0] is not STATUS:
+            return function
+
+        def interruptible(*arguments: Any) -> None:
+            if threading.current_thread() is threading.main_thread():
+                Guard(lambda: None).call(function, *arguments)
+            else:
+                function(*arguments)
+
+        setattr(self, name, interruptible)
+        return interruptible

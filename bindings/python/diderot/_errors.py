@@ -61,7 +61,13 @@ class RunError(Error):
 
 
 class OutOfMemoryError(Error, MemoryError):
-    """Memory ran out."""
+    """Memory ran out, or the option `memory_limit` allows no more."""
+
+    __module__ = "diderot"
+
+
+class OutOfTimeError(Error, TimeoutError):
+    """The option `time_limit` stopped the call."""
 
     __module__ = "diderot"
 
@@ -87,4 +93,5 @@ ERRORS_BY_STATUS: dict[int, type[Error]] = {
     6: RunError,
     7: OutOfMemoryError,
     8: Cancelled,
+    9: OutOfTimeError,
 }

@@ -2,19 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
-from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char_p, c_int64, c_size_t, c_void_p, py_object
+from collections.abc import Mapping, Sequence
+from ctypes import POINTER, Structure, c_char_p, c_int64, c_size_t, c_void_p
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array, as_numpy
-from ._callbacks import Guard, guarded
+from ._callbacks import LongFunctions
 from ._errors import ArgumentError
 from ._foreign import foreign_image
 from ._image import Image, as_handle, as_image
-from ._library import STATUS, Functions, Handle, encode
+from ._library import STATUS, Handle, encode
 from ._options import Options, c_options, option_advice
 
 
@@ -22,7 +22,7 @@ class _Binding(Structure):
     _fields_ = (("name", c_char_p), ("field", c_void_p), ("value", c_void_p))
 
 
-_c = Functions(
+_c = LongFunctions(
     field_from_image=(STATUS, c_void_p, c_size_t, c_char_p, c_void_p, c_void_p),
     field_from_expression=(STATUS, c_char_p, c_size_t, c_void_p, c_void_p, c_void_p),
     field_dim=(c_size_t, c_void_p),
@@ -33,20 +33,7 @@ _c = Functions(
     field_image=(c_void_p, c_void_p),
     field_free=(None, c_void_p),
     array_shape=(POINTER(c_int64), c_void_p),
-    internal_stop_fields_when=(None, c_void_p, py_object),
 )
-
-# Python notices Ctrl-C when it is called.
-_must_stop = CFUNCTYPE(c_bool, py_object)(guarded(lambda _: False, failed=True))
-
-
-def _evaluate(function: Callable[..., Any], *arguments: Any) -> None:
-    guard = Guard(lambda: None)
-    try:
-        _c.internal_stop_fields_when(_must_stop, guard)
-        guard.call(function, *arguments)
-    finally:
-        _c.internal_stop_fields_when(None, None)
 
 
 class Field:
@@ -64,7 +51,7 @@ class Field:
         """The values at world positions, whose last axis has the coordinates."""
         values = Array()
         options = {**(options or {}), **more_options} if more_options else options
-        _evaluate(_c.field_probe, self._handle, Array.wrap(points), c_options(options), values.out)
+        _c.field_probe(self._handle, Array.wrap(points), c_options(options), values.out)
         return values.numpy()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -226,5 +213,5 @@ def resample(
     if matrix is not None and matrix.shape != (dim + 1, dim + 1):
         raise ArgumentError(f"the affine must be {dim + 1} by {dim + 1}, found shape {matrix.shape}")
     sizes = None if shape is None else (c_int64 * dim)(*shape)
-    _evaluate(_c.field_resample, derived._handle, sizes, None if matrix is None else matrix.ctypes, None, result.out)
+    _c.field_resample(derived._handle, sizes, None if matrix is None else matrix.ctypes, None, result.out)
     return Image._from_handle(result)

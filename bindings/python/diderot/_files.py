@@ -5,14 +5,17 @@ from ctypes import c_char_p, c_void_p
 from typing import Any
 
 from ._arrays import Array
+from ._callbacks import LongFunctions
 from ._errors import ArgumentError, FileError, InputError
 from ._foreign import foreign_image
 from ._image import Image, as_image
-from ._library import STATUS, Functions, encode
+from ._library import STATUS, encode
 from ._options import Options, c_options
 from ._outputs import Output, Sequences
 
-_c = Functions(array_load_with_options=(STATUS, c_char_p, c_void_p, c_void_p), array_save=(STATUS, c_void_p, c_char_p))
+_c = LongFunctions(
+    array_load_with_options=(STATUS, c_char_p, c_void_p, c_void_p), array_save=(STATUS, c_void_p, c_char_p)
+)
 
 
 def load(

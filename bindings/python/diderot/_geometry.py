@@ -10,16 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array, as_numpy
+from ._callbacks import LongFunctions
 from ._errors import ArgumentError, InputError
 from ._field import Field
 from ._image import as_handle, as_image
-from ._library import STATUS, Functions, Handle, encode
+from ._library import STATUS, Handle, encode
 from ._mesh import Mesh, new_handle
 from ._mesh_exchange import from_meshio, load_mesh
 from ._options import Options, c_options
 from ._source import check_like, grid_source, new_source
 
-_c = Functions(
+_c = LongFunctions(
     source_from_mesh=(STATUS, c_void_p, c_void_p, c_void_p),
     source_set_coordinates=(STATUS, c_void_p, c_void_p),
     source_carry_array=(STATUS, c_void_p, c_char_p, c_void_p),

@@ -6,15 +6,16 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ._arrays import Array
+from ._callbacks import LongFunctions
 from ._errors import ArgumentError
 from ._field import Field
-from ._library import STATUS, Functions
+from ._library import STATUS
 from ._mesh import Mesh, new_handle
 from ._options import Options, c_options
 from ._points import as_points
 from ._source import grid_source
 
-_c = Functions(
+_c = LongFunctions(
     glyphs=(STATUS, c_void_p, c_void_p, c_double, c_void_p, c_void_p),
     glyph_transforms=(STATUS, c_void_p, c_void_p, c_double, c_void_p, c_void_p),
     glyph_sites=(STATUS, c_void_p, c_int64, c_void_p, c_void_p, c_void_p),

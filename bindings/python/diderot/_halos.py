@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array, as_numpy
+from ._callbacks import LongFunctions
 from ._errors import ArgumentError
-from ._library import STATUS, Functions
+from ._library import STATUS
 from ._mesh import Mesh, new_handle
 from ._options import Options, c_options
 from ._points import as_points
 
-_c = Functions(halos=(STATUS, c_void_p, c_double, c_void_p, c_int64, c_void_p, c_void_p, c_void_p))
+_c = LongFunctions(halos=(STATUS, c_void_p, c_double, c_void_p, c_int64, c_void_p, c_void_p, c_void_p))
 
 
 class Halos(Mesh):

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array
-from ._library import STATUS, Functions, Handle
+from ._callbacks import LongFunctions
+from ._library import STATUS, Handle
 from ._options import Options, c_options
 from ._outputs import Sequences, output_value
 from ._points import as_points
 
-_c = Functions(
+_c = LongFunctions(
     kdtree_new=(STATUS, c_void_p, c_void_p, c_void_p),
     kdtree_free=(None, c_void_p),
     kdtree_nearest=(STATUS, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p),

@@ -7,11 +7,11 @@ from ctypes import POINTER, Structure, c_char_p, c_int, c_size_t, c_uint64, c_vo
 from types import MappingProxyType
 from typing import Any, TypeVar
 
-from ._callbacks import warn
+from ._callbacks import LongFunctions, warn
 from ._errors import ArgumentError, CompileError, Diagnostic, FileError, InputError
 from ._functions import CFunction, Function, read_function
 from ._image import as_image
-from ._library import STATUS, Functions, Handle, decode, encode
+from ._library import STATUS, Handle, decode, encode
 from ._options import Options, c_options, option_advice
 from ._outputs import Outputs
 from ._reflection import CVariable, Variable, describe, read_variable
@@ -32,7 +32,7 @@ class _Diagnostic(Structure):
     )
 
 
-_c = Functions(
+_c = LongFunctions(
     compile_with_diagnostics=(STATUS, c_char_p, c_char_p, c_void_p, c_void_p, c_void_p),
     diagnostics_count=(c_size_t, c_void_p),
     diagnostics_get=(POINTER(_Diagnostic), c_void_p, c_size_t),

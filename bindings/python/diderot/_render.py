@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array
+from ._callbacks import LongFunctions
 from ._errors import ArgumentError, FileError
 from ._field import Field
 from ._files import load_dicom
 from ._image import as_handle
-from ._library import STATUS, Functions, Handle, encode
+from ._library import STATUS, Handle, encode
 from ._mesh import Mesh
 from ._mesh_exchange import from_meshio
 from ._options import Options, c_options
@@ -20,7 +21,7 @@ from ._outputs import Output, Sequences
 from ._topology import ExtremumGraph
 
 _ADDS = (STATUS, c_void_p, c_void_p, c_void_p)
-_c = Functions(
+_c = LongFunctions(
     scene_new=(STATUS, c_void_p, c_void_p),
     scene_free=(None, c_void_p),
     scene_add_image=_ADDS,

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array
+from ._callbacks import LongFunctions
 from ._errors import ArgumentError
-from ._library import STATUS, Functions
+from ._library import STATUS
 from ._options import Options, c_options
 from ._source import grid_source
 
-_c = Functions(
+_c = LongFunctions(
     statistics=(STATUS, c_void_p, c_void_p, c_void_p),
     histogram=(STATUS, c_void_p, c_int64, c_void_p, c_void_p, c_void_p, c_void_p),
 )

@@ -108,7 +108,7 @@ def _run(plan: Plan, executor: Any, progress: Progress) -> Sweep:
     listener = _Listener(handle, progress if callable(progress) else bar)
     try:
         if executor is None:
-            listener.call(library.sweep_run, handle, _on_progress, listener)
+            listener.call(library.sweep_run, handle, _on_progress, listener, resumes=True)
         else:
             run_on(executor, plan, handle, listener.report)
         return _results(plan, handle)

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Array
+from ._callbacks import LongFunctions
 from ._errors import StateError
 from ._files import load
 from ._image import Image
-from ._library import STATUS, Functions, Handle, encode
+from ._library import STATUS, Handle, encode
 from ._mesh import Mesh, new_handle
 from ._options import Options, c_options
 from ._outputs import Output, Sequences
@@ -35,7 +36,7 @@ class _Info(Structure):
     )
 
 
-_c = Functions(
+_c = LongFunctions(
     extremum_graph=(STATUS, c_void_p, c_void_p, c_void_p, c_void_p),
     stream_extremum_graph=(STATUS, c_void_p, c_void_p, c_void_p, c_char_p, c_void_p),
     graph_simplify=(STATUS, c_void_p, c_void_p, c_void_p, c_void_p),

@@ -170,7 +170,9 @@ class World:
 
     def _set_text(self, about: Variable, text: str | os.PathLike[str]) -> None:
         try:
-            _c.world_set_text(self._handle, encode(about.name), encode(text))
+            self._listeners.call(
+                _c.world_set_text, self._handle, encode(about.name), encode(text), is_cancellable=False
+            )
         except FileError:
             image = load_dicom(text) if about.kind == "image" else None
             if image is None:
@@ -207,7 +209,7 @@ class World:
         """Runs to the end, or for at most `steps` supersteps, and returns the number taken.
 
         `progress` is True for a bar, or a function that is given the fraction done several times a second. After
-        Ctrl-C, another `run` goes on from there.
+        Ctrl-C, another `run` goes on from there, unless an update took so long that it had to be broken off.
         """
         if steps is not None and not 0 <= steps < 2**64:
             raise ArgumentError(f"steps must be 0 or more, found {steps}")
@@ -218,7 +220,7 @@ class World:
             self._require_sound()
             self._listeners.on_progress = progress if callable(progress) else bar
             try:
-                self._listeners.call(_c.world_run, self._handle, steps or 0, byref(taken))
+                self._listeners.call(_c.world_run, self._handle, steps or 0, byref(taken), resumes=True)
             except BaseException as error:
                 self._is_spoilt = bool(self._externs) and error.__class__ is not Cancelled
                 raise

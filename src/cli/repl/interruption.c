@@ -14,8 +14,16 @@ static void on_interrupt(int number)
     diderot_world_cancel(running);
 }
 
+/* A run is cancelled instead, so that it can go on. */
+static bool must_stop(void *unused)
+{
+    (void)unused;
+    return is_pending && !running;
+}
+
 void interruption_catch(void)
 {
+    diderot_internal_stop_when(must_stop, NULL);
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESTART}, NULL);
 }
 

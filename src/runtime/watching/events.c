@@ -50,8 +50,10 @@ void deliver_events(Follower *follower)
 {
     Queued **events = (Queued **)follower->events.items;
     for (size_t n = 0; n < follower->events.size / sizeof(Queued *); n++) {
+        Guard *guard = guard_swap(NULL);
         if (follower->replay->callback)
             follower->replay->callback(follower->replay->context, &events[n]->event);
+        guard_swap(guard);
         free(events[n]);
     }
     follower->events.size = 0;

@@ -120,6 +120,16 @@ static void limit_steps(Strand *s, Ref loop)
     kernel_put(f, s->step, plus(f, kernel_get(f, s->step), -1));
 }
 
+static Ref end_turn(Rewriter *r, Ref old_loop, Ref again)
+{
+    Strand *s = (Strand *)r;
+    const uint32_t fuel = schedule_fuel_of_turn(&r->schedule, old_loop);
+    if (!fuel)
+        return again;
+    burn_fuel(s, i32(s->f, fuel));
+    return both(s->f, again, is_sound(s));
+}
+
 void copy_entry(Strand *s, uint32_t entry)
 {
     ScalarFunction *f = s->f;
@@ -133,7 +143,7 @@ void copy_entry(Strand *s, uint32_t entry)
     for (uint32_t image = 0; image < s->module->images.count; image++) /* here, and not in a loop */
         view_field(s, SCALAR_I64, image, offsetof(ImageView, data));
     s->entry = entry;
-    s->rewriter = (Rewriter){copy_node};
+    s->rewriter = (Rewriter){copy_node, end_turn};
     scalar_rewrite_into(&s->rewriter, scalar_specialize(f->arena, &target, s->program->entries.items[entry]), f);
     if (f->step_loop)
         limit_steps(s, f->step_loop);

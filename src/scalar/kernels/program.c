@@ -257,6 +257,8 @@ static void take_item(Strand *s, uint32_t kind, Ref item)
         s->clamped_site = kernel_local(f, i32(f, INT32_MAX));
         s->step = kernel_local(f, i32(f, 1));
         s->has_failed = kernel_local(f, scalar_bool(f, false));
+        s->fuel = kernel_local(f, i32(f, TANK));
+        s->tanks = kernel_local(f, i32(f, 0));
         s->words = arena_array(f->arena, Local, row_words(s->module));
         for (uint32_t word = 0; word < row_words(s->module); word++)
             s->words[word] = kernel_local(f, i32(f, 0));

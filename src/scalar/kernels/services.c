@@ -47,6 +47,26 @@ void log_failure(Strand *s, ServiceKind kind, uint32_t site, const Ref *argument
     }
 }
 
+void burn_fuel(Strand *s, Ref fuel)
+{
+    ScalarFunction *f = s->f;
+    const Ref left = sub(f, kernel_get(f, s->fuel), fuel);
+    kernel_put(f, s->fuel, left);
+    kernel_when (f, below(f, left, i32(f, 0))) {
+        const Ref emptied = quotient(f, sub(f, i32(f, TANK), left), i32(f, TANK));
+        const Ref own = add(f, kernel_get(f, s->tanks), emptied);
+        const Ref all = kernel_atomic(f, ATOMIC_ADD, BUFFER_COUNTERS, COUNTER(f, tanks), emptied);
+        kernel_put(f, s->fuel, i32(f, TANK));
+        kernel_put(f, s->tanks, own);
+        const Ref is_over = scalar_binary(f, OP_OR, below(f, int_value(f, VALUE_ITEM_TANKS), own),
+                                          below(f, int_value(f, VALUE_LAUNCH_TANKS), all));
+        kernel_when (f, both(f, is_over, is_sound(s))) {
+            kernel_atomic(f, ATOMIC_OR, BUFFER_COUNTERS, COUNTER(f, overflows), i32(f, OUT_OF_FUEL));
+            kernel_put(f, s->has_failed, scalar_bool(f, true));
+        }
+    }
+}
+
 void give_birth(Strand *s, const Ref *slots, uint32_t count)
 {
     ScalarFunction *f = s->f;

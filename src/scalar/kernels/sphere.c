@@ -94,5 +94,6 @@ SequenceRefs find_neighbours(Strand *s, const Ref *arguments)
     const Ref count = kernel_get(f, q.count);
     scalar_set_next(f, q.room, count);
     scalar_end_loop(f, loop, below(f, q.room, count));
+    burn_fuel(s, kernel_get(f, q.count));
     return (SequenceRefs){kernel_get(f, offset), kernel_get(f, q.count), i32(f, 0)};
 }

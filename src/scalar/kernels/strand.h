@@ -22,7 +22,8 @@ typedef struct {
     Ref *indices; /* for ENTRY_CREATE: the positions in the iterators */
     Local *words; /* of the row */
     Local step;
-    Local has_failed; /* or has run out of room */
+    Local has_failed;  /* or has run out of room or of fuel */
+    Local fuel, tanks; /* what is left of the present one, and how many are empty */
 
     /* What the strand adds to the Counters. */
     Local stable, dead, longest, clamped_site;
@@ -41,6 +42,8 @@ Ref view_field(Strand *s, ScalarType type, uint32_t image, size_t offset);
 /* Logs a failure, which the host will describe by calling that service. */
 void log_failure(Strand *s, ServiceKind kind, uint32_t site, const Ref *arguments, uint32_t count);
 void log_call(Strand *s, ServiceKind kind, uint32_t site, const Ref *arguments, uint32_t count);
+/* `fuel` is an int32. */
+void burn_fuel(Strand *s, Ref fuel);
 void give_birth(Strand *s, const Ref *slots, uint32_t count);
 
 typedef struct {

@@ -44,7 +44,7 @@ static Ref shorten(const Math *m, Ref x, Ref y)
     }
     if (scalar_is_constant(m->f, enter))
         return x;
-    Ref loop = scalar_loop(m->f, enter);
+    Ref loop = scalar_brief_loop(m->f, enter);
     Ref rest = scalar_carry(m->f, loop, x);
     Ref next = take_large_multiples(m, rest, y);
     scalar_set_next(m->f, rest, next);

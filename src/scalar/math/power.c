@@ -20,7 +20,7 @@ static Squaring square_again(const Math *m, Squaring s)
 
 static Ref squaring_loop(const Math *m, Squaring first)
 {
-    Ref loop = scalar_loop(m->f, has_more(m, first));
+    Ref loop = scalar_brief_loop(m->f, has_more(m, first));
     Squaring now;
     now.square = scalar_carry(m->f, loop, first.square);
     now.product = scalar_carry(m->f, loop, first.product);

@@ -1,0 +1,192 @@
+#include "llvm-backend/generation.h"
+
+#include <fenv.h>
+#include <llvm-c/Core.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/guard.h"
+#include "base/memory.h"
+#include "base/pool.h"
+#include "llvm-backend/spirv_state.h"
+
+enum {
+    BRIEF_INSTRUCTIONS = 4096,    /* take about a tenth of a second */
+    BYTES_PER_INSTRUCTION = 2048, /* that LLVM needs at its peak */
+    STACK_BYTES = 16 << 20,
+    WAIT_NANOSECONDS = 20 * 1000 * 1000,
+};
+
+/* The library is linked with this in place of the function that registers static destructors. Those of LLVM would pull
+ * the ground from under an abandoned thread when the host exits, and the library is never unloaded. */
+int skip_destructor(void (*destructor)(void *), void *object, void *library) __asm__("__wrap___cxa_atexit");
+int skip_destructor(void (*destructor)(void *), void *object, void *library)
+{
+    (void)destructor, (void)object, (void)library;
+    return 0;
+}
+
+diderot_status llvm_failure(const char *doing, char *message)
+{
+    error_set("internal error while %s: %s", doing, message);
+    LLVMDisposeMessage(message);
+    return DIDEROT_ERR_COMPILE;
+}
+
+void generation_free(Generation *generation)
+{
+    for (size_t i = 0; i < MAX_GENERATED_MODULES; i++) {
+        LLVMDisposeMemoryBuffer(generation->outputs[i]);
+        LLVMDisposeTargetMachine(generation->machines[i]);
+    }
+    LLVMContextDispose(generation->llvm);
+    *generation = (Generation){0};
+}
+
+static size_t count_instructions(LLVMModuleRef module)
+{
+    size_t count = 0;
+    for (LLVMValueRef f = module ? LLVMGetFirstFunction(module) : NULL; f; f = LLVMGetNextFunction(f))
+        for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block; block = LLVMGetNextBasicBlock(block))
+            for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
+                count++;
+    return count;
+}
+
+/* Returns LLVM's complaint, or NULL. */
+static char *generate(Generation *g, LLVMCodeGenFileType type)
+{
+    char *message = NULL;
+    if (g->is_for_device)
+        spirv_state_acquire();
+    for (size_t i = 0; i < MAX_GENERATED_MODULES && g->modules[i] && !message; i++)
+        LLVMTargetMachineEmitToMemoryBuffer(g->machines[i], g->modules[i], type, &message, &g->outputs[i]);
+    if (g->is_for_device)
+        spirv_state_release();
+    return message;
+}
+
+/* ---- On a thread of its own ---- */
+
+typedef struct {
+    Generation generation;
+    LLVMCodeGenFileType type;
+    char *message;
+    sem_t done;
+    atomic_bool has_one_owner; /* whoever finds it set frees the errand */
+} Errand;
+
+static atomic_uint abandoned; /* threads that are still at work */
+
+static void forget_abandoned(void) { atomic_store(&abandoned, 0); }
+static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_abandoned); }
+
+static void errand_free(Errand *errand)
+{
+    generation_free(&errand->generation);
+    LLVMDisposeMessage(errand->message);
+    sem_destroy(&errand->done);
+    free(errand);
+}
+
+static void *run_errand(void *data)
+{
+    Errand *errand = data;
+    fesetenv(FE_DFL_ENV);
+    errand->message = generate(&errand->generation, errand->type);
+    sem_post(&errand->done);
+    if (atomic_exchange(&errand->has_one_owner, true)) {
+        errand_free(errand);
+        atomic_fetch_sub(&abandoned, 1);
+    }
+    return NULL;
+}
+
+static bool start_errand(Errand *errand, pthread_t *thread)
+{
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t all, host;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &host);
+    const bool has_started = pthread_create(thread, &attributes, run_errand, errand) == 0;
+    pthread_sigmask(SIG_SETMASK, &host, NULL);
+    pthread_attr_destroy(&attributes);
+    return has_started;
+}
+
+static diderot_status wait_for(Errand *errand)
+{
+    diderot_status status = DIDEROT_OK;
+    while (!status) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        const long nanoseconds = until.tv_nsec + WAIT_NANOSECONDS;
+        until = (struct timespec){until.tv_sec + (nanoseconds / 1000000000), nanoseconds % 1000000000};
+        if (sem_timedwait(&errand->done, &until) == 0)
+            break;
+        status = guard_check();
+    }
+    return status;
+}
+
+/* Otherwise one large program after another could fill the machine with work that nobody waits for. */
+static diderot_status wait_for_a_turn(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    diderot_status status = guard_check();
+    for (; !status && atomic_load(&abandoned) && atomic_load(&abandoned) >= pool_default_threads();
+         status = guard_check())
+        nanosleep(&(struct timespec){.tv_nsec = WAIT_NANOSECONDS}, NULL);
+    return status;
+}
+
+static diderot_status generate_aside(Generation *generation, LLVMCodeGenFileType type, char **message)
+{
+    diderot_status status = wait_for_a_turn();
+    Errand *errand = status ? NULL : malloc(sizeof *errand);
+    if (!errand)
+        return status ? status : fail_out_of_memory();
+    *errand = (Errand){*generation, type};
+    *generation = (Generation){0};
+    sem_init(&errand->done, 0, 0);
+    pthread_t thread;
+    if (!start_errand(errand, &thread)) {
+        errand_free(errand);
+        return fail(DIDEROT_ERR_MEMORY, "cannot start a thread to generate code");
+    }
+    status = wait_for(errand);
+    if (status) {
+        atomic_fetch_add(&abandoned, 1);
+        if (!atomic_exchange(&errand->has_one_owner, true)) {
+            pthread_detach(thread);
+            return status;
+        }
+        atomic_fetch_sub(&abandoned, 1);
+    }
+    pthread_join(thread, NULL);
+    *generation = errand->generation;
+    *message = errand->message;
+    errand->generation = (Generation){0};
+    errand->message = NULL;
+    errand_free(errand);
+    return DIDEROT_OK;
+}
+
+diderot_status generation_run(Generation *generation, LLVMCodeGenFileType type)
+{
+    size_t instructions = 0;
+    for (size_t i = 0; i < MAX_GENERATED_MODULES; i++)
+        instructions += count_instructions(generation->modules[i]);
+    diderot_status status = memory_check((double)instructions * BYTES_PER_INSTRUCTION, "generating code");
+    char *message = NULL;
+    if (!status && instructions > BRIEF_INSTRUCTIONS && guard_can_stop())
+        status = generate_aside(generation, type, &message);
+    else if (!status)
+        message = generate(generation, type);
+    return message ? llvm_failure("generating code", message) : status;
+}
