@@ -36,6 +36,7 @@ runtime_lib = static_library(
     'neighbours.c',
     'outputs.c',
     'prints.c',
+    'records.c',
     'reduce.c',
     'reports.c',
     'resample.c',

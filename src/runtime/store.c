@@ -65,6 +65,18 @@ static void clear_pack(const World *world, const Rows *rows, size_t pack)
     rows->members[pack] = (Members){0};
 }
 
+char *store_add_row(World *world, uint64_t id, bool is_stable)
+{
+    Store *store = &world->store;
+    const size_t pack = store->count / world->code->lanes, lane = store->count % world->code->lanes;
+    if (lane == 0)
+        clear_pack(world, &store->rows, pack);
+    Members *members = &store->rows.members[pack];
+    *(is_stable ? &members->stable : &members->active) |= 1U << lane;
+    store->rows.ids[store->count++] = id;
+    return store_pack(world, pack);
+}
+
 diderot_status store_list(const World *world, StrandSet set, Buffer *rows)
 {
     rows->size = 0;
@@ -188,17 +200,12 @@ static int compare_births(const void *first, const void *second)
 
 static void add_newborn(World *world, Birth *birth)
 {
-    Store *store = &world->store;
-    const uint32_t lanes = world->code->lanes, lane = (uint32_t)(store->count % lanes);
-    const size_t pack = store->count / lanes;
-    if (lane == 0)
-        clear_pack(world, &store->rows, pack);
+    const uint32_t lanes = world->code->lanes, lane = (uint32_t)(world->store.count % lanes);
+    char *pack = store_add_row(world, world->created++, false);
     for (uint32_t n = 0; n < state_slot_count(world->module); n++) {
         const Slot slot = state_slots(world->module)[n];
-        copy_scalar(lane_at(store_pack(world, pack), lanes, slot, lane), birth_slot(birth, slot), slot.size);
+        copy_scalar(lane_at(pack, lanes, slot, lane), birth_slot(birth, slot), slot.size);
     }
-    store->rows.members[pack].active |= 1U << lane;
-    store->rows.ids[store->count++] = world->created++;
     world->active++;
 }
 

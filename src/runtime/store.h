@@ -37,6 +37,8 @@ void store_free(Store *store);
 size_t store_pack_count(const World *world);
 /* Makes room for this many rows in all. New packs are not initialized. */
 diderot_status store_reserve(World *world, uint64_t count);
+/* After store_reserve: adds a row whose state is not yet set, and returns its pack. The world's counts stay. */
+char *store_add_row(World *world, uint64_t id, bool is_stable);
 
 /* Replaces the contents of `rows` with the uint32_t numbers of the rows in the set, ascending or in order of id. */
 diderot_status store_list(const World *world, StrandSet set, Buffer *rows);
