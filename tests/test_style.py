@@ -31,8 +31,9 @@ MAY_INCLUDE = {
     "topology": {"image", "scalar", "device"},
     "render": {"image", "geometry"},
     "cli": {"api"},
+    "mpi": {"api"},
 }
-MAY_INCLUDE["api"] = set(MAY_INCLUDE) - {"cli"}
+MAY_INCLUDE["api"] = set(MAY_INCLUDE) - {"cli", "mpi"}
 LIBRARY_HOMES = {"llvm-c": "llvm-backend", "llvm": "llvm-backend", "teem": "image", "CL": "device"}
 OPENVKL_HEADERS = [f"-isystem.tools/openvkl/include{folder}" for folder in ("", "/openvkl/devices/cpu")]
 

@@ -3,6 +3,7 @@
 
 #include <diderot/diderot.h>
 
+#include "api/ranks.h"
 #include "api/repl.h"
 #include <diderot/mesh.h>
 

@@ -29,6 +29,7 @@ api_lib = shared_library(
     'outputs.c',
     'points.c',
     'program.c',
+    'ranks.c',
     'rays.c',
     'reflection.c',
     'render.c',

@@ -89,13 +89,18 @@ static uint32_t recent_quota(void)
     return quota;
 }
 
+static uint32_t sharers = 1;
+
+void pool_share_cpus(uint32_t processes) { sharers = processes; }
+
 /* Asks the kernel, since loading a topology would take longer than a small program runs. */
 uint32_t pool_default_threads(void)
 {
     cpu_set_t allowed[8];
     const int count = sched_getaffinity(0, sizeof allowed, allowed) == 0 ? CPU_COUNT_S(sizeof allowed, allowed) : 1;
     const uint32_t quota = recent_quota();
-    return (uint32_t)count < quota ? (uint32_t)count : quota;
+    const uint32_t share = ((uint32_t)count < quota ? (uint32_t)count : quota) / sharers;
+    return share ? share : 1;
 }
 
 /* NULL if it cannot be found. */

@@ -14,6 +14,7 @@ base_lib = static_library(
     'options.c',
     'parallel.c',
     'pool.c',
+    'ranks.c',
     'samples.c',
     'settings.c',
     'spelling.c',

@@ -16,6 +16,8 @@ typedef struct {
 
 /* The CPUs that the calling thread may use, by its affinity and its cgroup's quota. */
 uint32_t pool_default_threads(void);
+/* From now on, that is only this process's share of CPUs that so many use. */
+void pool_share_cpus(uint32_t processes);
 
 /* Runs the job on the calling thread and on up to `threads - 1` others, and returns when all have left it. */
 void pool_run(const PoolJob *job, uint32_t threads);

@@ -4,11 +4,13 @@
 
 #include "api/internal.h"
 #include "cli/command.h"
+#include "cli/job.h"
 
 typedef struct {
     const char *name;
     CommandFunction *perform;
     const char *operands, *help;
+    bool divides; /* its work between the ranks of a job */
 } Command;
 
 static const Command commands[] = {
@@ -70,6 +72,11 @@ static ExitStatus report_unknown_command(const char *word)
 
 static ExitStatus perform(const Command *command, const char *const *words, size_t count)
 {
+    char name[32];
+    snprintf(name, sizeof name, "'diderot %s'", command->name);
+    const ExitStatus refusal = command->divides ? job_join() : job_refuse(name);
+    if (refusal)
+        return refusal;
     CommandLine line = {.words = words, .word_count = count, .options = (char **)calloc(count + 1, sizeof(char *))};
     if (!line.options)
         return report_error("out of memory");
@@ -100,6 +107,7 @@ static ExitStatus dispatch(const char *const *words, size_t count)
 
 int main(int argc, char **argv)
 {
+    job_begin();
     const ExitStatus status = dispatch((const char *const *)argv + 1, argc > 0 ? (size_t)argc - 1 : 0);
-    return (int)(status ? status : report_flush());
+    return (int)job_leave(status ? status : report_flush());
 }

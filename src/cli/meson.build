@@ -17,6 +17,7 @@ cli_lib = static_library(
     'flags.c',
     'follow.c',
     'interrupt.c',
+    'job.c',
     'progress.c',
     'report.c',
     'runner.c',

@@ -18,8 +18,10 @@ static const Level levels[] = {
 };
 
 static const char *command_name = "diderot";
+static char first_error[2048];
 
 void report_as(const char *command) { command_name = command; }
+const char *report_first_error(void) { return first_error; }
 
 static bool wants_colour(void)
 {
@@ -36,6 +38,12 @@ static void show_label(diderot_severity severity)
 
 __attribute__((format(printf, 2, 0))) static void show(diderot_severity severity, const char *format, va_list values)
 {
+    if (severity == DIDEROT_SEVERITY_ERROR && !*first_error) {
+        va_list copy;
+        va_copy(copy, values);
+        vsnprintf(first_error, sizeof first_error, format, copy);
+        va_end(copy);
+    }
     fprintf(stderr, "%s: ", command_name);
     if (severity != DIDEROT_SEVERITY_NOTE) {
         show_label(severity);
@@ -80,6 +88,8 @@ static const char *find_label(diderot_severity severity, const char *text, size_
 
 void report_located(diderot_severity severity, const char *text, size_t length)
 {
+    if (severity == DIDEROT_SEVERITY_ERROR && !*first_error)
+        snprintf(first_error, sizeof first_error, "%.*s", (int)length, text);
     const char *label = find_label(severity, text, length);
     if (label)
         fprintf(stderr, "%.*s", (int)(label - text), text);

@@ -30,5 +30,8 @@ void report_library_warning(const char *text, size_t length);
 void report_located(diderot_severity severity, const char *text, size_t length);
 void report_diagnostics(const diderot_diagnostics *diagnostics);
 
+/* The message of the first error that was reported, perhaps cut short, or "". */
+const char *report_first_error(void);
+
 /* Fails, with a message, if not all that was written to standard output has arrived. */
 ExitStatus report_flush(void);

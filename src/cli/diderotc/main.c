@@ -5,6 +5,7 @@
 
 #include "api/internal.h"
 #include "cli/diderotc/build.h"
+#include "cli/job.h"
 #include "cli/source.h"
 
 static bool cut_extension(char *path, const char *extension)
@@ -71,10 +72,13 @@ static ExitStatus compile(const Build *build)
 int main(int count, char **words)
 {
     report_as("diderotc");
+    job_begin();
     Build build;
     ExitStatus status = build_parse((const char *const *)words + (count > 0), &build);
     if (!status && !build.is_answered)
+        status = job_refuse(build.launch_name ? "unlike 'diderot run', an executable of diderotc" : "diderotc");
+    if (!status && !build.is_answered)
         status = build.launch_name ? executable_launch(&build) : compile(&build);
     build_free(&build);
-    return (int)status;
+    return (int)job_leave(status);
 }
