@@ -358,6 +358,7 @@ typedef struct {
     uint32_t globals_bytes; /* zeroed before the inputs are stored */
     LIST(Input) inputs;
     LIST(Variable) global_sequences; /* every Sequence that lives in the globals, inputs and files included */
+    LIST(Variable) assigned_globals; /* inputs included; all others follow from the inputs */
     LIST(SequenceFile) sequence_files;
     LIST(ImageSlot) images;
     LIST(const char *) strings;

@@ -126,7 +126,7 @@ static diderot_status run_rounds(World *world)
         while (!(is_complete = run_round(world, last_step) || !world->active || is_halted(world)) &&
                !is_cancelled(world))
             collect_if_crowded(world);
-        if (is_complete || world->options.prints_by_step)
+        if (is_complete || (world->options.prints_by_step && !world->pauses))
             prints_flush(world);
         if (!is_complete)
             return DIDEROT_OK;
@@ -187,6 +187,7 @@ void independent_free(Independent *independent)
     buffer_free(&independent->parked);
     free(independent->columns);
     free(independent->statuses);
+    free(independent->resumed);
     charge_drop(&independent->charge);
     *independent = (Independent){0};
 }

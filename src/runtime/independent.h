@@ -12,11 +12,15 @@ typedef struct {
     uint8_t *statuses; /* StrandStatus by id; NULL for a grid */
     Charge charge;     /* for those */
 
-    Buffer parked; /* Parked */
+    Buffer parked;     /* Parked */
+    uint64_t *resumed; /* NULL, or a bit for each id: those that a checkpoint gave, which tiles then leave out */
     uint64_t next_tile;
     bool is_all_created;
     uint64_t longest; /* the most steps that a strand has taken */
 } Independent;
+
+static inline uint64_t id_words(uint64_t ids) { return (ids / 64) + 1; }
+static inline uint64_t id_bit(uint64_t id) { return (uint64_t)1 << id % 64; }
 
 /* Whether strands can be created on demand, unseen. If not, they begin in the store. */
 bool independent_is_lazy(const World *world);

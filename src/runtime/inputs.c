@@ -79,7 +79,7 @@ void world_set_value(World *world, uint32_t input, const void *value)
 {
     const Variable *variable = &world->module->inputs.items[input].variable;
     memmove(world->values + variable->offset, value, value_bytes(&variable->type));
-    world->inputs[input].is_set = true;
+    world->inputs[input].is_set = world->has_new_inputs = true;
 }
 
 static diderot_status check_array(const World *world, Array *array, const ValueType *type)
@@ -128,6 +128,7 @@ static void replace_array(World *world, uint32_t input, Array *array)
 {
     array_release(world->inputs[input].array);
     world->inputs[input] = (InputState){true, array};
+    world->has_new_inputs = true;
 }
 
 diderot_status world_set_array(World *world, uint32_t input, Array *array)
@@ -324,6 +325,7 @@ void inputs_bind_images(World *world)
         world->views[n] = image->current.view;
         if (image->has_changed)
             grids_forget(world, n);
+        image->has_checksum &= !image->has_changed;
         image->has_changed = false;
     }
 }
@@ -348,6 +350,7 @@ diderot_status inputs_store(World *world)
 {
     const Module *module = world->module;
     memcpy(world->globals, world->values, module->globals_bytes);
+    world->has_new_inputs = false;
     diderot_status status = DIDEROT_OK;
     for (uint32_t n = 0; n < module->inputs.count && status == DIDEROT_OK; n++) {
         const Input *input = &module->inputs.items[n];

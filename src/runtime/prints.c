@@ -6,13 +6,6 @@
 
 enum { FUEL_PER_PRINTED_BYTE = 64 };
 
-/* Text of one strand. */
-typedef struct {
-    uint64_t step; /* 0 unless prints are ordered by step, and for a worker's newest records */
-    uint64_t id;
-    size_t begin, length;
-} Record;
-
 void prints_free(Prints *prints)
 {
     text_free(&prints->text);
@@ -90,20 +83,28 @@ static void format_statement(const Worker *worker, const char *template, uint32_
     }
 }
 
-static void hand_over(const World *world, Text *text)
+static void hand_over(World *world, Text *text)
 {
     if (text->length && world->callbacks.print)
         world->callbacks.print(world->callbacks.print_user, text->bytes, text->length);
+    world->printed += text->length;
     text->length = 0;
 }
 
 /* Makes the text from `begin` on a record. */
 static bool add_record(Prints *prints, uint64_t step, uint64_t id, size_t begin)
 {
-    const Record record = {step, id, begin, prints->text.length - begin};
+    const HeldPrint record = {step, id, begin, prints->text.length - begin};
     if (prints->text.failed || !charge_set(&prints->charge, prints->text.capacity))
         return false;
     return !record.length || buffer_append(&prints->records, &record, sizeof record);
+}
+
+bool prints_hold(Prints *prints, uint64_t step, uint64_t id, const char *text, size_t length)
+{
+    const size_t begin = prints->text.length;
+    text_append(&prints->text, text, length);
+    return add_record(prints, step, id, begin);
 }
 
 void serve_print(Context *context, uint32_t site, uint32_t mask)
@@ -129,8 +130,8 @@ void serve_print(Context *context, uint32_t site, uint32_t mask)
 
 void prints_date(Prints *prints, uint32_t mask, const uint64_t *ids, const uint64_t *ages)
 {
-    Record *records = prints->records.items;
-    for (size_t n = prints->records.size / sizeof(Record); n > 0 && !records[n - 1].step; n--)
+    HeldPrint *records = prints->records.items;
+    for (size_t n = prints->records.size / sizeof(HeldPrint); n > 0 && !records[n - 1].step; n--)
         each_bit (lane, mask)
             if (ids[lane] == records[n - 1].id)
                 records[n - 1].step = ages[lane];
@@ -139,13 +140,11 @@ void prints_date(Prints *prints, uint32_t mask, const uint64_t *ids, const uint6
 /* Copies the records with ids in [first, last]. */
 static bool copy_records(Prints *to, const Prints *from, uint64_t first, uint64_t last)
 {
-    const Record *records = from->records.items;
-    for (size_t n = 0; n < from->records.size / sizeof(Record); n++) {
+    const HeldPrint *records = from->records.items;
+    for (size_t n = 0; n < from->records.size / sizeof(HeldPrint); n++) {
         if (records[n].id < first || records[n].id > last)
             continue;
-        const size_t begin = to->text.length;
-        text_append(&to->text, from->text.bytes + records[n].begin, records[n].length);
-        if (!add_record(to, records[n].step, records[n].id, begin))
+        if (!prints_hold(to, records[n].step, records[n].id, from->text.bytes + records[n].begin, records[n].length))
             return false;
     }
     return true;
@@ -170,25 +169,25 @@ static bool take_due(Prints *all, uint64_t last_id, Prints *due)
 {
     if (!copy_records(due, all, 0, last_id))
         return false;
-    Record *records = all->records.items;
+    HeldPrint *records = all->records.items;
     size_t kept = 0, length = 0;
-    for (size_t n = 0; n < all->records.size / sizeof(Record); n++) {
-        const Record record = records[n];
+    for (size_t n = 0; n < all->records.size / sizeof(HeldPrint); n++) {
+        const HeldPrint record = records[n];
         if (record.id <= last_id)
             continue;
         if (length != record.begin)
             memmove(all->text.bytes + length, all->text.bytes + record.begin, record.length);
-        records[kept++] = (Record){record.step, record.id, length, record.length};
+        records[kept++] = (HeldPrint){record.step, record.id, length, record.length};
         length += record.length;
     }
-    all->records.size = kept * sizeof(Record);
+    all->records.size = kept * sizeof(HeldPrint);
     all->text.length = length;
     return true;
 }
 
 static int compare_records(const void *first, const void *second)
 {
-    const Record *a = first, *b = second;
+    const HeldPrint *a = first, *b = second;
     if (a->step != b->step)
         return a->step < b->step ? -1 : 1;
     if (a->id != b->id)
@@ -203,7 +202,7 @@ void prints_deliver(World *world, uint64_t last_id)
     bool has_memory = take_due(&world->prints, MIN(last_id, world->failure.id), &due);
     pthread_mutex_unlock(&world->lock);
     if (has_memory && due.records.size) {
-        qsort(due.records.items, due.records.size / sizeof(Record), sizeof(Record), compare_records);
+        qsort(due.records.items, due.records.size / sizeof(HeldPrint), sizeof(HeldPrint), compare_records);
         has_memory = copy_records(&sorted, &due, 0, ID_NONE);
     }
     if (has_memory)

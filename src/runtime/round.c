@@ -55,7 +55,9 @@ static uint64_t first_id_from(const Round *round, uint64_t item)
 {
     if (item >= round->count)
         return ID_NONE;
-    return item < round->parked_count ? round->parked[item].first_id : tile_of(round, item) * round->lanes;
+    /* After a checkpoint, tiles that are left may come before strands that are parked. */
+    const uint64_t in_tiles = tile_of(round, MAX(item, round->parked_count)) * round->lanes;
+    return item < round->parked_count ? MIN(round->parked[item].first_id, in_tiles) : in_tiles;
 }
 
 static uint64_t lowest_id(const Team *team)
@@ -211,13 +213,22 @@ static void retire_stopped(Runner *runner, Team *team)
     drop_doomed(runner, team);
 }
 
+static void locate(Worker *worker, Team *team)
+{
+    const uint64_t *resumed = worker->world->independent.resumed;
+    team->mask = tiling_locate(&worker->world->tiling, team->tile, &worker->context, team->ids);
+    if (resumed)
+        each_bit (lane, team->mask)
+            team->mask &= ~((uint32_t)((resumed[team->ids[lane] / 64] & id_bit(team->ids[lane])) != 0) << lane);
+}
+
 /* Creates and starts the team, as far as this round allows. Returns whether it is ready for updates. */
 static bool prepare(Runner *runner, Team *team)
 {
     Worker *worker = runner->worker;
     World *world = worker->world;
     if (team->stage == TEAM_UNBORN)
-        team->mask = tiling_locate(&world->tiling, team->tile, &worker->context, team->ids);
+        locate(worker, team);
     drop_doomed(runner, team);
     if (team->stage == TEAM_UNBORN && team->mask && !is_interrupted(runner)) {
         memset(team->ages, 0, runner->round->lanes * sizeof(uint64_t));

@@ -19,9 +19,11 @@ typedef struct {
     Array *file;   /* what the slot's file holds, if it is not an input */
     Array *viewed; /* what `next` was made from, at `version` */
     uint64_t version;
-    Image next;       /* for the next start */
-    bool has_changed; /* since the last start */
-    Image current;    /* what strands read */
+    Image next;        /* for the next start */
+    bool has_changed;  /* since the last start */
+    Image current;     /* what strands read */
+    bool has_checksum; /* of its samples */
+    uint32_t checksum;
 } ImageState;
 
 /* A recorder or a follower of strands (watching/). */
@@ -37,7 +39,8 @@ struct World {
 
     /* What outlasts a start. */
     InputState *inputs;
-    char *values; /* of the inputs that are set, laid out as the globals */
+    char *values;        /* of the inputs that are set, laid out as the globals */
+    bool has_new_inputs; /* since the last start */
     Array **sequence_files;
     ImageState *images;
     ImageFormat *formats;
@@ -72,6 +75,8 @@ struct World {
     double run_seconds, next_progress;
     diderot_progress progress; /* as last reported in this call */
     bool has_warned;
+    bool pauses;      /* when it is cancelled; see world_expect_checkpoints */
+    uint64_t printed; /* bytes */
 
     pthread_mutex_t lock; /* for the next two */
     Prints prints;
@@ -105,6 +110,8 @@ diderot_status inputs_store(World *world);
 diderot_status together_create(World *world);
 diderot_status together_start_newcomers(World *world);
 diderot_status together_run(World *world);
+/* If a cancellation broke one off. */
+diderot_status together_finish_step(World *world);
 double together_fraction_done(const World *world);
 /* Call when a service of the global worker has run strand code. */
 void finish_global_pass(Worker *global);

@@ -134,6 +134,17 @@ static diderot_status take_step(World *world)
     return store->next_pack < packs && !is_halted(world) ? DIDEROT_OK : end_step(world);
 }
 
+diderot_status together_finish_step(World *world)
+{
+    if (!world->store.is_in_step)
+        return DIDEROT_OK;
+    const bool pauses = world->pauses;
+    world->pauses = true;
+    const diderot_status status = take_step(world);
+    world->pauses = pauses;
+    return status;
+}
+
 double together_fraction_done(const World *world)
 {
     const double of_strands = 1 - (double)world->active / (double)world->created;

@@ -239,7 +239,8 @@ void workers_for(World *world, size_t count, size_t least, RangeTask *task, void
 
 size_t workers_for_until_cancelled(World *world, size_t begin, size_t count, RangeTask *task, void *data)
 {
-    Loop loop = {begin, world, count, .give_up_at = clock_seconds() + patience_seconds, .task = task, .data = data};
+    Loop loop = {begin,        world,       count, .give_up_at = world->pauses ? 0 : clock_seconds() + patience_seconds,
+                 .task = task, .data = data};
     run_loop(&loop, 1);
     const size_t reached = loop.next;
     return MIN(reached, count);

@@ -2,6 +2,8 @@
 
 #include <fenv.h>
 
+#include "runtime/checkpoint/checkpoint.h"
+#include "runtime/checkpoint/facts.h"
 #include "runtime/device_world.h"
 #include "runtime/state.h"
 #include "runtime/watching/recorder.h"
@@ -36,7 +38,8 @@ static void drop_strands(World *world)
     prints_free(&world->prints);
     heap_clear(&world->heap);
     world->active = world->stable = world->created = world->steps = 0;
-    world->has_warned = false;
+    world->has_warned = world->pauses = false;
+    world->printed = 0;
     world->failure.id = ID_NONE;
     atomic_store(&world->failed_id, ID_NONE);
 }
@@ -66,6 +69,7 @@ diderot_status world_set_threads(World *world, uint32_t threads)
 void world_set_callbacks(World *world, const WorldCallbacks *callbacks) { world->callbacks = *callbacks; }
 void world_cancel(World *world) { atomic_store(&world->is_cancelled, true); }
 atomic_bool *world_cancellation(World *world) { return &world->is_cancelled; }
+bool world_pauses(const World *world) { return world->pauses; }
 void world_repeat_progress(World *world) { report_progress(world, world->progress.fraction, world->progress.steps); }
 bool world_is_started(const World *world) { return world->is_started; }
 
@@ -111,14 +115,25 @@ static diderot_status heed_host(World *world, const Visit *visit, diderot_status
     return status;
 }
 
-static diderot_status start(World *world)
+/* What they print has been printed, if the run resumes. */
+static diderot_status compute_globals(World *world, bool resumes)
+{
+    const WorldCallbacks callbacks = world->callbacks;
+    world->callbacks.print = resumes ? NULL : callbacks.print;
+    const diderot_status status = run_global(world, ENTRY_GLOBALS);
+    world->callbacks = callbacks;
+    return status;
+}
+
+/* `checkpoint` is NULL for new strands. */
+static diderot_status start(World *world, const Checkpoint *checkpoint)
 {
     inputs_bind_images(world);
     diderot_status status = workers_new(world);
     if (status == DIDEROT_OK)
         status = inputs_store(world);
     if (status == DIDEROT_OK)
-        status = run_global(world, ENTRY_GLOBALS);
+        status = compute_globals(world, checkpoint);
     if (!world->module->strand_name)
         return status;
     if (status == DIDEROT_OK)
@@ -131,12 +146,16 @@ static diderot_status start(World *world)
         status = grids_prepare(world);
     if (status != DIDEROT_OK)
         return status;
+    if (checkpoint)
+        return checkpoint_restore(world, checkpoint);
     world->active = world->created = world->tiling.strands;
     world->uses_store = world->module->steps_together || !independent_is_lazy(world);
     return world->uses_store ? together_create(world) : independent_start(world);
 }
 
-diderot_status world_start(World *world, const Code *code)
+diderot_status world_start(World *world, const Code *code) { return world_resume(world, code, NULL); }
+
+diderot_status world_resume(World *world, const Code *code, const Checkpoint *checkpoint)
 {
     const Visit visit = enter(world);
     drop_strands(world);
@@ -145,7 +164,7 @@ diderot_status world_start(World *world, const Code *code)
     world->run_seconds = world->view_seconds;
     world->view_seconds = 0;
     const uint64_t began = recorder_now(world);
-    const diderot_status status = heed_host(world, &visit, start(world));
+    const diderot_status status = heed_host(world, &visit, start(world, checkpoint));
     recorder_phase(world, TRACE_PHASE_START, began);
     return leave(world, &visit, status);
 }
@@ -178,6 +197,31 @@ diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps)
         *steps = world->steps - world->first_step;
     const bool was_cancelled = atomic_exchange(&world->is_cancelled, false);
     return status == DIDEROT_OK && was_cancelled ? fail(DIDEROT_CANCELLED, "the run was cancelled") : status;
+}
+
+RunPosition world_position(const World *world)
+{
+    return (RunPosition){world->steps, MAX(world->steps, world->independent.longest), world->printed};
+}
+
+diderot_status world_expect_checkpoints(World *world)
+{
+    world->pauses = true;
+    return facts_sum_images(world);
+}
+
+diderot_status world_checkpoint(World *world, const Checkpoint *checkpoint)
+{
+    if (world->has_new_inputs)
+        return fail(DIDEROT_ERR_STATE, "an input has been set since the start, so the run's own is no longer known");
+    const Visit visit = enter(world);
+    const diderot_status status = leave(world, &visit, together_finish_step(world));
+    if (status != DIDEROT_OK)
+        return status;
+    /* Strands after one that has failed are dropped, while those before it may still run into an earlier failure. */
+    if (failed_id(world) != ID_NONE)
+        return fail(DIDEROT_ERR_STATE, "a strand has failed, and the run will end with its error");
+    return checkpoint_save(world, checkpoint);
 }
 
 static diderot_status fetch_output(World *world, uint32_t variable, StrandSet set, diderot_array **array)

@@ -90,8 +90,9 @@ diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps);
 /* Makes the world_run in progress, or else the next one, return DIDEROT_CANCELLED soon. Safe on any thread and in a
  * signal handler. */
 void world_cancel(World *world);
-/* The flag that this sets, for a guard to watch. */
+/* The flag that this sets. A guard should watch it, unless cancelling only pauses the world. */
 atomic_bool *world_cancellation(World *world);
+bool world_pauses(const World *world);
 /* Tells the host again how far the run or the call has come, for when no strand returns for long. */
 void world_repeat_progress(World *world);
 /* Whether the last start succeeded, and no run has failed since. */
