@@ -267,7 +267,7 @@ REJECTED = [
     (program(top="function real f<dim d>(real a) = a;"), 3, "must appear"),
     (program(top="function real f<shape s, shape t>(tensor[s,t] a) = 1;"), 3, "at most one shape variable"),
     # Limits
-    (program(" " * (4 << 20)), 1, "the limit is 4 MiB"),
+    (program(" " * (1 << 20)), 1, "the limit is 1 MiB"),
     (program("var t = zeros[2,2,2,2,2]⊗zeros[2,2,2,2];"), 7, "at most 8 axes"),
     (program("var t = zeros[300,300];"), 7, "at most 65536 scalars"),
     (program("var s = " + "{" * 9 + "1" + "}" * 9 + ";"), 7, "at most 8 deep"),

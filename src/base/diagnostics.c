@@ -14,7 +14,8 @@ enum { TAB_STOP = 8, BYTES_BEFORE_CARET = 100, BYTES_AFTER_CARET = 100, WHOLE_LI
 PRINTF_LIKE(4, 0)
 static void add(Diagnostics *diagnostics, Severity severity, Span at, const char *format, va_list values)
 {
-    if (diagnostics->muted)
+    diagnostics->note_count = severity == SEVERITY_NOTE ? diagnostics->note_count + 1 : 0;
+    if (diagnostics->muted || diagnostics->note_count > MAX_NOTES)
         return;
     const Diagnostic diagnostic = {severity, at, arena_vprintf(diagnostics->arena, format, values)};
     list_push(diagnostics->arena, diagnostics->list, diagnostic);

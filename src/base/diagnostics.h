@@ -1,6 +1,7 @@
 /* Errors and warnings about a source text. */
 #pragma once
 
+#include "base/size_limits.h"
 #include "base/text.h"
 
 /* Byte offsets into the source. Lines and columns are computed when needed. */
@@ -26,15 +27,13 @@ typedef struct {
     const char *message;
 } Diagnostic;
 
-/* Of errors, and of warnings. Further ones are only counted. */
-enum { MAX_DIAGNOSTICS = 20 };
-
 typedef struct {
     Arena *arena;
     Source source;
     LIST(Diagnostic) list;
     uint32_t error_count, warning_count;
-    bool muted; /* the last error or warning was dropped, so its notes are too */
+    uint32_t note_count; /* on the last of those */
+    bool muted;          /* it was dropped, so its notes are too */
 } Diagnostics;
 
 void diag_error(Diagnostics *diagnostics, Span at, const char *format, ...) PRINTF_LIKE(3, 4);

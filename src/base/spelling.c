@@ -5,7 +5,7 @@
 
 #include "base/utf8.h"
 
-enum { MAX_LETTERS = 64, CASE_COST = 1, EDIT_COST = 2 };
+enum { MAX_LETTERS = 64, CASE_COST = 1, EDIT_COST = 2, MOST_WORK = 1000 * 1000 };
 
 typedef struct {
     uint32_t letters[MAX_LETTERS];
@@ -15,7 +15,7 @@ typedef struct {
 /* False for a word that is too long to compare. */
 static bool spell(const char *text, Word *word)
 {
-    size_t left = strlen(text);
+    size_t left = strnlen(text, sizeof word->letters + 1);
     for (word->count = 0; left && word->count < MAX_LETTERS; word->count++) {
         const Character next = utf8_decode(text, left);
         word->letters[word->count] = next.code;
@@ -62,8 +62,9 @@ void near_miss_offer(NearMiss *search, const char *candidate)
 {
     Word wanted;
     Word offered;
-    if (!spell(search->wanted, &wanted) || !spell(candidate, &offered))
+    if (search->work > MOST_WORK || !spell(search->wanted, &wanted) || !spell(candidate, &offered))
         return;
+    search->work += (wanted.count + 1) * (offered.count + 1);
     const unsigned longer = wanted.count > offered.count ? wanted.count : offered.count;
     const unsigned distance = edit_distance(&wanted, &offered);
     /* One edit in three letters, and a change of case besides. */

@@ -6,6 +6,7 @@ typedef struct {
     const char *wanted;
     const char *best;
     unsigned distance; /* of `best` */
+    unsigned work;     /* pairs of letters compared; after a million, further offers are ignored */
 } NearMiss;
 
 /* Keeps the pointer if `candidate` is the closest so far. The first wins a tie. */

@@ -4,7 +4,6 @@
 #include "ein/expand.h"
 #include "ein/lowering.h"
 #include "ein/walk.h"
-#include "frontend/types.h"
 
 static const char *add_operand(Lowering *l, Callable *callable, const char *name, const Type *type, Variable *operand)
 {
@@ -85,7 +84,7 @@ static uint32_t column_offset(const Lowering *l, const Variable *operand, uint32
 static Value load_argument(Lowering *l, const Variable *operand, const Type *type)
 {
     const ScalarType carrier = column_type(l, operand);
-    Ref *scalars = arena_array(l->arena, Ref, operand->type.width);
+    Ref *scalars = scalars_new(l, operand->type.width);
     for (uint32_t i = 0; i < operand->type.width; i++) {
         const Ref loaded = scalar_build(l->f, OP_STATE, carrier, column_offset(l, operand, i), NULL, 0);
         scalars[i] = operand->type.kind == VALUE_BOOL ? scalar_binary(l->f, OP_LT, scalar_int(l->f, carrier, 0), loaded)
@@ -142,7 +141,7 @@ Value lower_extern_call(Lowering *l, const Function *function, const Value *argu
     if (l->module->cell_count < width)
         l->module->cell_count = width;
     const Ref call = lower_service(l, OP_QUERY, SERVICE_EXTERN, function->export, operands);
-    Ref *scalars = arena_array(l->arena, Ref, width);
+    Ref *scalars = scalars_new(l, width);
     for (uint32_t i = 0; i < width; i++)
         scalars[i] = scalar_result(l->f, type_scalar(l, function->result, i), call, i);
     return (Value){function->result, scalars};

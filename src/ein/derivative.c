@@ -152,7 +152,7 @@ static Ref probe_rule(const Derivatives *d, const Node *result, uint32_t axis)
 {
     ScalarFunction *f = d->f;
     const Node probe = scalar_node(f, result->args[0]);
-    const ProbeSite *site = &d->module->probes.items[probe.immediate];
+    const ProbeSite *site = &d->l->module->probes.items[probe.immediate];
     Ref total = 0;
     for (uint32_t column = 0; column < probe.count; column++) {
         const Ref inner = known(d, probe.args[column], axis);
@@ -239,7 +239,7 @@ static Ref carry_rule(Derivatives *d, Ref carry, const Node *node, uint32_t axis
 {
     list_push(d->f->arena, d->carries, key_of(carry, axis));
     const Ref beside = scalar_carry(d->f, node->args[0], counterpart(d, node->args[1], axis));
-    variation_add_source(&d->variation, d->f);
+    variation_add_source(&d->variation, d->l);
     return beside;
 }
 
@@ -363,13 +363,14 @@ static bool try_derivative(Derivatives *d, Ref value, uint32_t axis)
     return true;
 }
 
-void derivatives_start(Derivatives *d, ScalarFunction *f, const Module *module, const Ref *position, uint32_t dim)
+void derivatives_start(Derivatives *d, Lowering *l, const Ref *position, uint32_t dim)
 {
-    *d = (Derivatives){.f = f, .module = module, .dim = dim, .variation = {f->nodes.count}};
+    ScalarFunction *f = l->f;
+    *d = (Derivatives){.l = l, .f = f, .dim = dim, .variation = {f->nodes.count}};
     for (uint32_t axis = 0; axis < dim; axis++) {
         d->variables[axis] =
             scalar_build(f, OP_VARIABLE, scalar_type(f, position[axis]), f->nodes.count, &position[axis], 1);
-        variation_add_source(&d->variation, f);
+        variation_add_source(&d->variation, l);
     }
 }
 
@@ -377,10 +378,11 @@ void derivatives_start(Derivatives *d, ScalarFunction *f, const Module *module, 
 Ref derivative(Derivatives *d, Ref value, uint32_t axis)
 {
     const uint32_t region = d->f->region;
-    variation_update(&d->variation, d->f);
+    variation_update(&d->variation, d->l);
     want(d, value, axis);
     while (d->wanted.count || d->closed_carries < d->carries.count) {
-        variation_update(&d->variation, d->f);
+        lowering_spend(d->l, 1);
+        variation_update(&d->variation, d->l);
         if (!d->wanted.count) {
             close_carry(d);
             continue;

@@ -2,13 +2,12 @@
  * same rules serve lifted operators, compositions, and functions that branch and loop. */
 #pragma once
 
-#include "base/module.h"
 #include "ein/variation.h"
 
 /* Derivatives with respect to the coordinates of one probe. */
 typedef struct {
+    Lowering *l;
     ScalarFunction *f;
-    const Module *module;
     uint32_t dim;
     Ref variables[MAX_DIM];
     Variation variation;
@@ -22,7 +21,7 @@ typedef struct {
 } Derivatives;
 
 /* Makes the variables, which stand for `position`. */
-void derivatives_start(Derivatives *d, ScalarFunction *f, const Module *module, const Ref *position, uint32_t dim);
+void derivatives_start(Derivatives *d, Lowering *l, const Ref *position, uint32_t dim);
 
 /* 0 stands for a derivative that vanishes identically. */
 Ref derivative(Derivatives *d, Ref value, uint32_t axis);

@@ -25,6 +25,12 @@ ScalarType type_scalar(const Lowering *l, const Type *type, uint32_t index)
     }
 }
 
+Ref *scalars_new(Lowering *l, uint32_t count)
+{
+    lowering_spend(l, 1 + (uint64_t)count);
+    return arena_array(l->arena, Ref, count);
+}
+
 Value value_of(Lowering *l, const Type *type, Ref scalar)
 {
     return (Value){type, arena_copy(l->arena, &scalar, 1, sizeof scalar)};
@@ -32,7 +38,7 @@ Value value_of(Lowering *l, const Type *type, Ref scalar)
 
 Value value_zero(Lowering *l, const Type *type)
 {
-    Ref *scalars = arena_array(l->arena, Ref, type_width(type));
+    Ref *scalars = scalars_new(l, type_width(type));
     for (uint32_t i = 0; i < type_width(type); i++)
         scalars[i] = scalar_number(l->f, type_scalar(l, type, i), 0);
     return (Value){type, scalars};
@@ -70,7 +76,7 @@ static Value load(Lowering *l, const Symbol *symbol)
     if (type_is_structure(symbol->type))
         return outer.type ? outer : (Value){symbol->type, .ein = home->ein};
     if (outer.type && (symbol->is_assigned || !home->saved)) {
-        Ref *scalars = arena_array(l->arena, Ref, type_width(symbol->type));
+        Ref *scalars = scalars_new(l, type_width(symbol->type));
         for (uint32_t i = 0; i < type_width(symbol->type); i++)
             scalars[i] = pass_capture(l, outer.scalars[i]);
         return (Value){symbol->type, scalars};
@@ -107,6 +113,7 @@ static Bindings leave_side(Lowering *l, uint32_t mark)
 {
     Bindings changed = {0};
     Map seen = {0};
+    lowering_spend(l, l->trail.count - mark);
     for (uint32_t i = mark; i < l->trail.count; i++) {
         const Binding first = l->trail.items[i];
         if (map_get(&seen, first.variable))
@@ -129,7 +136,7 @@ void branch_else(Lowering *l, Branch *branch)
 
 Value merge_values(Lowering *l, Ref branch, Value then, Value otherwise)
 {
-    Ref *scalars = arena_array(l->arena, Ref, type_width(then.type));
+    Ref *scalars = scalars_new(l, type_width(then.type));
     for (uint32_t i = 0; i < type_width(then.type); i++)
         scalars[i] = scalar_merge(l->f, branch, then.scalars[i], otherwise.scalars[i]);
     return (Value){then.type, scalars};
@@ -157,7 +164,7 @@ void branch_end(Lowering *l, Branch *branch)
 
 Value carry_value(Lowering *l, Ref loop, Value first)
 {
-    Ref *scalars = arena_array(l->arena, Ref, type_width(first.type));
+    Ref *scalars = scalars_new(l, type_width(first.type));
     for (uint32_t i = 0; i < type_width(first.type); i++)
         scalars[i] = scalar_carry(l->f, loop, first.scalars[i]);
     return (Value){first.type, scalars};
@@ -165,7 +172,7 @@ Value carry_value(Lowering *l, Ref loop, Value first)
 
 Value finish_carry(Lowering *l, Value carried, Value next)
 {
-    Ref *scalars = arena_array(l->arena, Ref, type_width(carried.type));
+    Ref *scalars = scalars_new(l, type_width(carried.type));
     for (uint32_t i = 0; i < type_width(carried.type); i++) {
         scalar_set_next(l->f, carried.scalars[i], next.scalars[i]);
         scalars[i] = scalar_final(l->f, carried.scalars[i]);

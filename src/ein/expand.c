@@ -189,7 +189,7 @@ static Ref expand_application(Expansion *x, const Ein *node, uint32_t index)
 static Ref *all_components(Expansion *x, const Ein *node)
 {
     const uint32_t width = node->type->kind == TYPE_FIELD ? shape_size(&node->type->shape) : type_width(node->type);
-    Ref *scalars = arena_array(x->l->arena, Ref, width);
+    Ref *scalars = scalars_new(x->l, width);
     for (uint32_t i = 0; i < width; i++)
         scalars[i] = component(x, node, i);
     return scalars;
@@ -197,9 +197,10 @@ static Ref *all_components(Expansion *x, const Ein *node)
 
 static Expansion *expansion_at(Lowering *l, const Ref *position, uint32_t dim, Span at)
 {
+    lowering_spend(l, 4); /* for its tables */
     Expansion *x = arena_new(l->arena, Expansion);
     *x = (Expansion){.l = l, .f = l->f, .at = at};
-    derivatives_start(&x->derivatives, l->f, l->module, position, dim);
+    derivatives_start(&x->derivatives, l, position, dim);
     return x;
 }
 

@@ -41,7 +41,7 @@ static Value lower_constant_tensor(Lowering *l, const Expr *expr)
 {
     const uint32_t width = type_width(expr->type), size = expr->type->shape.rank ? expr->type->shape.sizes[0] : 1;
     const bool is_identity = expr->kind == EXPR_IDENTITY;
-    Ref *scalars = arena_array(l->arena, Ref, width);
+    Ref *scalars = scalars_new(l, width);
     for (uint32_t i = 0; i < width; i++)
         scalars[i] = scalar_number(l->f, l->real, is_identity ? i / size == i % size : expr->real);
     const Ein delta = {EIN_DELTA, expr->type, .owner = l->f, .scalars = scalars};
@@ -65,7 +65,7 @@ static Value coerce(Lowering *l, Value value, const Type *type)
         return value;
     }
     const bool grows = type->kind == TYPE_DYNAMIC;
-    Ref *scalars = arena_array(l->arena, Ref, type_width(value.type));
+    Ref *scalars = scalars_new(l, type_width(value.type));
     for (uint32_t i = 0; i < type_width(value.type); i++)
         scalars[i] = scalar_convert(l->f, type_scalar(l, grows ? type->element : type, i), value.scalars[i]);
     return grows ? sequence_to_dynamic(l, type, (Value){value.type, scalars}) : (Value){type, scalars};

@@ -3,10 +3,11 @@
 
 #include "ein/lowering.h"
 #include "ein/walk.h"
+#include "scalar/code_size.h"
 #include "scalar/passes.h"
 
-enum { MOST_WORK = 4 * 1000 * 1000, MOST_NODES = 1000 * 1000, MOST_STACK_BYTES = 768 * 1024, MOST_BRANCH_DEPTH = 1500 };
-enum { LEAST_CELLS = 8 }; /* enough for a position, and for the results of any service */
+enum { MOST_STACK_BYTES = 768 * 1024 }; /* the checker's limit on depth should always come first */
+enum { LEAST_CELLS = 8 };                   /* enough for a position, and for the results of any service */
 
 Lowering *lowering_new(Shared *shared, EntryKind entry, const char *name)
 {
@@ -39,16 +40,32 @@ void lowering_refuse(Lowering *l, Span at, const char *message)
     longjmp(*l->shared->refusal, 1);
 }
 
+static uint32_t branch_depth(const Lowering *l) { return l->f->regions.items[l->f->region].depth; }
+
+/* A node costs more than a step that finds one, and the builder and the passes climb the branches around it. */
+void lowering_spend(Lowering *l, uint64_t steps)
+{
+    enum { STEPS_PER_NODE = 3, BRANCHES_PER_STEP = 64 };
+    steps += STEPS_PER_NODE * (uint64_t)(l->f->nodes.count - l->counted_nodes);
+    l->counted_nodes = l->f->nodes.count;
+    l->shared->work += steps * (1 + branch_depth(l) / BRANCHES_PER_STEP);
+    if (l->shared->work > MAX_EXPANSION)
+        lowering_refuse(
+            l, l->at,
+            arena_printf(l->arena, "the program is too large: writing it out takes over %d steps", MAX_EXPANSION));
+}
+
 void lowering_tick(Lowering *l, Span at)
 {
     l->at = at;
-    if (++l->shared->work > MOST_WORK || l->f->nodes.count > MOST_NODES)
-        lowering_refuse(
-            l, at,
-            "the program is too large: with its functions and fields written out, it passes a million operations");
-    if (l->shared->stack_top - (uintptr_t)__builtin_frame_address(0) > MOST_STACK_BYTES ||
-        l->f->regions.items[l->f->region].depth > MOST_BRANCH_DEPTH)
-        lowering_refuse(l, at, "functions, fields or branches are nested too deeply here");
+    lowering_spend(l, 1);
+    if (branch_depth(l) > MAX_BRANCH_DEPTH)
+        lowering_refuse(l, at,
+                        arena_printf(l->arena,
+                                     "this lies under more than %d branches, counting each earlier way out as one",
+                                     MAX_BRANCH_DEPTH));
+    if (l->shared->stack_top - (uintptr_t)__builtin_frame_address(0) > MOST_STACK_BYTES)
+        lowering_refuse(l, at, "functions and fields are nested too deeply here");
 }
 
 /* ---- Globals ---- */
@@ -111,6 +128,8 @@ static Value lower_input(Lowering *l, const Symbol *symbol)
 static void lower_global(Lowering *l, const Symbol *symbol)
 {
     Home *home = &l->shared->homes[symbol->number];
+    lowering_tick(l, symbol->span);
+    l->f->at = symbol->span;
     const Value value = symbol->kind == SYMBOL_INPUT ? lower_input(l, symbol)
                         : symbol->value              ? lower_expr(l, symbol->value)
                                                      : value_zero(l, symbol->type);
@@ -164,6 +183,7 @@ static void lower_globals(Lowering *l)
     const Program *program = l->shared->program;
     list_each (global, program->globals)
         lower_global(l, *global);
+    l->f->at = (Span){0};
     lower_body(l, program->initialize);
     list_each (loop, program->loops)
         lower_iterator(l, loop);
@@ -175,6 +195,7 @@ static void lower_global_block(Shared *shared, EntryKind entry, const char *name
     if (!body)
         return;
     Lowering *l = lowering_new(shared, entry, name);
+    l->at = body->span;
     lower_body(l, body);
     storage_flush_globals(l);
 }
@@ -239,6 +260,7 @@ Refs lower_new_strand(Lowering *l, const Value *arguments)
     }
     list_each (item, strand->state) {
         const Symbol *variable = *item;
+        lowering_tick(l, variable->span);
         const Value value = variable->value ? lower_expr(l, variable->value) : value_zero(l, variable->type);
         lower_store(l, variable, value, variable->span, true);
     }
@@ -260,6 +282,7 @@ static void lower_creation(Lowering *l)
     for (uint32_t n = 0; n < program->loops.count; n++) {
         const CreationLoop *loop = &program->loops.items[n];
         const bool is_range = loop->source->kind == EXPR_RANGE;
+        lowering_tick(l, loop->source->span);
         const Value source = storage_restore(l, is_range ? loop->symbol->type : loop->source->type,
                                              l->shared->homes[loop->symbol->number].saved);
         const Ref index = scalar_convert(l->f, l->integer, scalar_build(l->f, OP_CELL, SCALAR_I32, n, NULL, 0));
@@ -294,6 +317,7 @@ static void lower_method(Shared *shared, EntryKind entry, const char *name, cons
     if (!body)
         return;
     Lowering *l = lowering_new(shared, entry, name);
+    l->at = body->span;
     Ref steps = scalar_int(l->f, SCALAR_I32, 1);
     if (entry == ENTRY_UPDATE && !l->module->steps_together)
         steps = lower_repeated_update(l, body);
@@ -336,6 +360,11 @@ static void lower_program(Shared *shared)
     list_each (entry, shared->result->entries)
         if (*entry)
             *entry = scalar_simplify(globals->arena, globals->module, *entry);
+    Span at = globals->at;
+    if (!scalar_program_fits(globals->arena, shared->result, MAX_OPERATIONS, &at))
+        lowering_refuse(
+            globals, at,
+            arena_printf(globals->arena, "the program is too large: its code passes %d operations", MAX_OPERATIONS));
 }
 
 const ScalarProgram *ein_lower(Diagnostics *diagnostics, const Program *program, const LowerOptions *options)

@@ -3,6 +3,7 @@
 
 #include "ein/graph.h"
 #include "ein/lower.h"
+#include "frontend/types.h"
 
 typedef struct Lowering Lowering;
 
@@ -60,7 +61,8 @@ struct Lowering {
     ScalarFunction *f;
     ScalarType real, integer;
     EntryKind entry;
-    Span at; /* the expression in hand */
+    Span at;                /* the expression in hand */
+    uint32_t counted_nodes; /* toward `Shared.work` */
 
     Value *values;  /* by variable: a symbol's number, or a hidden one after those */
     Bindings trail; /* the old values, to undo a branch */
@@ -76,7 +78,9 @@ struct Lowering {
 Lowering *lowering_new(Shared *shared, EntryKind entry, const char *name);
 /* Reports an error and abandons the compilation. */
 _Noreturn void lowering_refuse(Lowering *l, Span at, const char *message);
-/* Counts a unit of work, and refuses a program that needs too much work or stack. */
+/* Counts steps toward MAX_EXPANSION. Whatever takes time in proportion to a size that the program chooses calls it. */
+void lowering_spend(Lowering *l, uint64_t steps);
+/* Counts one step at this place, and refuses a program that nests too deeply. */
 void lowering_tick(Lowering *l, Span at);
 /* Runs the state initializers of a new strand, and returns the value of each slot after the header. */
 Refs lower_new_strand(Lowering *l, const Value *arguments);
@@ -85,11 +89,9 @@ static inline bool in_global_code(const Lowering *l) { return l->entry <= ENTRY_
 
 /* ---- environment.c ---- */
 
-static inline bool type_is_structure(const Type *type)
-{
-    return type->kind == TYPE_IMAGE || type->kind == TYPE_KERNEL || type->kind == TYPE_FIELD;
-}
 uint32_t type_width(const Type *type);
+/* Room for the scalars of a value, each of which counts as a step. */
+Ref *scalars_new(Lowering *l, uint32_t count);
 ScalarType type_scalar(const Lowering *l, const Type *type, uint32_t index);
 Value value_of(Lowering *l, const Type *type, Ref scalar);
 Value value_zero(Lowering *l, const Type *type);

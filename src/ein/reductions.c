@@ -61,8 +61,6 @@ static Value fold_sequence(Lowering *l, const Expr *reduction)
 
 /* ---- Strand sets ---- */
 
-enum { MOST_CAPTURES = 4096 };
-
 Ref pass_capture(Lowering *l, Ref outer)
 {
     const Node node = scalar_node(l->outer->f, outer);
@@ -71,8 +69,11 @@ Ref pass_capture(Lowering *l, Ref outer)
     uint32_t n = 0;
     while (n < l->captured.count && l->captured.items[n] != outer)
         n++;
-    if (n == MOST_CAPTURES)
-        lowering_refuse(l, l->at, "this reduction uses more than 4096 scalars from the block around it");
+    lowering_spend(l, n / 64);
+    if (n == MAX_CAPTURES)
+        lowering_refuse(
+            l, l->at,
+            arena_printf(l->arena, "this reduction uses more than %d scalars from the block around it", MAX_CAPTURES));
     if (n == l->captured.count)
         list_push(l->arena, l->captured, outer);
     return scalar_build(l->f, OP_GLOBAL, node.type, l->module->passes.items[0].arguments_offset + 8 * n, NULL, 0);
@@ -81,20 +82,23 @@ Ref pass_capture(Lowering *l, Ref outer)
 /* Finds what keeps a reduction out of an earlier pass: it prints, or it reads a value computed since. */
 typedef struct {
     Walker walker;
-    const Lowering *l;
+    Lowering *l;
     Ref call;
     bool must_wait;
 } Dependence;
 
 static void notice_print(Walker *walker, const Stmt *stmt)
 {
-    ((Dependence *)walker)->must_wait |= stmt->kind == STMT_PRINT;
+    Dependence *d = (Dependence *)walker;
+    lowering_spend(d->l, 1);
+    d->must_wait |= stmt->kind == STMT_PRINT;
 }
 
 static void notice_read(Walker *walker, const Expr *expr)
 {
     Dependence *d = (Dependence *)walker;
     const Value value = expr->kind == EXPR_VARIABLE ? d->l->values[expr->symbol->number] : (Value){0};
+    lowering_spend(d->l, 1 + (value.type ? type_width(value.type) : 0));
     if (!value.type)
         return;
     d->must_wait |= type_is_structure(value.type) && expr->symbol->kind == SYMBOL_LOCAL;
@@ -116,12 +120,14 @@ static bool can_join(Lowering *l, const OpenPass *pass, const Expr *body)
 static OpenPass open_pass(Lowering *l, StrandSet set)
 {
     Module *module = l->module;
+    lowering_spend(l, l->shared->program->symbol_count); /* each has a place in the pass */
     Lowering *inner = lowering_new(l->shared, ENTRY_COUNT, arena_printf(l->arena, "reduce_%u", module->passes.count));
     inner->outer = l;
+    inner->at = l->at;
     list_push(l->arena, l->shared->passes, inner);
     /* Passes never overlap, so they share the room for their arguments. */
     const uint32_t arguments =
-        module->passes.count ? module->passes.items[0].arguments_offset : storage_reserve_global(l, 8 * MOST_CAPTURES);
+        module->passes.count ? module->passes.items[0].arguments_offset : storage_reserve_global(l, 8 * MAX_CAPTURES);
     list_push(l->arena, module->passes, (ReducePass){set, l->shared->result->entries.count - 1, arguments});
     const uint32_t site = module->passes.count - 1;
     return (OpenPass){lower_service(l, OP_SERVICE, SERVICE_REDUCE, site, (Refs){0}), site, inner};

@@ -16,7 +16,7 @@ static uint32_t element_bytes(const Lowering *l, Value sequence)
 static Value sequence_from(Lowering *l, const Type *type, ServiceKind kind, uint32_t site, Refs arguments)
 {
     const Ref call = lower_service(l, OP_QUERY, kind, site, arguments);
-    Ref *scalars = arena_array(l->arena, Ref, TAG + 1);
+    Ref *scalars = scalars_new(l, TAG + 1);
     for (uint32_t i = 0; i <= TAG; i++)
         scalars[i] = scalar_result(l->f, type_scalar(l, type, i), call, i);
     return (Value){type, scalars};
@@ -38,6 +38,7 @@ static Value choose_element(Lowering *l, Value sequence, Ref index)
     if (length == 0 || constant.op == OP_CONSTANT)
         return constant.immediate < length ? (Value){type, sequence.scalars + constant.immediate * width}
                                            : value_zero(l, type);
+    lowering_spend(l, length * (1 + (uint64_t)width));
     Ref *scalars = arena_copy(l->arena, sequence.scalars, width, sizeof(Ref));
     for (uint32_t n = 1; n < length; n++) {
         const Ref chosen = scalar_binary(f, OP_EQ, index, scalar_int(f, constant.type, n));
@@ -69,7 +70,7 @@ Value sequence_element(Lowering *l, Value sequence, Ref index)
     if (!is_fixed)
         offset = scalar_binary(f, OP_ADD, sequence.scalars[OFFSET], offset);
     const Type *type = sequence.type->element;
-    Ref *scalars = arena_array(l->arena, Ref, type_width(type));
+    Ref *scalars = scalars_new(l, type_width(type));
     for (uint32_t i = 0; i < type_width(type); i++) {
         const uint64_t start = is_fixed ? sequence.saved[i].immediate : (uint64_t)i * element_scalar_bytes(l, sequence);
         scalars[i] = scalar_build(f, is_fixed ? OP_GLOBAL_AT : OP_ELEMENT, type_scalar(l, type, i), start, &offset, 1);

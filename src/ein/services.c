@@ -12,19 +12,21 @@ Ref lower_service(Lowering *l, Op op, ServiceKind kind, uint32_t site, Refs argu
 
 void refs_add(Lowering *l, Refs *refs, Value value)
 {
+    lowering_spend(l, type_width(value.type));
     for (uint32_t i = 0; i < type_width(value.type); i++)
         list_push(l->arena, *refs, value.scalars[i]);
 }
 
 typedef struct {
-    Arena *arena;
+    Lowering *l;
     LIST(char) text;
 } Template;
 
 static void add_text(Template *template, const char *text)
 {
+    lowering_spend(template->l, (strlen(text) + 7) / 8);
     for (; *text; text++)
-        list_push(template->arena, template->text, *text);
+        list_push(template->l->arena, template->text, *text);
 }
 
 static void add_tensor(Template *template, const Shape *shape, uint32_t axis)
@@ -64,7 +66,7 @@ static void add_placeholders(Template *template, const Type *type)
 
 void lower_print(Lowering *l, Exprs arguments)
 {
-    Template template = {l->arena};
+    Template template = {l};
     Refs scalars = {0};
     list_each (argument, arguments) {
         if ((*argument)->kind == EXPR_STRING && !strchr((*argument)->string, '%')) {

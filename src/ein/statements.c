@@ -12,6 +12,7 @@ static void leave(Lowering *l) { assign_hidden(l, HAS_LEFT, scalar_bool(l->f, tr
 static void check_output(Lowering *l, const Symbol *symbol, Value value, Span at)
 {
     Ref all_numbers = scalar_bool(l->f, true);
+    lowering_spend(l, type_width(value.type));
     for (uint32_t i = 0; i < type_width(value.type); i++)
         if (scalar_is_real(scalar_type(l->f, value.scalars[i])))
             all_numbers = scalar_binary(l->f, OP_AND, all_numbers,
@@ -57,6 +58,7 @@ static void carry_variable(LoopSurvey *survey, uint32_t variable)
 static void survey_statement(Walker *walker, const Stmt *stmt)
 {
     LoopSurvey *survey = (LoopSurvey *)walker;
+    lowering_spend(survey->l, 1);
     survey->leaves |= stmt->kind >= STMT_STABILIZE;
     survey->returns |= stmt->kind == STMT_RETURN;
     if ((stmt->kind != STMT_DECLARE && stmt->kind != STMT_ASSIGN) || map_get(&survey->seen, stmt->symbol->number))

@@ -54,14 +54,17 @@ uint32_t storage_reserve_global(Lowering *l, uint32_t bytes)
 
 static void list_sequences(Lowering *l, const char *name, const Type *type, uint32_t offset)
 {
-    if (type->kind == TYPE_DYNAMIC)
+    if (type->kind == TYPE_DYNAMIC) {
+        lowering_spend(l, 16); /* for naming the type */
         list_push(l->arena, l->module->global_sequences, (Variable){name, storage_type(l, type), offset});
-    for (uint32_t i = 0; type->kind == TYPE_SEQUENCE && i < type->length; i++)
+    }
+    for (uint32_t i = 0; type->kind == TYPE_SEQUENCE && type_holds(type, TYPE_DYNAMIC) && i < type->length; i++)
         list_sequences(l, name, type->element, offset + i * value_bytes(l, type->element));
 }
 
 Saved *storage_place_global(Lowering *l, const char *name, const Type *type, Variable *variable)
 {
+    lowering_spend(l, type_width(type));
     const uint32_t offset = storage_reserve_global(l, value_bytes(l, type));
     Saved *saved = arena_array(l->arena, Saved, type_width(type));
     for (uint32_t i = 0; i < type_width(type); i++)
@@ -74,6 +77,7 @@ Saved *storage_place_global(Lowering *l, const char *name, const Type *type, Var
 
 void storage_store(Lowering *l, const Saved *saved, Value value)
 {
+    lowering_spend(l, type_width(value.type));
     for (uint32_t i = 0; i < type_width(value.type); i++)
         if (!saved[i].is_constant)
             scalar_build(l->f, OP_SET_GLOBAL, SCALAR_VOID, saved[i].immediate, &value.scalars[i], 1);
@@ -100,7 +104,7 @@ static Ref restore_scalar(Lowering *l, Saved saved)
 
 Value storage_restore(Lowering *l, const Type *type, const Saved *saved)
 {
-    Ref *scalars = arena_array(l->arena, Ref, type_width(type));
+    Ref *scalars = scalars_new(l, type_width(type));
     for (uint32_t i = 0; i < type_width(type); i++)
         scalars[i] = restore_scalar(l, saved[i]);
     return (Value){type, scalars, .saved = l->entry == ENTRY_GLOBALS ? NULL : saved};
@@ -129,6 +133,7 @@ Ref storage_scalar_of(Lowering *l, const Ein *node, uint32_t index)
 
 void storage_flush_globals(Lowering *l)
 {
+    lowering_spend(l, l->shared->program->globals.count / 16);
     list_each (item, l->shared->program->globals) {
         const Symbol *global = *item;
         if (global->is_assigned && l->values[global->number].type)
@@ -141,6 +146,9 @@ void storage_flush_globals(Lowering *l)
 void storage_place_state(Lowering *l, const Symbol *symbol)
 {
     Module *module = l->module;
+    if (module->slots.count - ROW_HEADER_BYTES / 4 + type_width(symbol->type) > MAX_STATE_SCALARS)
+        lowering_refuse(l, symbol->span,
+                        arena_printf(l->arena, "a strand's state holds at most %d scalars", MAX_STATE_SCALARS));
     const Slot last = module->slots.items[module->slots.count - 1];
     const uint32_t offset = align_up(last.offset + last.size, scalar_bytes(type_scalar(l, symbol->type, 0)));
     for (uint32_t i = 0; i < type_width(symbol->type); i++)
@@ -160,7 +168,7 @@ static StateVariable *state_of(const Lowering *l, const Symbol *symbol)
 /* `row` is the operand of the load, if it has one. */
 static Value load_scalars(Lowering *l, Op op, const Type *type, uint32_t offset, Ref row)
 {
-    Ref *scalars = arena_array(l->arena, Ref, type_width(type));
+    Ref *scalars = scalars_new(l, type_width(type));
     for (uint32_t i = 0; i < type_width(type); i++)
         scalars[i] =
             scalar_build(l->f, op, type_scalar(l, type, i), offset + scalar_offset(l, type, i), &row, row != 0);
@@ -196,6 +204,7 @@ Value storage_load_neighbour(Lowering *l, const Symbol *symbol, Ref row)
 uint32_t storage_image(Lowering *l, const Type *type, int32_t input, const char *file, Span at)
 {
     const ImageSlot slot = {storage_type(l, type), input, file, at};
+    lowering_spend(l, 16 + (file ? l->module->images.count * (1 + strlen(file) / 16) / 16 : 0));
     for (uint32_t i = 0; file && i < l->module->images.count; i++) {
         const ImageSlot *old = &l->module->images.items[i];
         if (old->file && strcmp(old->file, file) == 0 && strcmp(old->type.text, slot.type.text) == 0)
@@ -220,6 +229,7 @@ Value storage_load_file(Lowering *l, const Expr *load)
 
 Ref storage_string(Lowering *l, const char *text)
 {
+    lowering_spend(l, strlen(text) / 32);
     uint64_t key = hash_bytes(0, text, strlen(text));
     uint32_t number = 0;
     while ((number = map_get(&l->shared->strings, key)) && strcmp(l->module->strings.items[number - 1], text) != 0)

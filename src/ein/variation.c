@@ -11,21 +11,23 @@ static bool inherits(const Variation *v, const ScalarFunction *f, const Node *no
     return false;
 }
 
-void variation_update(Variation *v, const ScalarFunction *f)
+void variation_update(Variation *v, Lowering *l)
 {
+    const ScalarFunction *f = l->f;
     const Ref start = v->first + v->changes.count;
     for (Ref ref = start; ref < f->nodes.count; ref++)
         list_push(f->arena, v->changes, false);
     for (bool has_grown = true; has_grown;) { /* more than once, because a carry's next value comes after it */
         has_grown = false;
+        lowering_spend(l, (f->nodes.count - start) / 16);
         for (Ref ref = start; ref < f->nodes.count; ref++)
             if (!varies(v, ref) && inherits(v, f, &f->nodes.items[ref]))
                 has_grown = v->changes.items[ref - v->first] = true;
     }
 }
 
-void variation_add_source(Variation *v, const ScalarFunction *f)
+void variation_add_source(Variation *v, Lowering *l)
 {
-    variation_update(v, f);
+    variation_update(v, l);
     v->changes.items[v->changes.count - 1] = true;
 }

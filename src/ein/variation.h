@@ -2,7 +2,7 @@
  * speed: a zero that is computed, as by a loop, would turn an infinite slope into NaN. */
 #pragma once
 
-#include "scalar/function.h"
+#include "ein/lowering.h"
 
 /* Besides reals, this follows the offset of a dynamic sequence that holds one. */
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
 static inline bool varies(const Variation *v, Ref ref) { return ref >= v->first && v->changes.items[ref - v->first]; }
 
 /* Takes in the nodes built since the last call. Their loops must be complete. */
-void variation_update(Variation *v, const ScalarFunction *f);
+void variation_update(Variation *v, Lowering *l);
 
 /* Takes in the newest node, as one that varies whatever its operands are. */
-void variation_add_source(Variation *v, const ScalarFunction *f);
+void variation_add_source(Variation *v, Lowering *l);

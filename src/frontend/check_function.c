@@ -1,8 +1,6 @@
 /* Checking functions and their calls. A generic function's body is checked at a call, once for each solution. */
 #include "frontend/checker.h"
 
-enum { MAX_INSTANCES = 1024, MAX_INLINED_SIZE = 1 << 23 };
-
 static const Nodes *generics_of(const Definition *definition) { return &child(definition->node, 0)->children; }
 
 static const Nodes *parameters_of(const Definition *definition) { return &child(definition->node, 1)->children; }
@@ -45,6 +43,7 @@ static void check_body(Checker *c, const Definition *definition, Function *funct
     /* A parameter is not in scope in the types of the others. */
     const Nodes *parameters = parameters_of(definition);
     const Type **types = arena_array(c->arena, const Type *, parameters->count);
+    c->size += parameters->count;
     for (uint32_t i = 0; i < parameters->count; i++)
         types[i] = check_type(c, parameters->items[i]->type);
     for (uint32_t i = 0; i < parameters->count; i++) {
@@ -58,7 +57,7 @@ static void check_body(Checker *c, const Definition *definition, Function *funct
     }
     const Node *body = child(definition->node, 2);
     check_body_of(c, body, &function->body);
-    if (!c->context.is_unreachable)
+    if (!c->context.is_unreachable && !c->is_too_big)
         diag_error(c->diagnostics, body->name_span, "'%s' can reach its end without a 'return'", function->name);
 }
 
@@ -238,6 +237,7 @@ static Routine *find_instance(Checker *c, Definition *definition, const Exprs *a
     Routine *routine = arena_new(c->arena, Routine);
     if (!solve(c, definition, arguments, call, &routine->solution))
         return NULL;
+    c->size += definition->instances.count / 16;
     list_each (known, definition->instances)
         if (same_solution(definition, &(*known)->solution, &routine->solution))
             return *known;
@@ -250,7 +250,7 @@ static Routine *find_instance(Checker *c, Definition *definition, const Exprs *a
     c->unchecked_generics -= !definition->instances.count;
     const uint32_t errors = c->diagnostics->error_count;
     instantiate(c, definition, routine);
-    c->size -= routine->size; /* the call will count it */
+    c->size -= c->is_too_big ? 0 : routine->size; /* the call will count it */
     if (c->diagnostics->error_count == errors)
         return routine;
     if (!c->is_too_big)
@@ -315,11 +315,7 @@ static void inherit_effects(Checker *c, const Routine *callee, Span at)
         return;
     list_each (global, callee->needs)
         note_read(c, *global, at);
-    c->size += callee->size;
-    c->is_too_big = c->size > MAX_INLINED_SIZE;
-    if (c->is_too_big)
-        diag_error(c->diagnostics, at, "the program is too large: its calls expand to over %d operations",
-                   MAX_INLINED_SIZE);
+    may_grow(c, callee->size, at);
 }
 
 NOT_INLINED static Expr *apply_function(Checker *c, const Routine *routine, const Exprs *arguments, Span at)

@@ -107,7 +107,7 @@ static SymbolFacts *check_global(Checker *c, const Node *node)
 static void require_assigned(Checker *c, Symbol *symbol, const char *block)
 {
     SymbolFacts *variable = facts_of(symbol);
-    if (variable->is_unassigned && !c->syntax->is_damaged)
+    if (variable->is_unassigned && !c->syntax->is_damaged && !c->is_too_big)
         diag_error(c->diagnostics, symbol->span, "'%s' needs an initializer, or a value on every path through %s",
                    symbol->name, block);
     variable->is_unassigned = variable->starts_unassigned = false;

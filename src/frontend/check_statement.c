@@ -114,6 +114,7 @@ static bool check_branch(Checker *c, const Node *node, Block *block, FactsList *
     if (node)
         check_body_of(c, node, block);
     c->context.branches--;
+    c->size += c->assigned.count - first;
     while (c->assigned.count > first) {
         SymbolFacts *variable = c->assigned.items[--c->assigned.count];
         variable->is_unassigned = variable->starts_unassigned;
@@ -320,6 +321,7 @@ static void check_statement(Checker *c, const Node *node, Block *block)
     Stmt *stmt = arena_new(c->arena, Stmt);
     stmt->span = node->span;
     c->depth++;
+    c->size++;
     stmt->kind = check_by_kind(c, node, stmt);
     c->depth--;
     list_push(c->arena, *block, stmt);

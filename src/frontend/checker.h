@@ -33,7 +33,7 @@ typedef struct Routine {
     bool is_impure;    /* its result depends on more than its arguments and the constants */
     bool prints;
     uint32_t height;
-    uint64_t size;   /* expressions, once its calls are inlined */
+    uint64_t size;   /* as `Checker.size` counts */
     FactsList needs; /* the globals that it reads and that start unassigned */
 } Routine;
 
@@ -97,7 +97,7 @@ typedef struct {
     const Node *subscripted;    /* what the innermost subscript applies to */
     const Node *differentiated; /* and the innermost derivative */
     uint32_t depth;
-    uint64_t size; /* of all expressions so far, once their calls are inlined */
+    uint64_t size; /* statements and expressions so far, once their calls are inlined, and other work on them */
     uint32_t marks, instance_count;
     uint32_t dim_uses, print_count; /* they grow when an expression reads a `dim` variable, or can print */
     uint32_t unchecked_generics;    /* functions that no call has instantiated */
@@ -136,8 +136,10 @@ Expr *expr_coerce(Checker *c, Expr *expr, const Type *type);
 Expr *require_type(Checker *c, Expr *expr, const Type *type, const char *format, ...) PRINTF_LIKE(4, 5);
 /* Reports a type that is beyond the limits. */
 const Type *within_limits(Checker *c, const Type *type, Span at);
-/* Reports code that nests too deeply. */
+/* Reports code that nests too deeply, or a program that has grown too large. */
 bool may_descend(Checker *c, uint32_t levels, Span at);
+/* Adds to `Checker.size`, and reports a program that has grown too large. */
+bool may_grow(Checker *c, uint64_t size, Span at);
 
 /* ---- constant.c ---- */
 

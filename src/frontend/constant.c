@@ -113,8 +113,10 @@ NOT_INLINED static const Expr *apply(Checker *c, const Expr *expr, const Expr *a
         return NULL;
     if (a && a->kind == EXPR_REAL && b->kind == EXPR_INT)
         return power(c, expr, a->real, b->integer);
-    if (a && b->kind == EXPR_STRING)
+    if (a && b->kind == EXPR_STRING) {
+        c->size += strlen(a->string) / 256;
         return compare(c, expr, false, strcmp(a->string, b->string) == 0, false);
+    }
     if (b->kind == EXPR_REAL)
         return on_reals(c, expr, a ? a->real : 0, b->real);
     return on_integers(c, expr, a ? a->integer : 0, b->integer, failure);
@@ -161,6 +163,8 @@ static const Expr *evaluate_parts(Checker *c, const Expr *expr, Failure *failure
 static const Expr *evaluate(Checker *c, const Expr *expr, Failure *failure)
 {
     const Expr *value = NULL;
+    if (!may_grow(c, 1, expr->span))
+        return NULL;
     if (expr->kind == EXPR_BOOL || expr->kind == EXPR_INT || expr->kind == EXPR_STRING)
         value = expr;
     else if (expr->kind == EXPR_REAL && type_is_real(expr->type))
@@ -184,7 +188,7 @@ static const Expr *fold_or_report(Checker *c, Expr *expr, const Type *type, cons
     expr = require_type(c, expr, type, "%s", what);
     Failure failure = {0};
     const Expr *value = is_error(expr) ? NULL : evaluate(c, expr, &failure);
-    if (value || !failure.culprit)
+    if (value || !failure.culprit || c->is_too_big)
         return value;
     const Span at = failure.culprit->span;
     const Symbol *symbol = failure.culprit->kind == EXPR_VARIABLE ? failure.culprit->symbol : NULL;

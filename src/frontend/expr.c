@@ -132,8 +132,21 @@ const Type *within_limits(Checker *c, const Type *type, Span at)
     return type;
 }
 
+bool may_grow(Checker *c, uint64_t size, Span at)
+{
+    c->size += size;
+    if (c->size <= MAX_EXPANSION)
+        return true;
+    if (!c->is_too_big)
+        diag_error(c->diagnostics, at, "the program is too large: writing it out takes over %d steps", MAX_EXPANSION);
+    c->is_too_big = true;
+    return false;
+}
+
 bool may_descend(Checker *c, uint32_t levels, Span at)
 {
+    if (c->diagnostics->error_count > MAX_DIAGNOSTICS || !may_grow(c, 0, at))
+        return false;
     const uint32_t depth = c->depth + levels;
     if (depth <= MAX_DEPTH) {
         if (depth > c->context.deepest)

@@ -9,8 +9,6 @@ typedef struct {
     size_t constant_count;
 } FrontendOptions;
 
-enum { MAX_SOURCE_BYTES = 4 << 20 };
-
 /* Checks `diagnostics->source`, allocating in `diagnostics->arena`. Returns NULL after any error. Opens no file. */
 const Program *frontend_check(Diagnostics *diagnostics, const FrontendOptions *options);
 

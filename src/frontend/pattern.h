@@ -3,7 +3,7 @@
 
 #include "frontend/types.h"
 
-enum { MAX_VARIABLES = 8, MAX_OPERANDS = 5 };
+enum { MAX_OPERANDS = 5 };
 
 typedef enum {
     TERM_FIXED, /* this number */

@@ -19,11 +19,7 @@ typedef enum {
     TYPE_STRAND,
 } TypeKind;
 
-enum {
-    CONTINUITY_INFINITE = 1 << 20,
-    MAX_DEPTH = 512,     /* of statements and expressions, with the functions, fields and constants that they use */
-    MAX_SCALARS = 65536, /* in a value, or in an element of a dynamic sequence */
-};
+enum { CONTINUITY_INFINITE = 1 << 20 };
 
 typedef struct Type {
     TypeKind kind;

@@ -33,7 +33,8 @@ static diderot_status reserve(const World *world, Rows *rows, uint64_t count, si
         return DIDEROT_OK;
     Rows larger = {.capacity = MAX(packs, rows->capacity + rows->capacity / 2)};
     const size_t bytes = larger.capacity * (world->pack_bytes + lanes * sizeof(uint64_t) + sizeof(Members));
-    if (count <= INT32_MAX && !memory_check((double)bytes, "the strands") && charge_set(&larger.charge, bytes)) {
+    if (count <= MAX_STORED_STRANDS && !memory_check((double)bytes, "the strands") &&
+        charge_set(&larger.charge, bytes)) {
         larger.packs = allocate_aligned(larger.capacity * world->pack_bytes);
         larger.ids = allocate_aligned(larger.capacity * lanes * sizeof(uint64_t));
         larger.members = allocate_aligned(larger.capacity * sizeof(Members));

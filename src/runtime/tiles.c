@@ -6,7 +6,6 @@
 #include "runtime/pack.h"
 
 enum { MAX_BLOCK_SHIFT = 5 };
-static const uint64_t max_strands = (uint64_t)1 << 46;
 
 diderot_status tiling_init(Tiling *tiling, const Module *module, const char *globals, uint32_t lanes)
 {
@@ -18,14 +17,15 @@ diderot_status tiling_init(Tiling *tiling, const Module *module, const char *glo
     for (uint32_t n = 0; n < rank; n++) {
         const Iterator *iterator = &module->iterators.items[n];
         const int64_t size = load_int(globals + iterator->count_offset, 8);
-        if (size > INT32_MAX)
+        if (size > MAX_ITERATOR_VALUES)
             return fail(DIDEROT_ERR_RUN, "%s: the iterator '%s' has %" PRId64 " values, but the most is %d",
-                        module->source.name, iterator->name, size, INT32_MAX);
+                        module->source.name, iterator->name, size, MAX_ITERATOR_VALUES);
         tiling->sizes[n] = MAX(size, 0);
         strands = size > 0 ? strands * (double)size : 0;
     }
-    if (strands > (double)max_strands)
-        return fail(DIDEROT_ERR_MEMORY, "%s: out of memory for %.3g strands", module->source.name, strands);
+    if (strands > (double)MAX_STRANDS)
+        return fail(DIDEROT_ERR_MEMORY, "%s: out of memory for %.3g strands; the most is %" PRIu64, module->source.name,
+                    strands, MAX_STRANDS);
     tiling->strands = (uint64_t)strands;
     tiling->count = divide_up(tiling->strands, lanes);
     for (uint32_t lane = 0; lane < lanes; lane++)

@@ -78,11 +78,13 @@ static bool same_value(const Node *a, const Node *b)
 
 static Ref number(ScalarFunction *f, Node node)
 {
+    enum { MOST_TRIED = 32 };
     uint64_t hash = hash_mix(hash_mix(node.op, node.type), node.immediate);
     for (uint32_t i = 0; i < node.count; i++)
         hash = hash_mix(hash, node.args[i]);
     node.same_hash = map_get(&f->numbering, hash);
-    for (Ref old = node.same_hash; old; old = f->nodes.items[old].same_hash)
+    /* Each of many branches side by side may have its own, and none of those will do. */
+    for (Ref old = node.same_hash, tried = 0; old && tried < MOST_TRIED; old = f->nodes.items[old].same_hash, tried++)
         if (same_value(&node, &f->nodes.items[old]) && scalar_region_contains(f, f->nodes.items[old].region, f->region))
             return old;
     node.region = home_region(f, &node);

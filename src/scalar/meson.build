@@ -1,6 +1,7 @@
 scalar_lib = static_library(
   'scalar',
   files(
+    'code_size.c',
     'dependencies.c',
     'fold.c',
     'function.c',
