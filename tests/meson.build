@@ -1,3 +1,4 @@
 subdir('unit')
 subdir('devices')
 subdir('fuzz')
+subdir('hosts')

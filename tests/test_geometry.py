@@ -265,7 +265,7 @@ def test_a_cut_is_the_contour_of_a_distance(shape):
         normal[trial % len(shape)] += not normal.any()
         origin = random.random(len(shape)) * (np.array(shape) - 1)
         mesh = diderot.cut(places @ slope, normal, origin, options=DOUBLE)
-        expected = diderot.contour((origin - places) @ normal, options=DOUBLE)
+        expected = diderot.contour((origin - places) @ normal, 0, options=DOUBLE)
         assert len(mesh.cells)
         assert_array_equal(mesh.cells, expected.cells)
         assert_allclose(mesh.points, expected.points, atol=1e-9)
@@ -399,7 +399,7 @@ def test_cells_with_a_nan_are_left_out(kind):
     ("inside", "outside", "reach"), [(np.inf, -1, 1), (1, -np.inf, 0), (1e308, -1e308, 0.5), (1e-310, -1e-310, 0.5)]
 )
 def test_extreme_samples(inside, outside, reach):
-    mesh = diderot.contour(np.pad([[[float(inside)]]], 1, constant_values=outside), options=DOUBLE)
+    mesh = diderot.contour(np.pad([[[float(inside)]]], 1, constant_values=outside), 0, options=DOUBLE)
     assert_allclose(sorted_rows(mesh.normals), sorted_rows(np.vstack([np.eye(3), -np.eye(3)])))
     assert_allclose(mesh.points, 1 + reach * mesh.normals)
 
@@ -409,7 +409,7 @@ def test_constant_volumes_give_empty_meshes():
         mesh = diderot.contour(np.ones((3, 4, 5)), level, carry={"v": np.ones((3, 4, 5, 2))})
         assert (mesh.points.shape, mesh.triangles.shape, mesh.point_data["v"].shape) == ((0, 3), (0, 3), (0, 2))
     assert diderot.threshold(np.ones((3, 4, 5)), 2).selected.shape == (0, 3)
-    assert len(diderot.contour(np.full((3, 4, 5), np.nan)).points) == 0
+    assert len(diderot.contour(np.full((3, 4, 5), np.nan), 0).points) == 0
     assert len(diderot.contour(as_mesh(np.ones((3, 3, 3))), [0, 2]).points) == 0
 
 
@@ -426,17 +426,17 @@ def test_an_axis_of_length_one_makes_a_slice(axis):
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        (lambda: diderot.contour(np.ones((1, 1, 5))), "no cells"),
-        (lambda: diderot.contour(np.ones((0, 4, 5))), "axis 0 has 0 samples"),
-        (lambda: diderot.contour(np.ones(5)), "2 or 3 spatial axes, but has 1"),
-        (lambda: diderot.contour(diderot.Image(np.ones((4, 4, 3)), np.eye(3))), "3 components"),
-        (lambda: diderot.contour(diderot.Image(np.ones((4, 4)), np.diag([1, 0, 1]))), "singular"),
+        (lambda: diderot.contour(np.ones((1, 1, 5)), 0), "no cells"),
+        (lambda: diderot.contour(np.ones((0, 4, 5)), 0), "axis 0 has 0 samples"),
+        (lambda: diderot.contour(np.ones(5), 0), "2 or 3 spatial axes, but has 1"),
+        (lambda: diderot.contour(diderot.Image(np.ones((4, 4, 3)), np.eye(3)), 0), "3 components"),
+        (lambda: diderot.contour(diderot.Image(np.ones((4, 4)), np.diag([1, 0, 1])), 0), "singular"),
         (lambda: diderot.contour(ball(), np.nan), "must be finite"),
         (lambda: diderot.contour(ball(), []), "at least one level"),
-        (lambda: diderot.contour(ball(), carry={"g": np.ones((2, 2, 2))}), "'g' must have a value at each"),
-        (lambda: diderot.contour(ball(), coordinates=np.ones((2, 2, 2, 3))), "the image's 3 axes"),
-        (lambda: diderot.contour(diderot.derive("∇F", F=diderot.field(ball()))), "reals, not tensors"),
-        (lambda: diderot.contour(as_mesh(noise(2, 2)), values="g"), r"one of \['f'\]"),
+        (lambda: diderot.contour(ball(), 0, carry={"g": np.ones((2, 2, 2))}), "'g' must have a value at each"),
+        (lambda: diderot.contour(ball(), 0, coordinates=np.ones((2, 2, 2, 3))), "the image's 3 axes"),
+        (lambda: diderot.contour(diderot.derive("∇F", F=diderot.field(ball())), 0), "reals, not tensors"),
+        (lambda: diderot.contour(as_mesh(noise(2, 2)), 0, values="g"), r"one of \['f'\]"),
         (lambda: diderot.cut(ball(), (0, 0, 0)), "not zero"),
         (lambda: diderot.cut(ball(), (0, 1)), "3 coordinates, found 2"),
         (lambda: diderot.threshold(ball(), 2, 1), "holds no number"),

@@ -181,7 +181,7 @@ def test_every_solid_of_a_vtu_file(tmp_path):
     (tmp_path / "damaged.vtu").write_bytes((tmp_path / "block.vtu").read_bytes()[:500])
     for name in ("damaged.vtu", "missing.vtu"):
         with pytest.raises(diderot.FileError, match=f"{name}: cannot read a mesh"):
-            diderot.contour(tmp_path / name)
+            diderot.contour(tmp_path / name, 0)
 
 
 def points_of(data):

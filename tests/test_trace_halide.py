@@ -158,7 +158,7 @@ def test_poor_locality_is_found_only_between_separate_stages(diderot):
 
 def test_sampling_keeps_near_distances_and_estimates_the_rest(diderot):
     trace = two_stages(64, 8192, is_fused=False) + halide_trace([(LOAD, "table", (i % 10,)) for i in range(30)])
-    exact, sampled = analyze(diderot, trace), analyze(diderot, trace, "--memory", "4")
+    exact, sampled = analyze(diderot, trace), analyze(diderot, trace, "--memory", "4M")
     assert not notes(exact, "cells")
     assert "sampled" in notes(sampled, "cells")
     assert by_name(sampled)["table"] == by_name(exact)["table"]

@@ -28,6 +28,7 @@ typedef struct diderot_binding {
     const char *name;
     diderot_field *field;
     diderot_array *value; /**< A real or a tensor. A new value needs no new machine code. */
+    const void *reserved; /**< NULL. Later versions may let it point to more. */
 } diderot_binding;
 
 /** Makes the field that a Diderot expression such as "∇|∇F|•∇F" stands for. `options` is as for diderot_compile().

@@ -16,7 +16,8 @@ typedef struct diderot_summary {
     int64_t count;
     int64_t not_finite; /**< NaN and infinities. */
     double min, max, mean;
-    double variance; /**< The mean squared distance from the mean. */
+    double variance;      /**< The mean squared distance from the mean. */
+    int64_t reserved[10]; /**< Zeroed. Later versions may put fields here. */
 } diderot_summary;
 
 DIDEROT_API diderot_status diderot_statistics(const diderot_source *source, const char *const *options,

@@ -45,7 +45,7 @@ DIDEROT_API diderot_status diderot_sweep_name_array(diderot_sweep *sweep, const 
  *
  *  `settings` is NULL or a NULL-terminated list of:
  *  - "format=EXTENSION": of the outputs' files; nrrd by default, and for outputs that this format cannot hold;
- *  - "limit=N": stop each case after N steps;
+ *  - "steps=N": stop each case after N steps;
  *  - "sheet=OUTPUT" or "sheet=off": what the contact sheet shows; by default the first output that is a picture;
  *  - "base=FOLDER": where the names of input files start from, in place of the current folder;
  *  - "assist": another process has the same sweep open there, and this one only calls diderot_sweep_run_case(). */

@@ -23,16 +23,16 @@ typedef enum diderot_trace_format {
 /** Analyzes a trace in one pass. It may be gzipped or a pipe, and "-" is standard input. A trace that was cut short is
  *  read up to its last whole record, and every report says so; a damaged one gives DIDEROT_ERR_FILE.
  *
- *  The report plays back the events from number `first_event` on. Cells are sampled if they need more than about
- *  `memory_bytes`, from 512 KiB to 2 GiB; 0 stands for 512 MiB. */
-DIDEROT_API diderot_status diderot_trace_load(const char *path, uint64_t first_event, uint64_t memory_bytes,
-                                              diderot_trace **trace);
+ *  `settings` is NULL or a NULL-terminated list of:
+ *  - "from=EVENT": the report plays back the events from that number on;
+ *  - "memory=BYTES", with an optional K, M or G: cells are sampled if they need more than about this, from 512K to 2G;
+ *    512M by default. */
+DIDEROT_API diderot_status diderot_trace_load(const char *path, const char *const *settings, diderot_trace **trace);
 
 /** Passes a report on `trace`, compared with `other` unless that is NULL, to `receive`, in one call. The text ends with
  *  a zero byte that `length` does not count, and lasts until `receive` returns. */
 DIDEROT_API diderot_status diderot_trace_report(const diderot_trace *trace, const diderot_trace *other,
-                                                diderot_trace_format format,
-                                                void (*receive)(void *context, const char *text, size_t length),
+                                                diderot_trace_format format, diderot_text_callback *receive,
                                                 void *context);
 
 /** Writes that report to a file, which is replaced only when complete, or to standard output if `path` is "-". */

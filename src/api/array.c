@@ -4,6 +4,7 @@
 #include "api/handles.h"
 #include "api/internal.h"
 #include "api/operators.h"
+#include "base/mode.h"
 #include "image/file.h"
 #include "image/like.h"
 #include "image/space.h"
@@ -16,6 +17,7 @@ diderot_status diderot_array_wrap(const void *data, diderot_sample_type type, si
                                   const int64_t *strides, void (*release)(void *context), void *context,
                                   diderot_array **array)
 {
+    IN_OWN_MODE;
     REQUIRE(array);
     *array = NULL;
     if ((unsigned)type > DIDEROT_FLOAT64)
@@ -34,6 +36,7 @@ diderot_status diderot_array_wrap(const void *data, diderot_sample_type type, si
 
 diderot_status diderot_array_load(const char *path, diderot_array **array)
 {
+    IN_OWN_MODE;
     REQUIRE(array);
     *array = NULL;
     REQUIRE(path);
@@ -42,6 +45,7 @@ diderot_status diderot_array_load(const char *path, diderot_array **array)
 
 diderot_status diderot_array_load_with_options(const char *path, const char *const *options, diderot_array **array)
 {
+    IN_OWN_MODE;
     REQUIRE(array);
     *array = NULL;
     REQUIRE(path);
@@ -60,6 +64,7 @@ diderot_status diderot_array_load_with_options(const char *path, const char *con
 
 diderot_status diderot_array_save(const diderot_array *array, const char *path)
 {
+    IN_OWN_MODE;
     REQUIRE(array);
     REQUIRE(path);
     return array_save(array, path);
@@ -67,6 +72,7 @@ diderot_status diderot_array_save(const diderot_array *array, const char *path)
 
 diderot_status diderot_internal_save(const diderot_array *array, const char *path, const char *suffix)
 {
+    IN_OWN_MODE;
     return array_save_with_suffix(array, path, suffix);
 }
 
@@ -75,6 +81,7 @@ static size_t affine_column(size_t dim, size_t column) { return column == dim ? 
 
 diderot_status diderot_array_set_affine(diderot_array *array, size_t dim, const double *affine)
 {
+    IN_OWN_MODE;
     REQUIRE(array);
     REQUIRE(affine);
     if (dim < 1 || dim > MAX_DIM || dim > array->rank)
@@ -110,6 +117,7 @@ size_t diderot_array_affine(const diderot_array *array, double *affine)
 
 diderot_status diderot_array_set_space(diderot_array *array, const char *space)
 {
+    IN_OWN_MODE;
     REQUIRE(array);
     const AnatomicalSpace named = space_named(space);
     if (space && !named)
@@ -128,6 +136,7 @@ const char *diderot_array_space(const diderot_array *array)
 
 diderot_status diderot_array_like(diderot_array *output, const diderot_array *image, diderot_array **array)
 {
+    IN_OWN_MODE;
     REQUIRE(array);
     *array = NULL;
     REQUIRE(output);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/calls.h"
+#include "base/mode.h"
 #include "base/spelling.h"
 #include "ein/lower.h"
 
@@ -95,7 +96,7 @@ static diderot_status add_callee(diderot_program *program, uint32_t index)
     diderot_program *made = malloc(sizeof *made);
     if (!made)
         return fail_out_of_memory();
-    *made = (diderot_program){.references = 1, .options = program->options, .generating = PTHREAD_MUTEX_INITIALIZER};
+    *made = (diderot_program){.references = 1, .options = program->options};
     const diderot_status status = with_arena(&made->arena, translate_callee, &(Translation){program, index, made});
     if (status)
         diderot_program_free(made);
@@ -113,7 +114,7 @@ diderot_status callee_program(diderot_program *program, uint32_t index, diderot_
             return status;
         if (!program->callees[index]) /* Another thread may have made it meanwhile. */
             status = add_callee(program, index);
-        pthread_mutex_unlock(&program->generating);
+        process_unlock(&program->generating);
     }
     *callee = program->callees[index];
     return status;
@@ -157,6 +158,7 @@ static diderot_status check_call(const Callable *callable, size_t count, diderot
 diderot_status diderot_world_call(diderot_world *world, const char *name, size_t count, diderot_array *const *arguments,
                                   diderot_array **result)
 {
+    IN_OWN_MODE;
     REQUIRE(result);
     *result = NULL;
     REQUIRE(world);

@@ -3,6 +3,7 @@
 
 #include "api/handles.h"
 #include "api/internal.h"
+#include "base/mode.h"
 #include "image/file.h"
 #include "image/view.h"
 
@@ -26,6 +27,7 @@ static diderot_status check_image(const Module *module, const ImageSlot *slot)
 
 diderot_status diderot_internal_check_images(const diderot_program *program)
 {
+    IN_OWN_MODE;
     const Module *module = program_module(program);
     if (program->options.limits.forbids_files)
         return DIDEROT_OK;

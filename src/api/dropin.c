@@ -8,6 +8,7 @@
 #include "api/handles.h"
 #include "api/internal.h"
 #include "base/dropin.h"
+#include "base/mode.h"
 #include "base/pool.h"
 #include "image/nrrd_struct.h"
 
@@ -327,12 +328,13 @@ static diderot_status find_or_compile(Kept **list, const char *description, cons
 
 void *diderot_dropin_new_world(const char *description)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    IN_OWN_MODE;
+    static ProcessLock lock;
     static Kept *list;
     const Kept *kept = NULL;
-    pthread_mutex_lock(&lock);
+    process_lock(&lock);
     diderot_status status = find_or_compile(&list, description, &kept);
-    pthread_mutex_unlock(&lock);
+    process_unlock(&lock);
 
     Host *host = calloc(1, sizeof *host);
     if (!status)

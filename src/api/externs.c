@@ -5,6 +5,7 @@
 
 #include "api/c_signature.h"
 #include "api/calls.h"
+#include "base/mode.h"
 #include "image/layout.h"
 
 enum { MAX_C_ARGUMENTS = MAX_EXTERN_PARAMETERS + 2 }; /* with a context, and room for the result */
@@ -194,6 +195,7 @@ static diderot_status make_room(diderot_world *world)
 diderot_status diderot_world_set_function(diderot_world *world, const char *name, const char *signature,
                                           diderot_c_function *function, void *context)
 {
+    IN_OWN_MODE;
     REQUIRE(world);
     REQUIRE(name);
     REQUIRE(signature);

@@ -6,6 +6,7 @@
 
 #include "api/fields.h"
 #include "api/operators.h"
+#include "base/mode.h"
 #include "base/settings.h"
 #include "frontend/frontend.h"
 #include "frontend/types.h"
@@ -27,7 +28,7 @@ static diderot_status make_field(diderot_status (*build)(void *job), void *job, 
     diderot_field *made = malloc(sizeof *made);
     if (!made)
         return fail_out_of_memory();
-    *made = (diderot_field){.references = 1, .filtering = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *made = (diderot_field){.references = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     *(diderot_field **)job = made;
     const diderot_status status = with_arena(&made->arena, build, job);
     if (status)
@@ -148,6 +149,7 @@ static diderot_status build_from_image(void *job)
 diderot_status diderot_field_from_image(diderot_array *image, size_t dim, const char *kernel,
                                         const char *const *settings, diderot_field **field)
 {
+    IN_OWN_MODE;
     REQUIRE(field);
     *field = NULL;
     REQUIRE(image);
@@ -178,6 +180,8 @@ static diderot_status check_binding(diderot_field *field, const diderot_binding 
     if (!name || !frontend_is_name(&field->arena, name))
         return fail(DIDEROT_ERR_ARGUMENT, "'%s' cannot be bound, as it is a reserved word or no name at all",
                     name ? name : "NULL");
+    if (binding->reserved)
+        return fail(DIDEROT_ERR_ARGUMENT, "the binding of '%s' must have NULL in its field 'reserved'", name);
     list_each (earlier, field->bindings)
         if (strcmp(earlier->name, name) == 0)
             return fail(DIDEROT_ERR_ARGUMENT, "'%s' is bound twice", name);
@@ -268,6 +272,7 @@ static diderot_status build_from_expression(void *job)
 diderot_status diderot_field_from_expression(const char *expression, size_t count, const diderot_binding *bindings,
                                              const char *const *options, diderot_field **field)
 {
+    IN_OWN_MODE;
     REQUIRE(field);
     *field = NULL;
     REQUIRE(expression);
@@ -308,7 +313,6 @@ void diderot_field_free(diderot_field *field)
     array_release(field->image);
     for (size_t i = 0; i < COUNT_OF(field->filtered); i++)
         array_release(field->filtered[i].array);
-    pthread_mutex_destroy(&field->filtering);
     pthread_mutex_destroy(&field->lock);
     arena_free(&field->arena);
     free(field);

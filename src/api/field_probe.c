@@ -5,6 +5,7 @@
 
 #include "api/fields.h"
 #include "api/operators.h"
+#include "base/mode.h"
 #include "image/affine.h"
 #include "image/space.h"
 
@@ -62,6 +63,7 @@ diderot_status field_check(diderot_field *field) { return field_blame(field, new
 
 static Session *take_idle(diderot_field *field, const char *options)
 {
+    DELAY_FORKS;
     pthread_mutex_lock(&field->lock);
     Session **link = &field->idle;
     while (*link && strcmp((*link)->options, options) != 0)
@@ -98,6 +100,7 @@ static diderot_status take_session(diderot_field *field, const char *const *opti
 static diderot_status leave_session(diderot_field *field, Session *session, diderot_status status)
 {
     if (session) {
+        DELAY_FORKS;
         pthread_mutex_lock(&field->lock);
         session->next = field->idle;
         field->idle = session;
@@ -130,13 +133,15 @@ static diderot_status coefficients_of(diderot_field *field, const Options *optio
     struct Filtered *kept = &field->filtered[options->double_real];
     const uint64_t version = field->image->version;
     if (!kept->array || kept->version != version) {
-        array_release(kept->array);
+        Array *stale = kept->array, *made = NULL;
         *kept = (struct Filtered){NULL, version};
+        array_release(stale);
         status = filter_image(&field->filter, field->image, field->type.dim,
-                              options->double_real ? SAMPLE_F64 : SAMPLE_F32, options->threads, &kept->array);
+                              options->double_real ? SAMPLE_F64 : SAMPLE_F32, options->threads, &made);
+        kept->array = made;
     }
     *array = diderot_array_retain(kept->array);
-    pthread_mutex_unlock(&field->filtering);
+    process_unlock(&field->filtering);
     return status;
 }
 
@@ -223,6 +228,7 @@ static diderot_status view_positions(const diderot_field *field, Array *points, 
 diderot_status diderot_field_probe(diderot_field *field, diderot_array *points, const char *const *options,
                                    diderot_array **values)
 {
+    IN_OWN_MODE;
     REQUIRE(values);
     *values = NULL;
     REQUIRE(field);
@@ -305,6 +311,7 @@ static diderot_status resample(diderot_field *field, const int64_t *shape, const
 diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape, const double *affine,
                                       const char *const *options, diderot_array **image)
 {
+    IN_OWN_MODE;
     REQUIRE(image);
     *image = NULL;
     REQUIRE(field);

@@ -14,10 +14,6 @@ typedef struct {
 static Kept kept[KEPT_PROGRAMS]; /* the most recently used first */
 static pthread_mutex_t keeping = PTHREAD_MUTEX_INITIALIZER;
 
-static void lock_kept(void) { pthread_mutex_lock(&keeping); }
-static void unlock_kept(void) { pthread_mutex_unlock(&keeping); }
-static void survive_forks(void) { pthread_atfork(lock_kept, unlock_kept, unlock_kept); }
-
 /* Puts `entry` first, and returns what was at `place`. */
 static Kept move_to_front(size_t place, Kept entry)
 {
@@ -30,31 +26,31 @@ static Kept move_to_front(size_t place, Kept entry)
 
 static diderot_program *find_kept(const char *key)
 {
+    DELAY_FORKS;
     size_t place = 0;
-    lock_kept();
+    pthread_mutex_lock(&keeping);
     while (place < KEPT_PROGRAMS && kept[place].key && strcmp(kept[place].key, key) != 0)
         place++;
     diderot_program *program = place < KEPT_PROGRAMS ? kept[place].program : NULL;
     if (program)
         move_to_front(place, kept[place]);
-    unlock_kept();
+    pthread_mutex_unlock(&keeping);
     return program;
 }
 
 /* Takes over the key. */
 static void keep(Kept entry)
 {
-    lock_kept();
+    DELAY_FORKS;
+    pthread_mutex_lock(&keeping);
     const Kept oldest = move_to_front(KEPT_PROGRAMS - 1, entry);
-    unlock_kept();
+    pthread_mutex_unlock(&keeping);
     free(oldest.key);
     diderot_program_free(oldest.program);
 }
 
 diderot_status field_program(const char *source, const char *const *options, diderot_program **program)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, survive_forks);
     Text key = {0};
     for (const char *const *option = options; *option; option++)
         text_printf(&key, "%zu:%s", strlen(*option), *option);

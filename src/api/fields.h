@@ -40,7 +40,7 @@ struct diderot_field {
         Array *array;
         uint64_t version; /* of `image` */
     } filtered[2];        /* as floats and as doubles, made when they are needed */
-    pthread_mutex_t filtering;
+    ProcessLock filtering;
 
     /* Of an expression. */
     const char *expression;

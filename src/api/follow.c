@@ -4,6 +4,7 @@
 
 #include "api/calls.h"
 #include "api/watching.h"
+#include "base/mode.h"
 #include "runtime/calls.h"
 #include "runtime/watching/replay.h"
 
@@ -45,6 +46,7 @@ void explain_nan(diderot_world *world)
 diderot_status diderot_world_follow(diderot_world *world, const char *strand, uint64_t max_steps,
                                     diderot_follow_callback *callback, void *context)
 {
+    IN_OWN_MODE;
     REQUIRE(world);
     REQUIRE(strand);
     REQUIRE(callback);

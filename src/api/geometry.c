@@ -8,6 +8,7 @@
 #include "api/handles.h"
 #include "api/operators.h"
 #include "api/source.h"
+#include "base/mode.h"
 #include "base/settings.h"
 #include "device/device.h"
 #include "geometry/device/operators.h"
@@ -210,6 +211,7 @@ static diderot_status read_style(const char *const *settings, ContourStyle *styl
 diderot_status diderot_contour(const diderot_source *source, size_t count, const double *levels,
                                const char *const *settings, const char *const *options, diderot_mesh **mesh)
 {
+    IN_OWN_MODE;
     REQUIRE(mesh);
     *mesh = NULL;
     REQUIRE(source);
@@ -268,6 +270,7 @@ static void find_middle(const Dataset *source, double middle[3])
 diderot_status diderot_cut(const diderot_source *source, size_t dim, const double *origin, const double *normal,
                            const char *const *options, diderot_mesh **mesh)
 {
+    IN_OWN_MODE;
     REQUIRE(mesh);
     *mesh = NULL;
     REQUIRE(source);
@@ -300,6 +303,7 @@ diderot_status diderot_cut(const diderot_source *source, size_t dim, const doubl
 diderot_status diderot_threshold(const diderot_source *source, double low, double high, const char *const *options,
                                  diderot_mesh **surface, diderot_array **cells)
 {
+    IN_OWN_MODE;
     if (surface)
         *surface = NULL;
     if (cells)

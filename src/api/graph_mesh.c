@@ -3,6 +3,7 @@
 
 #include "api/handles.h"
 #include "api/operators.h"
+#include "base/mode.h"
 #include "geometry/mesh.h"
 #include "geometry/samples.h"
 #include "topology/graph.h"
@@ -128,6 +129,7 @@ static diderot_status allocate(Drawing *drawing, SampleType real)
 diderot_status diderot_graph_mesh(diderot_graph *graph, bool follows_paths, const char *const *options,
                                   diderot_mesh **mesh)
 {
+    IN_OWN_MODE;
     REQUIRE(mesh);
     *mesh = NULL;
     REQUIRE(graph);

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/forks.h"
 #include "base/options.h"
 #include "llvm-backend/backend.h"
 #include "runtime/world.h"
@@ -39,7 +40,7 @@ struct diderot_program {
     double compile_seconds, check_seconds; /* the second is the front end's part of the first */
 
     struct Specialization *_Atomic specializations; /* only grows, at its head, so readers need no lock */
-    pthread_mutex_t generating;
+    ProcessLock generating;
 };
 
 static inline const Module *program_module(const diderot_program *program) { return &program->scalar->module; }

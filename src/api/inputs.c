@@ -7,6 +7,7 @@
 
 #include "api/handles.h"
 #include "api/internal.h"
+#include "base/mode.h"
 #include "image/array.h"
 
 /* A value on its way into an input. Either `words` or `array` holds it. */
@@ -212,6 +213,7 @@ static diderot_status set_fixed_size(Setting *s)
 diderot_status diderot_internal_set_words(diderot_world *world, const char *input, const char *const *words,
                                           size_t count)
 {
+    IN_OWN_MODE;
     Setting s = {.words = words, .word_count = count};
     const diderot_status status = begin_setting(world, input, &s);
     if (status)
@@ -227,6 +229,7 @@ diderot_status diderot_internal_set_words(diderot_world *world, const char *inpu
 
 diderot_status diderot_world_set_text(diderot_world *world, const char *input, const char *text)
 {
+    IN_OWN_MODE;
     REQUIRE(world);
     REQUIRE(input);
     REQUIRE(text);
@@ -235,6 +238,7 @@ diderot_status diderot_world_set_text(diderot_world *world, const char *input, c
 
 diderot_status diderot_world_set_array(diderot_world *world, const char *input, diderot_array *value)
 {
+    IN_OWN_MODE;
     REQUIRE(world);
     REQUIRE(input);
     REQUIRE(value);

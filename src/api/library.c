@@ -2,6 +2,7 @@
 #include "api/handles.h"
 #include "api/internal.h"
 #include "base/clock.h"
+#include "base/mode.h"
 #include "base/spelling.h"
 
 const char *diderot_error_message(void) { return error_message(); }
@@ -47,6 +48,7 @@ static diderot_status check_options(void *job)
 
 diderot_status diderot_internal_check_options(const char *const *options)
 {
+    IN_OWN_MODE;
     OptionCheck check = {.options = options};
     const diderot_status status = with_arena(&check.arena, check_options, &check);
     arena_free(&check.arena);

@@ -3,6 +3,7 @@
 
 #include "api/devices.h"
 #include "api/internal.h"
+#include "base/mode.h"
 #include "image/file.h"
 #include "image/view.h"
 #include "runtime/inspect.h"
@@ -92,6 +93,7 @@ static diderot_status list(void *job)
 
 diderot_status diderot_internal_list(diderot_world *world, diderot_internal_stage stage, char **listing)
 {
+    IN_OWN_MODE;
     Listing made = {.world = world, .stage = stage};
     Guard guard;
     world_guard_begin(world, &guard);

@@ -2,6 +2,7 @@
 #include "geometry/mesh.h"
 #include "api/handles.h"
 #include "api/internal.h"
+#include "base/mode.h"
 #include "geometry/load/points.h"
 
 static bool is_part(diderot_mesh_part part) { return part == DIDEROT_PER_POINT || part == DIDEROT_PER_CELL; }
@@ -9,6 +10,7 @@ static bool is_part(diderot_mesh_part part) { return part == DIDEROT_PER_POINT |
 diderot_status diderot_mesh_new(diderot_array *points, diderot_cell_kind kind, diderot_array *cells,
                                 diderot_mesh **mesh)
 {
+    IN_OWN_MODE;
     REQUIRE(mesh);
     *mesh = NULL;
     REQUIRE(points);
@@ -25,6 +27,7 @@ diderot_array *diderot_mesh_normals(const diderot_mesh *mesh) { return mesh ? me
 
 diderot_status diderot_mesh_set_normals(diderot_mesh *mesh, diderot_array *normals)
 {
+    IN_OWN_MODE;
     REQUIRE(mesh);
     return mesh_set_normals(mesh, normals);
 }
@@ -32,6 +35,7 @@ diderot_status diderot_mesh_set_normals(diderot_mesh *mesh, diderot_array *norma
 diderot_status diderot_mesh_set_data(diderot_mesh *mesh, diderot_mesh_part part, const char *name,
                                      diderot_array *values)
 {
+    IN_OWN_MODE;
     REQUIRE(mesh);
     REQUIRE(name);
     if (!is_part(part))
@@ -56,6 +60,7 @@ const char *diderot_mesh_data_name(const diderot_mesh *mesh, diderot_mesh_part p
 
 diderot_status diderot_mesh_load(const char *path, diderot_mesh **mesh)
 {
+    IN_OWN_MODE;
     REQUIRE(mesh);
     *mesh = NULL;
     REQUIRE(path);
@@ -66,11 +71,13 @@ bool diderot_internal_is_mesh_file(const char *path) { return is_cells_file(path
 
 diderot_status diderot_internal_load_points(const char *path, diderot_array **points, int64_t *left_out)
 {
+    IN_OWN_MODE;
     return points_load(path, points, left_out);
 }
 
 diderot_status diderot_mesh_save(const diderot_mesh *mesh, const char *path)
 {
+    IN_OWN_MODE;
     REQUIRE(mesh);
     REQUIRE(path);
     return mesh_save(mesh, path);
@@ -78,6 +85,7 @@ diderot_status diderot_mesh_save(const diderot_mesh *mesh, const char *path)
 
 diderot_status diderot_internal_check_mesh_save(diderot_cell_kind kind, const char *path)
 {
+    IN_OWN_MODE;
     return mesh_check_save(kind, path);
 }
 

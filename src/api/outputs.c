@@ -1,6 +1,7 @@
 /* Fetching a world's outputs. */
 #include "api/handles.h"
 #include "api/internal.h"
+#include "base/mode.h"
 #include "image/file.h"
 
 static const ValueType *output_type(const diderot_program *program, const Port *output)
@@ -27,6 +28,7 @@ static diderot_status gather(diderot_world *world, const char *name, StrandSet s
 
 diderot_status diderot_world_output(diderot_world *world, const char *name, diderot_array **array)
 {
+    IN_OWN_MODE;
     REQUIRE(array);
     *array = NULL;
     REQUIRE(world);
@@ -35,12 +37,14 @@ diderot_status diderot_world_output(diderot_world *world, const char *name, dide
 
 diderot_status diderot_internal_final_output(diderot_world *world, const char *name, diderot_array **array)
 {
+    IN_OWN_MODE;
     return gather(world, name, SET_STABLE, array);
 }
 
 diderot_status diderot_world_output_into(diderot_world *world, const char *name, void *buffer, size_t capacity,
                                          size_t *size)
 {
+    IN_OWN_MODE;
     if (size)
         *size = 0;
     REQUIRE(world);
@@ -69,6 +73,7 @@ diderot_status diderot_world_output_into(diderot_world *world, const char *name,
 
 diderot_status diderot_internal_check_save(const diderot_program *program, const char *name, const char *path)
 {
+    IN_OWN_MODE;
     const Port *output = NULL;
     const diderot_status status = find_output(program, name, &output);
     const uint32_t grid_rank = (uint32_t)diderot_program_grid_rank(program);

@@ -4,6 +4,7 @@
 #include "api/delivery.h"
 #include "api/handles.h"
 #include "api/source.h"
+#include "base/mode.h"
 #include "geometry/points/glyphs.h"
 #include "geometry/points/halos.h"
 #include "geometry/points/kdtree.h"
@@ -39,6 +40,7 @@ static diderot_status call_close(Call *call, diderot_status status)
 
 diderot_status diderot_kdtree_new(diderot_array *points, const char *const *options, diderot_kdtree **tree)
 {
+    IN_OWN_MODE;
     REQUIRE(tree);
     *tree = NULL;
     REQUIRE(points);
@@ -54,6 +56,7 @@ void diderot_kdtree_free(diderot_kdtree *tree) { kdtree_free(tree); }
 diderot_status diderot_kdtree_nearest(const diderot_kdtree *tree, diderot_array *queries, int64_t k,
                                       const char *const *options, diderot_array **ids, diderot_array **distances)
 {
+    IN_OWN_MODE;
     if (distances)
         *distances = NULL;
     REQUIRE(ids);
@@ -73,6 +76,7 @@ diderot_status diderot_kdtree_nearest(const diderot_kdtree *tree, diderot_array 
 diderot_status diderot_kdtree_within(const diderot_kdtree *tree, diderot_array *centres, double radius,
                                      const char *const *options, diderot_array **ids)
 {
+    IN_OWN_MODE;
     REQUIRE(ids);
     *ids = NULL;
     REQUIRE(tree);
@@ -88,6 +92,7 @@ diderot_status diderot_kdtree_within(const diderot_kdtree *tree, diderot_array *
 diderot_status diderot_kdtree_in_boxes(const diderot_kdtree *tree, diderot_array *lows, diderot_array *highs,
                                        const char *const *options, diderot_array **ids)
 {
+    IN_OWN_MODE;
     REQUIRE(ids);
     *ids = NULL;
     REQUIRE(tree);
@@ -110,6 +115,7 @@ diderot_status diderot_kdtree_in_boxes(const diderot_kdtree *tree, diderot_array
 diderot_status diderot_halos(diderot_array *points, double linking_length, const double *box, int64_t min_size,
                              const char *const *options, diderot_array **labels, diderot_mesh **halos)
 {
+    IN_OWN_MODE;
     if (halos)
         *halos = NULL;
     REQUIRE(labels);
@@ -146,6 +152,7 @@ static diderot_status make_glyphs(Array *points, Array *values, double scale, co
 diderot_status diderot_glyphs(diderot_array *points, diderot_array *values, double scale, const char *const *options,
                               diderot_mesh **mesh)
 {
+    IN_OWN_MODE;
     REQUIRE(mesh);
     *mesh = NULL;
     REQUIRE(points);
@@ -158,6 +165,7 @@ diderot_status diderot_glyphs(diderot_array *points, diderot_array *values, doub
 diderot_status diderot_glyph_transforms(diderot_array *points, diderot_array *values, double scale,
                                         const char *const *options, diderot_array **transforms)
 {
+    IN_OWN_MODE;
     REQUIRE(transforms);
     *transforms = NULL;
     REQUIRE(points);
@@ -215,6 +223,7 @@ static diderot_status sample_sites(const diderot_source *source, int64_t step, c
 diderot_status diderot_glyph_sites(const diderot_source *source, int64_t step, const char *const *options,
                                    diderot_array **points, diderot_array **values)
 {
+    IN_OWN_MODE;
     REQUIRE(points);
     *points = NULL;
     REQUIRE(values);

@@ -4,6 +4,7 @@
 
 #include "api/calls.h"
 #include "base/clock.h"
+#include "base/mode.h"
 #include "ein/lower.h"
 #include "frontend/frontend.h"
 
@@ -82,7 +83,7 @@ static diderot_status make_program(Compilation *c, diderot_program **program)
     c->program = malloc(sizeof *c->program);
     if (!c->program)
         return fail_out_of_memory();
-    *c->program = (diderot_program){.references = 1, .generating = PTHREAD_MUTEX_INITIALIZER};
+    *c->program = (diderot_program){.references = 1};
     Guard guard = {options_limits((Limits){0}, c->options)};
     guard_begin(&guard);
     const diderot_status status = guard_end(&guard, with_arena(&c->program->arena, compile, c));
@@ -98,6 +99,7 @@ static diderot_status make_program(Compilation *c, diderot_program **program)
 diderot_status diderot_compile(const char *source, const char *name, const char *const *options,
                                diderot_program **program)
 {
+    IN_OWN_MODE;
     REQUIRE(program);
     *program = NULL;
     REQUIRE(source);
@@ -107,6 +109,7 @@ diderot_status diderot_compile(const char *source, const char *name, const char 
 diderot_status diderot_compile_with_diagnostics(const char *source, const char *name, const char *const *options,
                                                 diderot_program **program, diderot_diagnostics **diagnostics)
 {
+    IN_OWN_MODE;
     if (diagnostics)
         *diagnostics = NULL;
     REQUIRE(program);
@@ -122,7 +125,6 @@ void diderot_program_free(diderot_program *program)
     callees_free(program);
     specializations_free(program);
     reflection_free(program);
-    pthread_mutex_destroy(&program->generating);
     arena_free(&program->arena);
     free(program);
 }

@@ -9,6 +9,7 @@
 #include "api/operators.h"
 #include "api/rays.h"
 #include "base/memory.h"
+#include "base/mode.h"
 #include "base/settings.h"
 #include "geometry/samples.h"
 #include "image/components.h"
@@ -25,6 +26,7 @@ static const char *const *options_of(const diderot_scene *scene) { return (const
 
 diderot_status diderot_scene_new(const char *const *options, diderot_scene **scene)
 {
+    IN_OWN_MODE;
     REQUIRE(scene);
     *scene = NULL;
     size_t count = 0;
@@ -80,6 +82,7 @@ static diderot_status add_layer(diderot_scene *scene, const Mesh *mesh, Array *i
 
 diderot_status diderot_scene_add_mesh(diderot_scene *scene, diderot_mesh *mesh, const char *const *settings)
 {
+    IN_OWN_MODE;
     REQUIRE(scene);
     REQUIRE(mesh);
     Guard guard;
@@ -120,6 +123,7 @@ static diderot_status add_points(diderot_scene *scene, Array *points, const char
 
 diderot_status diderot_scene_add_image(diderot_scene *scene, diderot_array *image, const char *const *settings)
 {
+    IN_OWN_MODE;
     REQUIRE(scene);
     REQUIRE(image);
     Guard guard;
@@ -143,6 +147,7 @@ diderot_status diderot_scene_add_image(diderot_scene *scene, diderot_array *imag
 
 diderot_status diderot_scene_add_field(diderot_scene *scene, diderot_field *field, const char *const *settings)
 {
+    IN_OWN_MODE;
     REQUIRE(scene);
     REQUIRE(field);
     Array *image = NULL;
@@ -159,6 +164,7 @@ diderot_status diderot_scene_add_field(diderot_scene *scene, diderot_field *fiel
 
 diderot_status diderot_scene_add_graph(diderot_scene *scene, diderot_graph *graph, const char *const *settings)
 {
+    IN_OWN_MODE;
     REQUIRE(scene);
     REQUIRE(graph);
     Mesh *mesh = NULL;
@@ -174,6 +180,7 @@ diderot_status diderot_scene_add_graph(diderot_scene *scene, diderot_graph *grap
 
 diderot_status diderot_scene_add_file(diderot_scene *scene, const char *path, const char *const *settings)
 {
+    IN_OWN_MODE;
     REQUIRE(scene);
     REQUIRE(path);
     diderot_graph *graph = NULL;
@@ -203,6 +210,7 @@ diderot_status diderot_scene_add_file(diderot_scene *scene, const char *path, co
 
 diderot_status diderot_render(const diderot_scene *scene, const char *const *settings, diderot_array **picture)
 {
+    IN_OWN_MODE;
     REQUIRE(picture);
     *picture = NULL;
     REQUIRE(scene);
@@ -218,6 +226,7 @@ diderot_status diderot_render(const diderot_scene *scene, const char *const *set
 
 diderot_status diderot_internal_check_render(const char *const *style, const char *const *shot)
 {
+    IN_OWN_MODE;
     const diderot_status status = style_read(style, &(Style){0});
     return status ? status : shot_read(shot, &(Shot){0});
 }
@@ -256,6 +265,7 @@ static diderot_status plot_tables(Array *const tables[TABLE_COUNT], const Shot *
 diderot_status diderot_graph_plot(diderot_graph *graph, const char *const *settings, const char *const *options,
                                   diderot_array **picture)
 {
+    IN_OWN_MODE;
     static const diderot_graph_table wanted[TABLE_COUNT] = {DIDEROT_GRAPH_CURVE, DIDEROT_GRAPH_PAIRS,
                                                             DIDEROT_GRAPH_PERSISTENCE, DIDEROT_GRAPH_SADDLE_VALUES,
                                                             DIDEROT_GRAPH_EXTREMUM_VALUES};

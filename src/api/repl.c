@@ -7,6 +7,7 @@
 
 #include "api/handles.h"
 #include "api/repl_outline.h"
+#include "base/mode.h"
 #include "frontend/frontend.h"
 #include "image/layout.h"
 #include "image/space.h"
@@ -33,6 +34,7 @@ static diderot_status make_outline(void *job)
 
 diderot_status diderot_internal_outline_new(const char *text, int dialect, diderot_internal_outline **outline)
 {
+    IN_OWN_MODE;
     OwnedOutline *owned = malloc(sizeof *owned);
     *outline = NULL;
     if (!owned)
@@ -103,6 +105,7 @@ static diderot_status check(void *job)
 diderot_status diderot_internal_check(const char *source, const char *const *options, diderot_internal_type *type,
                                       diderot_diagnostics **diagnostics)
 {
+    IN_OWN_MODE;
     Arena arena = {0};
     const Source text = {"<source>", source, (uint32_t)strnlen(source, MAX_SOURCE_BYTES + 1)};
     *diagnostics = NULL;
@@ -137,6 +140,7 @@ const char *diderot_internal_kernel_at(size_t index, int *continuity, int *suppo
 
 diderot_status diderot_internal_load_files(diderot_world *world, diderot_internal_file_source *source, void *context)
 {
+    IN_OWN_MODE;
     world_supply_files(world->runtime, source, context);
     const ImageFormat *formats = NULL;
     return world_load(world->runtime, &formats);
@@ -179,6 +183,7 @@ void diderot_internal_copy_reals(const diderot_array *array, double *reals) { ar
 
 diderot_status diderot_internal_prepare_if_small(diderot_world *world)
 {
+    IN_OWN_MODE;
     enum { MOST_NODES = 2000, NODES_OF_A_PROBE = 300 };
     uint64_t nodes = (uint64_t)program_module(world->program)->probes.count * NODES_OF_A_PROBE;
     list_each (entry, world->program->scalar->entries)
@@ -264,6 +269,7 @@ static void write_state(Writer *w, const Array *array, uint64_t place)
 diderot_status diderot_internal_visit_strand(diderot_world *world, uint64_t place,
                                              diderot_internal_state_visitor *visit, void *context, bool *is_active)
 {
+    IN_OWN_MODE;
     const Module *module = program_module(world->program);
     diderot_status status = require_started(world);
     for (uint32_t i = 0; i < module->state.count && !status; i++) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/handles.h"
+#include "base/mode.h"
 #include "image/affine.h"
 #include "image/space.h"
 
@@ -26,6 +27,7 @@ static const char *name_of(const Array *image) { return image->name ? image->nam
 
 diderot_status diderot_source_from_image(diderot_array *image, diderot_source **source)
 {
+    IN_OWN_MODE;
     REQUIRE(source);
     *source = NULL;
     REQUIRE(image);
@@ -39,6 +41,7 @@ diderot_status diderot_source_from_image(diderot_array *image, diderot_source **
 
 diderot_status diderot_source_from_field(diderot_field *field, diderot_array *like, diderot_source **source)
 {
+    IN_OWN_MODE;
     REQUIRE(source);
     *source = NULL;
     REQUIRE(field);
@@ -51,6 +54,7 @@ diderot_status diderot_source_from_field(diderot_field *field, diderot_array *li
 
 diderot_status diderot_source_from_mesh(diderot_mesh *mesh, diderot_array *values, diderot_source **source)
 {
+    IN_OWN_MODE;
     REQUIRE(source);
     *source = NULL;
     REQUIRE(mesh);
@@ -95,6 +99,7 @@ static bool has_same_points(const diderot_source *source, const Array *array)
 
 diderot_status diderot_source_set_coordinates(diderot_source *source, diderot_array *coordinates)
 {
+    IN_OWN_MODE;
     REQUIRE(source);
     if (source->mesh || source->field)
         return fail(DIDEROT_ERR_ARGUMENT, "only an image takes coordinates, not a %s", source->mesh ? "mesh" : "field");
@@ -134,6 +139,7 @@ static diderot_status add_cargo(diderot_source *source, const char *name, Array 
 
 diderot_status diderot_source_carry_field(diderot_source *source, const char *name, diderot_field *field)
 {
+    IN_OWN_MODE;
     REQUIRE(source);
     REQUIRE(name);
     REQUIRE(field);
@@ -164,6 +170,7 @@ static bool has_same_affine(const diderot_source *source, const Array *array)
 
 diderot_status diderot_source_carry_array(diderot_source *source, const char *name, diderot_array *values)
 {
+    IN_OWN_MODE;
     REQUIRE(source);
     REQUIRE(name);
     REQUIRE(values);

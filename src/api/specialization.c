@@ -81,7 +81,7 @@ diderot_status specialize(diderot_program *program, const Options *options, cons
         return status;
     *code = find_code(program, options, formats); /* Another thread may have made it meanwhile. */
     status = *code ? DIDEROT_OK : add_code(program, options, formats, code, was_ready);
-    pthread_mutex_unlock(&program->generating);
+    process_unlock(&program->generating);
     return status;
 }
 

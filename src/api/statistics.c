@@ -3,6 +3,7 @@
 #include "api/delivery.h"
 #include "api/handles.h"
 #include "api/source.h"
+#include "base/mode.h"
 
 typedef struct {
     SourceCall call;
@@ -26,6 +27,7 @@ static diderot_status begin(const diderot_source *source, const char *const *opt
 
 diderot_status diderot_statistics(const diderot_source *source, const char *const *options, diderot_summary *summary)
 {
+    IN_OWN_MODE;
     REQUIRE(summary);
     REQUIRE(source);
     Reading reading;
@@ -38,6 +40,7 @@ diderot_status diderot_statistics(const diderot_source *source, const char *cons
 diderot_status diderot_histogram(const diderot_source *source, int64_t bins, const double *range,
                                  const char *const *options, diderot_array **counts, diderot_array **edges)
 {
+    IN_OWN_MODE;
     if (edges)
         *edges = NULL;
     REQUIRE(counts);

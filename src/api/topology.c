@@ -5,6 +5,7 @@
 #include "api/handles.h"
 #include "api/internal.h"
 #include "api/source.h"
+#include "base/mode.h"
 #include "base/settings.h"
 #include "device/device.h"
 #include "image/space.h"
@@ -67,8 +68,8 @@ static diderot_status read_request(const diderot_source *source, const char *con
     bool releases_pages = false;
     if (strcmp(texts[KIND], "max") != 0 && strcmp(texts[KIND], "min") != 0)
         return fail_setting(names[KIND], "max or min", texts[KIND]);
-    if (texts[MEMORY] && !options_read_bytes(texts[MEMORY], &request->plan.memory))
-        return fail_setting(names[MEMORY], "a size such as 500M or 2G", texts[MEMORY]);
+    if (texts[MEMORY] && read_byte_count(names[MEMORY], texts[MEMORY], &request->plan.memory))
+        return DIDEROT_ERR_ARGUMENT;
     const int64_t share = (request->call.guard.limits.bytes + 1) / 2; /* the rest is for the graph */
     if (share && (!request->plan.memory || share < request->plan.memory))
         request->plan.memory = share;
@@ -98,6 +99,7 @@ static diderot_status hand_over(diderot_status status, Graph **graph)
 diderot_status diderot_extremum_graph(const diderot_source *source, const char *const *settings,
                                       const char *const *options, diderot_graph **graph)
 {
+    IN_OWN_MODE;
     REQUIRE(graph);
     *graph = NULL;
     REQUIRE(source);
@@ -146,6 +148,7 @@ static diderot_status stream(Request *request, const char *path, int64_t counts[
 diderot_status diderot_stream_extremum_graph(const diderot_source *source, const char *const *settings,
                                              const char *const *options, const char *path, int64_t counts[3])
 {
+    IN_OWN_MODE;
     REQUIRE(source);
     REQUIRE(path);
     Request request;
@@ -158,6 +161,7 @@ diderot_status diderot_stream_extremum_graph(const diderot_source *source, const
 diderot_status diderot_internal_classify(diderot_array *image, const char *const *settings, const char *const *options,
                                          uint8_t *parts)
 {
+    IN_OWN_MODE;
     Request request;
     diderot_status status =
         read_request(&(diderot_source){.values = image, .grid = image}, settings, options, &request);
@@ -181,12 +185,14 @@ static diderot_status read_thresholds(const char *const *settings, double range,
 
 diderot_status diderot_internal_check_thresholds(const char *const *settings)
 {
+    IN_OWN_MODE;
     return read_thresholds(settings, 1, &(Thresholds){0});
 }
 
 diderot_status diderot_graph_simplify(diderot_graph *graph, const char *const *settings, const char *const *options,
                                       diderot_graph **simplified)
 {
+    IN_OWN_MODE;
     REQUIRE(simplified);
     *simplified = NULL;
     REQUIRE(graph);
@@ -205,6 +211,7 @@ diderot_status diderot_graph_simplify(diderot_graph *graph, const char *const *s
 diderot_status diderot_graph_array(diderot_graph *graph, diderot_graph_table table, const char *const *options,
                                    diderot_array **array)
 {
+    IN_OWN_MODE;
     REQUIRE(array);
     *array = NULL;
     REQUIRE(graph);
@@ -225,6 +232,7 @@ const diderot_graph_info *diderot_graph_describe(const diderot_graph *graph) { r
 
 diderot_status diderot_internal_check_graph_save(const char *path)
 {
+    IN_OWN_MODE;
     const char *extension = strrchr(path, '.');
     const bool is_mesh = extension && (strcasecmp(extension, ".vtp") == 0 || strcasecmp(extension, ".ply") == 0 ||
                                        strcasecmp(extension, ".obj") == 0);
@@ -237,6 +245,7 @@ bool diderot_internal_can_stream_graph(const char *path) { return tables_can_sav
 
 diderot_status diderot_graph_save(diderot_graph *graph, const char *path, const char *const *options)
 {
+    IN_OWN_MODE;
     REQUIRE(graph);
     REQUIRE(path);
     diderot_status status = diderot_internal_check_options(options);
@@ -258,6 +267,7 @@ bool diderot_internal_is_graph_file(const char *path) { return graph_is_in_file(
 
 diderot_status diderot_graph_load(const char *path, diderot_graph **graph)
 {
+    IN_OWN_MODE;
     REQUIRE(graph);
     *graph = NULL;
     REQUIRE(path);

@@ -1,16 +1,30 @@
 #include <diderot/trace.h>
 
 #include "api/internal.h"
+#include "base/mode.h"
+#include "base/settings.h"
 #include "trace/figures/figures.h"
 
-diderot_status diderot_trace_load(const char *path, uint64_t first_event, uint64_t memory_bytes, diderot_trace **trace)
+diderot_status diderot_trace_load(const char *path, const char *const *settings, diderot_trace **trace)
 {
+    IN_OWN_MODE;
     if (trace)
         *trace = NULL;
     if (!path || !trace)
         return fail(DIDEROT_ERR_ARGUMENT, "diderot_trace_load needs a path, and a place for the trace");
+    enum { FROM, MEMORY };
+    static const char *const names[] = {"from", "memory", NULL};
+    const char *texts[] = {"0", NULL};
+    uint64_t first_event = 0;
+    int64_t memory = 0;
     Figures *figures = NULL;
-    const diderot_status status = figures_read(path, first_event, memory_bytes, &figures);
+    diderot_status status = read_settings(settings, names, texts);
+    if (!status)
+        status = read_whole_number(names[FROM], texts[FROM], &first_event);
+    if (!status && texts[MEMORY])
+        status = read_byte_count(names[MEMORY], texts[MEMORY], &memory);
+    if (!status)
+        status = figures_read(path, first_event, (uint64_t)memory, &figures);
     *trace = (diderot_trace *)figures;
     return status;
 }
@@ -41,12 +55,14 @@ static diderot_status write_report(const diderot_trace *trace, const diderot_tra
 }
 
 diderot_status diderot_trace_report(const diderot_trace *trace, const diderot_trace *other, diderot_trace_format format,
-                                    void (*receive)(void *context, const char *text, size_t length), void *context)
+                                    diderot_text_callback *receive, void *context)
 {
+    IN_OWN_MODE;
     if (!receive)
         return fail(DIDEROT_ERR_ARGUMENT, "diderot_trace_report needs a function to receive the text");
     Text text = {0};
     const diderot_status status = write_report(trace, other, format, &text);
+    IN_HOST_MODE;
     if (!status)
         receive(context, text_string(&text), text.length);
     text_free(&text);
@@ -56,6 +72,7 @@ diderot_status diderot_trace_report(const diderot_trace *trace, const diderot_tr
 diderot_status diderot_trace_save(const diderot_trace *trace, const diderot_trace *other, diderot_trace_format format,
                                   const char *path)
 {
+    IN_OWN_MODE;
     if (!path)
         return fail(DIDEROT_ERR_ARGUMENT, "diderot_trace_save needs a path");
     Text text = {0};

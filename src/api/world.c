@@ -9,6 +9,7 @@
 #include "api/internal.h"
 #include "api/watching.h"
 #include "base/clock.h"
+#include "base/mode.h"
 
 /* ---- Callbacks ---- */
 
@@ -16,6 +17,7 @@ static void forward_print(void *user, const char *text, size_t length)
 {
     const diderot_world *world = user;
     if (world->on_print) {
+        IN_HOST_MODE;
         Guard *guard = guard_swap(NULL);
         world->on_print(world->print_context, text, length);
         guard_swap(guard);
@@ -27,6 +29,7 @@ static void forward_print(void *user, const char *text, size_t length)
 
 static void forward_warning(void *user, const char *message)
 {
+    IN_HOST_MODE;
     const diderot_world *world = user;
     Guard *guard = guard_swap(NULL);
     if (world->on_warning)
@@ -41,6 +44,7 @@ static void forward_progress(void *user, double fraction, uint64_t steps)
     if (program_module(world->program)->steps_together && world->max_steps)
         fraction = fmax(fraction, (double)(steps - world->first_step) / (double)world->max_steps);
     Guard *guard = guard_swap(NULL);
+    IN_HOST_MODE;
     if (world->on_progress)
         world->on_progress(world->progress_context, &(diderot_progress){fraction, steps});
     guard_swap(guard);
@@ -113,6 +117,7 @@ static diderot_status set_up(void *job)
 
 diderot_status diderot_world_new(diderot_program *program, const char *const *options, diderot_world **world)
 {
+    IN_OWN_MODE;
     REQUIRE(world);
     *world = NULL;
     REQUIRE(program);
@@ -131,6 +136,7 @@ diderot_status diderot_world_new(diderot_program *program, const char *const *op
 
 void diderot_world_free(diderot_world *world)
 {
+    IN_OWN_MODE;
     if (!world)
         return;
     if (world->runtime) {
@@ -220,6 +226,7 @@ static diderot_status start(diderot_world *world, bool *has_run)
 
 diderot_status diderot_world_start(diderot_world *world)
 {
+    IN_OWN_MODE;
     REQUIRE(world);
     diderot_status status = require_idle(world);
     if (status)
@@ -240,6 +247,7 @@ diderot_status diderot_world_start(diderot_world *world)
 
 diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint64_t *steps)
 {
+    IN_OWN_MODE;
     uint64_t unwanted = 0;
     if (!steps)
         steps = &unwanted;

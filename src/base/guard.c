@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 
-enum { GRACE_MILLISECONDS = 500, LONGEST_GAP_MILLISECONDS = 50, LOCK_NANOSECONDS = 20 * 1000 * 1000 };
+enum { GRACE_MILLISECONDS = 500, LONGEST_GAP_MILLISECONDS = 50 };
 static const double tick_seconds = 0.05;
 
 static _Thread_local struct {
@@ -114,6 +114,7 @@ static bool tick(Guard *guard, double now)
     guard->next_tick = now + tick_seconds;
     if (is_first)
         return false;
+    ALLOW_FORKS; /* the host may need a lock that a forking thread holds, as Python does */
     Guard *current = guard_swap(NULL);
     if (guard->tick)
         guard->tick(guard->user);
@@ -158,17 +159,10 @@ bool guard_can_stop(void)
 
 bool guard_forbids_files(void) { return here.guard && here.guard->limits.forbids_files; }
 
-diderot_status guard_lock(pthread_mutex_t *lock)
+diderot_status guard_lock(ProcessLock *lock)
 {
     diderot_status status = DIDEROT_OK;
-    while (!status) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        const long nanoseconds = until.tv_nsec + LOCK_NANOSECONDS;
-        until = (struct timespec){until.tv_sec + (nanoseconds / 1000000000), nanoseconds % 1000000000};
-        if (pthread_mutex_timedlock(lock, &until) == 0)
-            break;
+    while (!status && !process_try_lock(lock))
         status = guard_check();
-    }
     return status;
 }

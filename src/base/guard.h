@@ -10,6 +10,7 @@
 
 #include "base/budget.h"
 #include "base/error.h"
+#include "base/forks.h"
 
 /* All zeros limit nothing. */
 typedef struct {
@@ -52,7 +53,7 @@ double guard_seconds_left(void);
 /* Whether guard_check() can ever fail. */
 bool guard_can_stop(void);
 /* Takes the lock, unless guard_check() fails first. */
-diderot_status guard_lock(pthread_mutex_t *lock);
+diderot_status guard_lock(ProcessLock *lock);
 
 bool guard_forbids_files(void);
 #define fail_forbidden_file(path) fail(DIDEROT_ERR_FILE, "%s: not read, because of files=off", path)

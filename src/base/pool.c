@@ -1,6 +1,5 @@
 #include "base/pool.h"
 
-#include <fenv.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
@@ -12,7 +11,9 @@
 #include <unistd.h>
 
 #include "base/cpus.h"
+#include "base/forks.h"
 #include "base/guard.h"
+#include "base/mode.h"
 
 enum {
     MAX_JOBS = 16,          /* further callers work alone */
@@ -91,7 +92,7 @@ static bool join(Table *table)
 
 static void *serve(void *unused)
 {
-    fesetenv(FE_DFL_ENV);
+    mode_take_own();
     pthread_setname_np(pthread_self(), "diderot");
     for (;;) {
         const unsigned seen = atomic_load(&pool.announcements);
@@ -107,9 +108,6 @@ static void *serve(void *unused)
     return unused;
 }
 
-static void before_fork(void) { pthread_mutex_lock(&pool.growing); }
-static void in_parent(void) { pthread_mutex_unlock(&pool.growing); }
-
 /* The child has none of the threads, and none of the other callers. */
 static void in_child(void)
 {
@@ -119,16 +117,14 @@ static void in_child(void)
     }
     atomic_store(&pool.sleepers, 0);
     atomic_store(&pool.threads, 0);
-    pthread_mutex_unlock(&pool.growing);
 }
 
-static void watch_forks(void) { pthread_atfork(before_fork, in_parent, in_child); }
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, in_child); }
 
 /* If the system refuses a thread, jobs get by with fewer. */
 static void grow(uint32_t threads)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+    DELAY_FORKS;
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0)
         return;
@@ -136,6 +132,9 @@ static void grow(uint32_t threads)
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     sigset_t all, host;
     sigfillset(&all);
+    /* A fault that is blocked kills the process, past the handlers of a host whose extern function made it. */
+    for (const int *fault = (const int[]){SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, 0}; *fault; fault++)
+        sigdelset(&all, *fault);
     pthread_mutex_lock(&pool.growing);
     pthread_sigmask(SIG_SETMASK, &all, &host);
     pthread_t thread;

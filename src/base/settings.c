@@ -1,9 +1,12 @@
 #include "base/settings.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/options.h"
 #include "base/spelling.h"
 #include "base/text.h"
 
@@ -42,6 +45,19 @@ diderot_status read_settings(const char *const *settings, const char *const *nam
 diderot_status read_switch(const char *name, const char *text, bool *value)
 {
     return text_to_bool(text, value) ? DIDEROT_OK : fail_setting(name, "on or off", text);
+}
+
+diderot_status read_whole_number(const char *name, const char *text, uint64_t *number)
+{
+    errno = 0;
+    *number = strtoull(text, NULL, 10);
+    return !*text || text[strspn(text, "0123456789")] || errno ? fail_setting(name, "a whole number from 0 on", text)
+                                                               : DIDEROT_OK;
+}
+
+diderot_status read_byte_count(const char *name, const char *text, int64_t *bytes)
+{
+    return options_read_bytes(text, bytes) ? DIDEROT_OK : fail_setting(name, "a size such as 500M or 2G", text);
 }
 
 diderot_status read_threshold(const char *name, const char *text, double range, double *threshold)

@@ -7,6 +7,9 @@
  * if it has none. The others keep their defaults. `settings` may be NULL. */
 diderot_status read_settings(const char *const *settings, const char *const *names, const char **texts);
 diderot_status read_switch(const char *name, const char *text, bool *value);
+diderot_status read_whole_number(const char *name, const char *text, uint64_t *number);
+/* With an optional K, M, G or T. */
+diderot_status read_byte_count(const char *name, const char *text, int64_t *bytes);
 /* A difference of values, or with a % a share of `range`. */
 diderot_status read_threshold(const char *name, const char *text, double range, double *threshold);
 

@@ -135,7 +135,8 @@ static ExitStatus open_folder(const Sweeping *s)
     bool is_made = true;
     for (SweepOption option = FORMAT; option < OPTION_COUNT && is_made; option++) {
         if (s->values[option]) {
-            is_made = asprintf(&settings[count], "%s=%s", spellings[option][0] + 2, s->values[option]) >= 0;
+            is_made = asprintf(&settings[count], "%s=%s", option == LIMIT ? "steps" : spellings[option][0] + 2,
+                               s->values[option]) >= 0;
             count += is_made;
         }
     }

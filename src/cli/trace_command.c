@@ -42,23 +42,20 @@ static ExitStatus report_traces(const OperatorLine *given, OperatorInput *input)
 {
     (void)input;
     const char *output = operator_text(given, "--output") ? operator_text(given, "--output") : "-";
-    const char *from = operator_text(given, "--from");
     diderot_trace_format format = DIDEROT_TRACE_SUMMARY;
     diderot_trace *trace = NULL, *other = NULL;
-    int64_t mebibytes = 0;
-    double first = 0;
-    if (from && (read_numbers(from, 1, &first) != 1 || first < 0 || first > 0x1p53 || first != (double)(int64_t)first))
-        return report_misuse("'--from' expects a whole number from 0 on, found '%s'", from);
-    ExitStatus status = operator_count(given, "--memory", &mebibytes);
-    if (!status)
-        status = choose_format(given, output, &format);
+    const char *from = operator_text(given, "--from"), *memory = operator_text(given, "--memory");
+    char words[2][128];
+    snprintf(words[0], sizeof words[0], "from=%s", from ? from : "0");
+    snprintf(words[1], sizeof words[1], "memory=%s", memory ? memory : "");
+    const char *const settings[] = {words[0], memory ? words[1] : NULL, NULL};
+    ExitStatus status = choose_format(given, output, &format);
     if (!status)
         status = check_files(given, output);
-    const uint64_t memory = (uint64_t)(mebibytes < INT32_MAX ? mebibytes : INT32_MAX) << 20;
     if (!status)
-        status = report_status(diderot_trace_load(given->path, (uint64_t)first, memory, &trace));
+        status = report_status(diderot_trace_load(given->path, settings, &trace));
     if (!status && given->second_path)
-        status = report_status(diderot_trace_load(given->second_path, (uint64_t)first, memory, &other));
+        status = report_status(diderot_trace_load(given->second_path, settings, &other));
     if (!status)
         status = report_status(diderot_trace_save(trace, other, format, output));
     if (!status && format == DIDEROT_TRACE_HTML)
@@ -75,7 +72,7 @@ ExitStatus trace_command(CommandLine *line)
         {"--json", NULL, "write the figures, to standard output unless there is -o"},
         {"--perfetto", NULL, "write the timeline for Perfetto, likewise"},
         {"--from", "EVENT", "play back the events from this one on (default: 0)"},
-        {"--memory", "MIB", "sample the cells if they need more than this (default: 512, at most 2048)"},
+        {"--memory", "BYTES", "sample the cells if they need more than this (default: 512M, at most 2G)"},
     };
     static const OperatorSyntax syntax = {
         "trace",

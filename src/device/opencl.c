@@ -33,45 +33,6 @@ diderot_status opencl_check_process(void)
     return DIDEROT_OK;
 }
 
-/* What the host had. One thread at a time, or a second would take the driver's handlers for the host's. */
-static struct {
-    pthread_mutex_t lock;
-    struct sigaction actions[NSIG];
-    sigset_t blocked;
-    stack_t stack;
-    fenv_t rounding;
-} host = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-void opencl_enter(void)
-{
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGSYS};
-    sigset_t waiting;
-    sigfillset(&waiting);
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&waiting, faults[i]);
-    pthread_mutex_lock(&host.lock);
-    pthread_sigmask(SIG_BLOCK, &waiting, &host.blocked);
-    for (int number = 1; number < NSIG; number++)
-        sigaction(number, NULL, &host.actions[number]);
-    sigaltstack(NULL, &host.stack);
-    fegetenv(&host.rounding);
-    fesetenv(FE_DFL_ENV);
-}
-
-void opencl_leave(void)
-{
-    for (int number = 1; number < NSIG; number++) {
-        struct sigaction now;
-        if (sigaction(number, NULL, &now) == 0 && now.sa_handler != host.actions[number].sa_handler)
-            sigaction(number, &host.actions[number], NULL);
-    }
-    sigaltstack(&host.stack, NULL);
-    fesetenv(&host.rounding);
-    const sigset_t blocked = host.blocked;
-    pthread_mutex_unlock(&host.lock);
-    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-}
-
 diderot_status opencl_status(const Device *device, cl_int code, const char *action)
 {
     if (code == CL_SUCCESS)

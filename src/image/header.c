@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/forks.h"
 #include "image/reader.h"
 
 /* Teem formats a value into a message of 1,024 bytes. The directions of four axes take about 400. */
@@ -125,6 +126,7 @@ static diderot_status parse_field(Header *header, int field, char *value)
         return fail(DIDEROT_ERR_FILE, "expected whole numbers in range, but found `%s`", excerpt(value));
     header->io->line = value;
     header->io->pos = 0;
+    DELAY_FORKS;
     pthread_mutex_lock(&teem_lock);
     bool failed = nrrdFieldInfoParse[field](NULL, header->nrrd, header->io, AIR_TRUE);
     diderot_status status = failed ? fail_with_teem_message() : DIDEROT_OK;
@@ -167,6 +169,7 @@ void header_set_shape(Header *header, SampleType sample, uint32_t rank, const in
 
 diderot_status header_allocate(Nrrd *nrrd, SampleType sample, uint32_t rank, const size_t *sizes)
 {
+    DELAY_FORKS;
     pthread_mutex_lock(&teem_lock);
     bool failed = nrrdMaybeAlloc_nva(nrrd, teem_types[sample], rank, sizes);
     diderot_status status = failed ? fail_with_teem_message() : DIDEROT_OK;
@@ -184,6 +187,7 @@ diderot_status header_check(const Nrrd *nrrd, SampleType *sample, int64_t *count
                     airEnumStr(nrrdType, nrrd->type));
     *sample = (SampleType)type;
 
+    DELAY_FORKS;
     pthread_mutex_lock(&teem_lock);
     diderot_status status = _nrrdCheck(nrrd, AIR_FALSE, AIR_TRUE) ? fail_with_teem_message() : DIDEROT_OK;
     pthread_mutex_unlock(&teem_lock);

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "base/forks.h"
+
 static TiffLibrary functions;
 static bool is_complete;
 
@@ -26,6 +28,7 @@ static void load(void)
 
 diderot_status tiff_library_get(const TiffLibrary **library)
 {
+    DELAY_FORKS;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     *library = &functions;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/forks.h"
 #include "llvm-backend/cache.h"
 #include "llvm-backend/emitter.h"
 #include "llvm-backend/generation.h"
@@ -121,6 +122,7 @@ static diderot_status compile(Build *b, CodeImage *image)
 diderot_status backend_compile(const ScalarProgram *program, const ImageFormat *formats, const BackendOptions *options,
                                Code **code, bool *was_cached)
 {
+    DELAY_FORKS;
     Build b;
     diderot_status status = build_start(&b, program, formats, options);
     if (status)
@@ -149,6 +151,7 @@ diderot_status backend_compile(const ScalarProgram *program, const ImageFormat *
 diderot_status backend_list(const ScalarProgram *program, const ImageFormat *formats, const BackendOptions *options,
                             ListingKind kind, Text *out)
 {
+    DELAY_FORKS;
     Build b;
     diderot_status status = build_start(&b, program, formats, options);
     status = status ? status : build_modules(&b);

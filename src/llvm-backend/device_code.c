@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/forks.h"
 #include "llvm-backend/device_emitter.h"
 #include "llvm-backend/generation.h"
 
@@ -174,6 +175,7 @@ static diderot_status build_module(Build *b)
 
 static diderot_status generate(ScalarKernel kernel, const DeviceTarget *target, LLVMCodeGenFileType type, Text *out)
 {
+    DELAY_FORKS;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     target_find(NULL, &(Target){0}); /* which sets LLVM's options */
     pthread_once(&once, start_targets);

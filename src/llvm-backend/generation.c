@@ -1,6 +1,5 @@
 #include "llvm-backend/generation.h"
 
-#include <fenv.h>
 #include <llvm-c/Core.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -92,8 +91,8 @@ static void errand_free(Errand *errand)
 
 static void *run_errand(void *data)
 {
+    DELAY_FORKS;
     Errand *errand = data;
-    fesetenv(FE_DFL_ENV);
     errand->message = generate(&errand->generation, errand->type);
     sem_post(&errand->done);
     if (atomic_exchange(&errand->has_one_owner, true)) {
@@ -147,6 +146,7 @@ static diderot_status wait_for_a_turn(void)
 
 static diderot_status generate_aside(Generation *generation, LLVMCodeGenFileType type, char **message)
 {
+    ALLOW_FORKS;
     diderot_status status = wait_for_a_turn();
     Errand *errand = status ? NULL : malloc(sizeof *errand);
     if (!errand)
@@ -156,6 +156,7 @@ static diderot_status generate_aside(Generation *generation, LLVMCodeGenFileType
     sem_init(&errand->done, 0, 0);
     pthread_t thread;
     if (!start_errand(errand, &thread)) {
+        DELAY_FORKS;
         errand_free(errand);
         return fail(DIDEROT_ERR_MEMORY, "cannot start a thread to generate code");
     }
@@ -169,6 +170,7 @@ static diderot_status generate_aside(Generation *generation, LLVMCodeGenFileType
         atomic_fetch_sub(&abandoned, 1);
     }
     pthread_join(thread, NULL);
+    DELAY_FORKS;
     *generation = errand->generation;
     *message = errand->message;
     errand->generation = (Generation){0};

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/forks.h"
 
 /* A JIT of its own costs little, and shares no lock or lifetime with any other program. */
 typedef struct {
@@ -103,6 +104,7 @@ diderot_status jit_load(const ScalarProgram *program, const CodeImage *image, Co
 
 void backend_free(Code *code)
 {
+    DELAY_FORKS;
     LoadedCode *loaded = (LoadedCode *)code;
     if (loaded && loaded->jit)
         LLVMConsumeError(LLVMOrcDisposeLLJIT(loaded->jit));

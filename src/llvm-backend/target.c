@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/forks.h"
 
 /* A named CPU is tuned for by name, but gets only the instructions of its level, so that one check tells whether the
  * host can run its code. LLVM ends the process on some names that it does not know, hence the list. */
@@ -87,6 +88,7 @@ static void start_llvm(void)
 
 diderot_status target_find(const char *cpu, Target *target)
 {
+    DELAY_FORKS;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_llvm);
     *target = host;

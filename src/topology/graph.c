@@ -7,7 +7,7 @@ diderot_status graph_new(Graph **graph)
     *graph = malloc(sizeof **graph);
     if (!*graph)
         return fail_out_of_memory();
-    **graph = (Graph){.references = 1, .working = PTHREAD_MUTEX_INITIALIZER};
+    **graph = (Graph){.references = 1};
     return DIDEROT_OK;
 }
 
@@ -40,7 +40,6 @@ void graph_release(Graph *graph)
     column_close(&graph->ascent.starts);
     pairing_free(&graph->pairing);
     bundle_free(&graph->bundle);
-    pthread_mutex_destroy(&graph->working);
     free(graph);
 }
 
@@ -54,16 +53,35 @@ diderot_status graph_find(const GridSource *source, const SweepPlan *plan, bool 
     return status;
 }
 
+/* These two store only what is whole, so that the child of a fork finds it so or not at all. */
+static diderot_status add_pairing(Graph *graph, uint32_t threads)
+{
+    Pairing pairing = {0};
+    const diderot_status status = pairing_make(graph, threads, &pairing);
+    DELAY_FORKS;
+    graph->pairing = pairing;
+    return status;
+}
+
+static diderot_status add_bundle(Graph *graph, uint32_t threads)
+{
+    Bundle bundle = {0};
+    const diderot_status status = bundle_make(graph, NULL, threads, &bundle);
+    DELAY_FORKS;
+    graph->bundle = bundle;
+    return status;
+}
+
 diderot_status graph_prepare(Graph *graph, Need need, uint32_t threads)
 {
     diderot_status status = DIDEROT_OK;
-    pthread_mutex_lock(&graph->working);
+    process_lock(&graph->working);
     if (!graph->pairing.pairs)
-        status = pairing_make(graph, threads, &graph->pairing);
+        status = add_pairing(graph, threads);
     if (!status && need >= NEEDS_BUNDLE && !graph->bundle.edges)
-        status = bundle_make(graph, NULL, threads, &graph->bundle);
+        status = add_bundle(graph, threads);
     if (!status && need >= NEEDS_SATURATION && !graph->bundle.saturated)
         status = bundle_saturate(graph, threads);
-    pthread_mutex_unlock(&graph->working);
+    process_unlock(&graph->working);
     return status;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <diderot/topology.h>
-#include <pthread.h>
 
+#include "base/forks.h"
 #include "topology/sweep.h"
 
 typedef struct diderot_graph Graph;
@@ -57,7 +57,7 @@ struct diderot_graph {
     Ascent ascent; /* an original's; `up` is NULL unless paths were kept */
 
     /* Worked out on first use. Only an original has a pairing; a bundle's edges are always the original's. */
-    pthread_mutex_t working;
+    ProcessLock working;
     Pairing pairing;
     Bundle bundle;
 };

@@ -1,9 +1,10 @@
 """The exceptions, one for each status of the C interface."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Diagnostic(NamedTuple):
+@dataclass(frozen=True)
+class Diagnostic:
     """An error, warning or note about a program's source. `line` and `column` count from 1."""
 
     severity: str

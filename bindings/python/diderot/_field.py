@@ -19,7 +19,7 @@ from ._options import Options, c_options, option_advice
 
 
 class _Binding(Structure):
-    _fields_ = (("name", c_char_p), ("field", c_void_p), ("value", c_void_p))
+    _fields_ = (("name", c_char_p), ("field", c_void_p), ("value", c_void_p), ("reserved", c_void_p))
 
 
 _c = LongFunctions(

@@ -4,7 +4,8 @@ import ctypes
 import operator
 from collections.abc import Callable
 from ctypes import POINTER, Structure, c_bool, c_char_p, c_double, c_int64, c_size_t
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,8 @@ class CFunction(Structure):
     )
 
 
-class Function(NamedTuple):
+@dataclass(frozen=True)
+class Function:
     """A function or a global field of a program. The host provides those that are `extern`."""
 
     name: str

@@ -95,7 +95,7 @@ def _reals(value: Any, name: str) -> NDArray[np.float64]:
 
 def contour(
     data: Any,
-    level: Any = 0.0,
+    level: Any,
     *,
     normals: bool = True,
     tetrahedra: bool = False,

@@ -109,15 +109,16 @@ class Program:
         /,
         *,
         options: Options | None = None,
+        steps: int | None = None,
         like: Any = None,
         progress: Progress = None,
         **more_inputs: Any,
     ) -> Outputs:
-        """Runs to the end with these inputs, and returns the outputs by name.
+        """Runs with these inputs, to the end or for at most `steps` supersteps, and returns the outputs by name.
 
         `like` is as for `World.output`, and `progress` as for `World.run`. An input wins over a keyword of its name.
         """
-        keywords: dict[str, Any] = {"options": options, "like": like, "progress": progress}
+        keywords: dict[str, Any] = {"options": options, "steps": steps, "like": like, "progress": progress}
         for name in keywords.keys() & self.inputs.keys():
             if (value := keywords.pop(name)) is not None:
                 more_inputs[name] = value
@@ -126,7 +127,7 @@ class Program:
         for name, value in self._named_inputs(inputs, more_inputs).items():
             world[name] = value
         world.start()
-        world.run(progress=keywords.get("progress"))
+        world.run(keywords.get("steps"), progress=keywords.get("progress"))
         return world.outputs(like=image)
 
     def interact(

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from ._arrays import Array
 from ._library import decode
@@ -27,7 +28,8 @@ class CVariable(Structure):
     )
 
 
-class Variable(NamedTuple):
+@dataclass(frozen=True)
+class Variable:
     """An input or an output.
 
     `kind` is "bool", "int", "real", "string" or "image". `shape` has the lengths of fixed sequences, then the shape of

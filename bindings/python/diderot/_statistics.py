@@ -33,7 +33,10 @@ class Statistics:
 
 
 class _Summary(Structure):
-    _fields_ = tuple((name, c_int64 if kind is int else c_double) for name, kind in Statistics.__annotations__.items())
+    _fields_ = (
+        *((name, c_int64 if kind is int else c_double) for name, kind in Statistics.__annotations__.items()),
+        ("reserved", c_int64 * 10),
+    )
 
 
 def statistics(data: Any, *, like: Any = None, options: Options | None = None) -> Statistics:

@@ -139,7 +139,7 @@ def sweep(
     executor: Executor | None = None,
     format: str | None = None,
     sheet: str | bool | None = None,
-    limit: int | None = None,
+    steps: int | None = None,
     progress: Progress = True,
     options: Options | None = None,
     **inputs: Any,
@@ -154,7 +154,11 @@ def sweep(
     """
     if not isinstance(program, Program):
         program, options = compile(program, options=options), None
-    keywords = {"cases": cases, "executor": executor, "format": format, "sheet": sheet, "limit": limit}
+    if steps is not None and "steps" in program.inputs and "steps" not in (vary or {}):
+        inputs["steps"], steps = steps, None
+    if steps is not None and steps < 1:
+        raise ArgumentError(f"steps must be 1 or more, found {steps}")
+    keywords = {"cases": cases, "executor": executor, "format": format, "sheet": sheet}
     for name, value in keywords.items():
         if value is not None and name in program.inputs and name not in (vary or {}):
             raise ArgumentError(f"'{name}' is also an input of the program; give the input as {{'{name}': [value]}}")
@@ -163,7 +167,7 @@ def sweep(
     if not isinstance(folder, (str, os.PathLike)):
         raise ArgumentError(f"the folder for the results comes after the program, found {type(folder).__name__}")
     _check_shared(program, inputs)
-    chosen = {"format": format, "sheet": None if sheet is True else sheet, "limit": limit}
+    chosen = {"format": format, "sheet": None if sheet is True else sheet, "steps": steps}
     settings = [f"{name}={option_text(value)}" for name, value in chosen.items() if value is not None]
     plan = Plan(program, os.fsdecode(folder), settings, options)
     if inputs:

@@ -3,17 +3,17 @@
 import functools
 import html
 import json
-import operator
 import os
-from ctypes import CFUNCTYPE, c_char_p, c_int, c_size_t, c_uint64, c_void_p, string_at
+from ctypes import CFUNCTYPE, c_char_p, c_int, c_size_t, c_void_p, string_at
 from typing import Any
 
 from ._errors import ArgumentError
 from ._library import STATUS, Functions, Handle, decode, encode
+from ._options import c_options
 
 _Receiver = CFUNCTYPE(None, c_void_p, c_void_p, c_size_t)
 _c = Functions(
-    trace_load=(STATUS, c_char_p, c_uint64, c_uint64, c_void_p),
+    trace_load=(STATUS, c_char_p, c_void_p, c_void_p),
     trace_report=(STATUS, c_void_p, c_void_p, c_int, _Receiver, c_void_p),
     trace_save=(STATUS, c_void_p, c_void_p, c_int, c_char_p),
     trace_free=(None, c_void_p),
@@ -77,22 +77,18 @@ class Trace:
         )
 
 
-def _unsigned(name: str, value: int) -> int:
-    if not 0 <= operator.index(value) < 2**64:
-        raise ArgumentError(f"`{name}` is a whole number from 0 on, found {value!r}")
-    return value
-
-
-def trace(path: _Path, other: _Path | None = None, *, first_event: int = 0, memory: int | None = None) -> Trace:
+def trace(path: _Path, other: _Path | None = None, *, first_event: int = 0, memory: int | str | None = None) -> Trace:
     """Analyzes a trace that the option `trace` recorded, or one of Halide's, and compares it with `other`.
 
-    Playback starts at `first_event`. Cells are sampled if they need more than `memory` bytes, 512 MiB by default.
+    Playback starts at `first_event`. Cells are sampled if they need more than `memory` bytes, "512M" by default.
     """
-    limits = _unsigned("first_event", first_event), _unsigned("memory", memory or 0)
+    if first_event < 0:
+        raise ArgumentError(f"`first_event` is a whole number from 0 on, found {first_event!r}")
+    settings = c_options({"from": first_event, "memory": memory})
 
     def load(file: _Path) -> Handle:
         handle = Handle(_c.trace_free)
-        _c.trace_load(encode(file), *limits, handle.out)
+        _c.trace_load(encode(file), settings, handle.out)
         return handle
 
     return Trace(load(path), None if other is None else load(other))

@@ -7,6 +7,7 @@
 #include "api/internal.h"
 #include "api/sweep/sweep.h"
 #include "base/clock.h"
+#include "base/mode.h"
 #include "base/pool.h"
 #include "image/file.h"
 
@@ -47,6 +48,7 @@ static void report(Schedule *schedule, bool is_due)
     if (is_due || now - schedule->reported_at >= REPORT_SECONDS) {
         schedule->reported_at = now;
         const size_t failed = schedule->failed;
+        IN_HOST_MODE;
         schedule->progress(schedule->context, schedule->finished, failed);
     }
 }
@@ -66,6 +68,7 @@ static void on_warning(void *context, const char *text, size_t length)
 
 static void on_progress(void *context, const diderot_progress *progress)
 {
+    IN_OWN_MODE;
     (void)progress;
     Runner *runner = context;
     report(runner->schedule, false);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/mode.h"
 #include "base/settings.h"
 #include "image/file.h"
 
@@ -36,6 +37,7 @@ static diderot_status copy_options(void *job)
 
 diderot_status diderot_sweep_new(diderot_program *program, const char *const *options, diderot_sweep **sweep)
 {
+    IN_OWN_MODE;
     REQUIRE(sweep);
     *sweep = NULL;
     REQUIRE(program);
@@ -95,6 +97,7 @@ static diderot_status vary(void *job)
 
 diderot_status diderot_sweep_vary(diderot_sweep *sweep, const char *input, size_t count, const char *const *words)
 {
+    IN_OWN_MODE;
     REQUIRE(sweep);
     REQUIRE(input);
     REQUIRE(words);
@@ -112,6 +115,7 @@ static diderot_status add_table(void *job)
 diderot_status diderot_sweep_add_table(diderot_sweep *sweep, size_t columns, const char *const *names, size_t rows,
                                        const char *const *cells)
 {
+    IN_OWN_MODE;
     REQUIRE(sweep);
     REQUIRE(names);
     REQUIRE(cells);
@@ -122,6 +126,7 @@ diderot_status diderot_sweep_add_table(diderot_sweep *sweep, size_t columns, con
 
 diderot_status diderot_sweep_read_table(diderot_sweep *sweep, const char *path)
 {
+    IN_OWN_MODE;
     REQUIRE(sweep);
     REQUIRE(path);
     const diderot_status status = require_unopened(sweep);
@@ -137,6 +142,7 @@ static diderot_status name_array(void *job)
 
 diderot_status diderot_sweep_name_array(diderot_sweep *sweep, const char *name, diderot_array *array)
 {
+    IN_OWN_MODE;
     REQUIRE(sweep);
     REQUIRE(name);
     REQUIRE(array);
@@ -144,15 +150,6 @@ diderot_status diderot_sweep_name_array(diderot_sweep *sweep, const char *name, 
 }
 
 /* ---- Opening ---- */
-
-static diderot_status read_limit(const char *text, uint64_t *limit)
-{
-    errno = 0;
-    *limit = strtoull(text, NULL, 10);
-    return !*text || text[strspn(text, "0123456789")] || errno
-               ? fail_setting("limit", "a whole number, 0 or more", text)
-               : DIDEROT_OK;
-}
 
 static diderot_status check_format(const diderot_program *program, const Port *output, const char *extension)
 {
@@ -207,13 +204,13 @@ static diderot_status plan(void *job)
     if (!*call->name || strlen(call->name) >= PATH_MAX - NAME_MAX - 2)
         return fail(DIDEROT_ERR_ARGUMENT, "the name of the folder is %s", *call->name ? "too long" : "empty");
     sweep->folder = arena_printf(&sweep->arena, "%s", call->name);
-    enum { FORMAT, LIMIT, SHEET, BASE, ASSIST };
-    static const char *const names[] = {"format", "limit", "sheet", "base", "assist", NULL};
+    enum { FORMAT, STEPS, SHEET, BASE, ASSIST };
+    static const char *const names[] = {"format", "steps", "sheet", "base", "assist", NULL};
     const char *texts[] = {"nrrd", "0", NULL, NULL, "off"};
     diderot_status status = read_settings(call->words, names, texts);
     sweep->base = texts[BASE] ? arena_printf(&sweep->arena, "%s", texts[BASE]) : NULL;
     if (!status)
-        status = read_limit(texts[LIMIT], &sweep->limit);
+        status = read_whole_number(names[STEPS], texts[STEPS], &sweep->limit);
     if (!status)
         status = read_switch(names[ASSIST], texts[ASSIST], &sweep->is_assisting);
     if (!status)
@@ -236,6 +233,7 @@ static diderot_status plan(void *job)
 
 diderot_status diderot_sweep_open(diderot_sweep *sweep, const char *folder, const char *const *settings)
 {
+    IN_OWN_MODE;
     REQUIRE(sweep);
     REQUIRE(folder);
     diderot_status status = change(plan, &(Call){sweep, folder, .words = settings});
@@ -262,6 +260,7 @@ static diderot_status require_open(const diderot_sweep *sweep, bool may_assist)
 
 diderot_status diderot_sweep_run(diderot_sweep *sweep, diderot_sweep_callback *progress, void *context)
 {
+    IN_OWN_MODE;
     REQUIRE(sweep);
     diderot_status status = require_open(sweep, false);
     if (!status)
@@ -274,6 +273,7 @@ diderot_status diderot_sweep_run(diderot_sweep *sweep, diderot_sweep_callback *p
 
 diderot_status diderot_sweep_run_case(diderot_sweep *sweep, size_t number, bool *succeeded)
 {
+    IN_OWN_MODE;
     REQUIRE(sweep);
     diderot_status status = require_open(sweep, true);
     if (!status && number >= sweep->count)
@@ -295,6 +295,7 @@ static size_t sheet_page_count(const diderot_sweep *sweep)
 
 diderot_status diderot_sweep_finish(diderot_sweep *sweep)
 {
+    IN_OWN_MODE;
     REQUIRE(sweep);
     diderot_status status = require_open(sweep, false);
     if (!status)
