@@ -57,7 +57,7 @@ static void emit(Flight *flight, RangeWork *work)
 
 static diderot_status end_flight(diderot_status status, Flight *flight, Mesh **mesh)
 {
-    free(flight->first_points);
+    memory_free(flight->first_points);
     if (!status && flight->numbers)
         status = drop_unused_points(&flight->mesh, flight->grid->source->threads);
     if (status)
@@ -100,7 +100,7 @@ static diderot_status emit_from_field(Flight *flight, double level, bool refines
     flight->context = edges;
     emit(flight, KERNEL_FOR(flight->grid, emit_crossings));
     const diderot_status status = solve_crossings(flight->grid, level, refines, edges, flight->mesh);
-    free(edges);
+    memory_free(edges);
     return status;
 }
 
@@ -137,9 +137,9 @@ static diderot_status sweep(const Grid *grid, const GridCases *cases, const doub
     for (size_t i = 0; i < count; i++) {
         if (!status)
             status = contour_bits((Flight){grid, cases, bands[i].bits, numbers}, levels[i], style, &pieces[i]);
-        free(bands[i].bits);
+        memory_free(bands[i].bits);
     }
-    free(numbers);
+    memory_free(numbers);
     return status;
 }
 

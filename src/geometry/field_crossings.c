@@ -232,6 +232,6 @@ diderot_status solve_crossings(const Grid *grid, double level, bool refines, con
         search->edges = edges + first;
         status = solve_chunk(search, refines);
     }
-    free(search);
+    memory_free(search);
     return status;
 }

@@ -232,7 +232,7 @@ static diderot_status classify_field(const Grid *grid, const Band *bands, size_t
         if (!status)
             status = classify_slab(grid, values, first * layer_rows, taken * layer_rows, bands, count, numbers);
     }
-    free(slab.data);
+    memory_free(slab.data);
     return status;
 }
 

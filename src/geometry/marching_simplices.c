@@ -213,8 +213,8 @@ diderot_status contour_simplices(const Dataset *source, double level, bool has_n
                                  &(Expansion){count_points, allocate_points, emit_points, &march});
     if (!status)
         status = carry_cell_data(source, march.origins, march.mesh);
-    free(march.sides);
-    free(march.origins);
+    memory_free(march.sides);
+    memory_free(march.origins);
     if (status)
         mesh_release(march.mesh);
     else

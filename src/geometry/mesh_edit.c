@@ -122,7 +122,7 @@ diderot_status renumber_points(int32_t *corners, int64_t corner_count, int64_t p
         parallel_expand(point_count, GRAIN, threads, &(Expansion){count_used, allocate_kept, number_used, &job});
     if (!status)
         parallel_for(corner_count, GRAIN, threads, rename_corners, &job);
-    free((void *)job.numbers);
+    memory_free((void *)job.numbers);
     *kept = job.kept;
     *kept_count = job.kept_count;
     return status;
@@ -150,7 +150,7 @@ diderot_status drop_unused_points(Mesh **mesh, uint32_t threads)
             gather_rows(whole->normals, kept, made->normals, threads);
         status = gather_data(whole, DIDEROT_PER_POINT, kept, made, threads);
     }
-    free(kept);
+    memory_free(kept);
     mesh_release(status ? made : whole);
     *mesh = status ? whole : made;
     return status;

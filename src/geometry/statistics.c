@@ -84,7 +84,7 @@ static diderot_status run_pass(const Values *values, Pass *pass)
         if (!status)
             status = pass->perform(pass, values->threads);
     }
-    free(slab);
+    memory_free(slab);
     return status;
 }
 
@@ -146,7 +146,7 @@ static diderot_status sum_layout(Pass *pass, uint32_t threads)
     parallel_for(count, GRAIN, threads, visit_part, pass);
     for (int64_t part = 0; part < parts; part++)
         merge_moments(&sums->total, &sums->parts[part]);
-    free(sums->parts);
+    memory_free(sums->parts);
     return DIDEROT_OK;
 }
 
@@ -234,6 +234,6 @@ diderot_status values_histogram(const Values *values, int64_t bins, const double
     for (int64_t i = job.row; i < job.row * values->threads; i++)
         job.counts[i % job.row] += job.counts[i];
     memcpy((*counts)->data, job.counts, (size_t)bins * sizeof(int64_t));
-    free(job.counts);
+    memory_free(job.counts);
     return status;
 }

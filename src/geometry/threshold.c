@@ -252,9 +252,9 @@ static diderot_status threshold_grid(const Dataset *source, double low, double h
     } else if (!status) {
         status = DIDEROT_ERR_MEMORY;
     }
-    free(job.bits);
-    free(job.passed);
-    free(job.first_points);
+    memory_free(job.bits);
+    memory_free(job.passed);
+    memory_free(job.first_points);
     if (surface)
         *surface = job.surface;
     if (cells)

@@ -158,7 +158,7 @@ static diderot_status find_faces(Picking *job)
     if (!status)
         status = parallel_expand(job->face_count, GRAIN, threads,
                                  &(Expansion){count_faces, allocate_surface, emit_faces, job});
-    free(job->keys);
+    memory_free(job->keys);
     return status;
 }
 
@@ -203,7 +203,7 @@ static diderot_status make_surface(Picking *job, Mesh **surface)
                         source->threads);
         status = carry_cell_data(source, job->origins, *surface);
     }
-    free(kept);
+    memory_free(kept);
     return status;
 }
 
@@ -216,7 +216,7 @@ diderot_status threshold_mesh(const Dataset *source, double low, double high, Me
                                             &(Expansion){count_passing, allocate_passing, emit_passing, &job});
     if (!status && surface)
         status = make_surface(&job, surface);
-    free(job.origins);
+    memory_free(job.origins);
     if (cells)
         *cells = job.passed;
     else

@@ -158,19 +158,19 @@ static diderot_status run_pass(const Filter *filter, double sigma, uint32_t thre
     double *weights = memory_new(radius + 1, sizeof(double), "a Gaussian");
     BandRow *rows = solves(filter) ? memory_new(size + (2 * margin), sizeof *rows, "prefiltering") : NULL;
     pass->buffers = memory_new(threads * pass->buffer_length, sizeof(double), "filtering");
-    const bool has_memory = weights && pass->buffers && (rows || !solves(filter));
-    if (has_memory) {
+    diderot_status status = weights && pass->buffers && (rows || !solves(filter)) ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
+    if (!status) {
         fill_gaussian(sigma, radius, weights);
         if (rows)
             factor_spline(filter->spline, margin ? BORDER_ZERO : filter->border, size + (2 * margin), rows);
         pass->line.gaussian = weights;
         pass->line.factors = rows;
-        parallel_for(pass->line_count, grain, threads, filter_range, pass);
+        status = parallel_for_long(pass->line_count, grain, threads, filter_range, pass);
     }
-    free(weights);
-    free(rows);
-    free(pass->buffers);
-    return has_memory ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
+    memory_free(weights);
+    memory_free(rows);
+    memory_free(pass->buffers);
+    return status;
 }
 
 /* Components come first, and then the spatial axes in the order in which they lie in the source. */

@@ -107,7 +107,7 @@ static diderot_status draw_translucent(const Drawing *drawing, const Film *film,
         status = film_light(film, camera, layer->style.opacity);
     for (int64_t n = 0; n < count; n++)
         film->fragments[n].depth = depths[n];
-    free(depths);
+    memory_free(depths);
     return status;
 }
 
@@ -222,7 +222,7 @@ static diderot_status draw_page(const Drawing *drawing, const Shot *shot, Camera
         if (page.has_legend)
             draw_legend(drawing, &page, camera, &pen);
     }
-    free(film.fragments);
+    memory_free(film.fragments);
     return status;
 }
 

@@ -180,7 +180,7 @@ diderot_status film_light(const Film *film, const Camera *camera, double opacity
         parallel_for(job.rows, 16, film->threads, blur_openness, &job);
     }
     parallel_for(film->rows, 16, film->threads, light_rows, &job);
-    free(job.depths);
+    memory_free(job.depths);
     return DIDEROT_OK;
 }
 

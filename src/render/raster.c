@@ -1,6 +1,7 @@
 /* Draws triangles, tubes and balls. Each thread has a band of rows, and goes through all cells in their order. */
 #include <stdlib.h>
 
+#include "base/guard.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "geometry/samples.h"
@@ -219,11 +220,14 @@ static double scalar_of(const Array *values, int64_t row)
     return sample_at(values->data + (row * values->strides[0]), values->sample);
 }
 
+/* Each of them may cover the whole picture. */
+static bool must_give_up(int64_t drawn) { return drawn % 64 == 63 && guard_check(); }
+
 static void draw_points(const Band *band)
 {
     const Job *job = band->job;
     const Layer *layer = job->layer;
-    for (int32_t n = 0; n < layer->landmarks->shape[0]; n++) {
+    for (int32_t n = 0; n < layer->landmarks->shape[0] && !must_give_up(n); n++) {
         double factor = 1;
         if (layer->node_kinds) /* extrema, saddles and the points of paths */
             factor = scalar_of(layer->node_kinds, n) == 0 ? 4 : scalar_of(layer->node_kinds, n) == 1 ? 2 : 0;
@@ -243,7 +247,7 @@ static void draw_band(void *data, int64_t top, int64_t bottom, uint32_t seat)
     if (!layer->cells || layer->node_kinds)
         draw_points(&band);
     const bool has_plain_arcs = layer->node_kinds && layer->values && layer->part == DIDEROT_PER_POINT;
-    for (int64_t cell = 0; layer->cells && cell < layer->cells->shape[0]; cell++) {
+    for (int64_t cell = 0; layer->cells && cell < layer->cells->shape[0] && !must_give_up(cell); cell++) {
         const int32_t *p = (const int32_t *)layer->cells->data + (cell * layer->cells->shape[1]);
         if (layer->cell_kind == DIDEROT_CELLS_LINES) {
             draw_tube(&band, cell, p[0], p[1], (float)band.job->radius, has_plain_arcs ? &arc : NULL);
@@ -289,8 +293,8 @@ diderot_status film_draw_mesh(const Film *film, const Camera *camera, const Laye
         job.greatest_size = fmax(job.greatest_size, scalar_of(layer->sizes, n));
     parallel_for(count, 1 << 14, film->threads, project, &job);
     parallel_for(film->rows, 1 + (film->rows / film->threads), film->threads, draw_band, &job);
-    free(job.vertices);
-    return DIDEROT_OK;
+    memory_free(job.vertices);
+    return guard_check();
 }
 
 void film_draw_box(const Film *film, const Camera *camera, const Layer *layer, Colour colour)

@@ -12,7 +12,8 @@ typedef struct {
 /* An unsuitable array is left for world_load to read again, whose message names the place in the program. */
 static void supply(const Supplier *supplier, const char *path, const ValueType *type, Array **home)
 {
-    Array *array = path && !*home ? supplier->source(supplier->context, path, !type->dynamic) : NULL;
+    Array *array =
+        path && !*home && !guard_forbids_files() ? supplier->source(supplier->context, path, !type->dynamic) : NULL;
     Image image = {0};
     if (!array || (type->dynamic ? array_count_elements(array, type, &(int32_t){0})
                                  : array_as_image(array, type, supplier->world->module->real_bytes, &image)))

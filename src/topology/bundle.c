@@ -82,15 +82,15 @@ diderot_status bundle_make(const Graph *graph, const int64_t *survivors, uint32_
         memcpy(bundle->edges, listing.edges, (size_t)count * sizeof(Edge));
         bundle->count = count;
     }
-    free(listing.joined);
+    memory_free(listing.joined);
     return status;
 }
 
 void bundle_free(Bundle *bundle)
 {
-    free(bundle->edges);
-    free(bundle->persistence);
-    free(bundle->saturated);
+    memory_free(bundle->edges);
+    memory_free(bundle->persistence);
+    memory_free(bundle->saturated);
 }
 
 int64_t bundle_find(const Graph *graph, int64_t saddle, const int64_t arcs[2])

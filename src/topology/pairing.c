@@ -55,7 +55,7 @@ static diderot_status sort_saddles(const Graph *graph, const KeyCode *code, uint
         depths[n] = (uint64_t)graph->tables.range.most - (uint64_t)saddle_height(graph, code, falling[n]);
     }
     const diderot_status status = parallel_sort(depths, falling, sizeof *falling, count, threads);
-    free(depths);
+    memory_free(depths);
     return status;
 }
 
@@ -97,7 +97,7 @@ static diderot_status find_pairs(const Graph *graph, const KeyCode *code, Pairin
         }
         join_at(graph, code, falling[n], leaders, pairing);
     }
-    free(leaders);
+    memory_free(leaders);
     return DIDEROT_OK;
 }
 
@@ -107,7 +107,7 @@ static diderot_status sort_pairs(const Graph *graph, uint32_t threads, Pairing *
     Pair *pairs = pairing->pairs, *sorted = memory_new(count, sizeof *sorted, purpose);
     uint64_t *keys = sorted ? memory_new(2 * count, sizeof *keys, purpose) : NULL;
     if (!keys) {
-        free(sorted);
+        memory_free(sorted);
         return DIDEROT_ERR_MEMORY;
     }
     uint64_t *order = keys + count;
@@ -124,8 +124,8 @@ static diderot_status sort_pairs(const Graph *graph, uint32_t threads, Pairing *
     for (int64_t n = 0; n < count; n++)
         sorted[n] = pairs[order[n]];
     pairing->pairs = sorted;
-    free(pairs);
-    free(keys);
+    memory_free(pairs);
+    memory_free(keys);
     return status;
 }
 
@@ -169,10 +169,10 @@ diderot_status pairing_make(const Graph *graph, uint32_t threads, Pairing *pairi
 
 void pairing_free(Pairing *pairing)
 {
-    free(pairing->first_arcs);
-    free(pairing->heights);
-    free(pairing->falling_saddles);
-    free(pairing->pairs);
+    memory_free(pairing->first_arcs);
+    memory_free(pairing->heights);
+    memory_free(pairing->falling_saddles);
+    memory_free(pairing->pairs);
     *pairing = (Pairing){0};
 }
 
@@ -211,12 +211,12 @@ diderot_status forest_make(const Graph *graph, int64_t count, Forest *forest)
     for (int64_t n = 0; n < extrema; n++)
         if (degrees[n])
             forest->pair_up[n] = -1;
-    free(degrees);
+    memory_free(degrees);
     return DIDEROT_OK;
 }
 
 void forest_free(Forest *forest)
 {
-    free(forest->pair_up);
-    free(forest->rising);
+    memory_free(forest->pair_up);
+    memory_free(forest->rising);
 }

@@ -106,19 +106,21 @@ static diderot_status walk_arcs(Walking *walking, uint32_t threads, Array **arra
         for (int side = 0; side < 2; side++)
             walking->to_root[extremum] += climb(walking, pair->saddle, pair->arcs[side], NULL, 0) - 1;
     }
-    parallel_for(arcs, ARC_GRAIN, threads, count_points, walking);
+    status = parallel_for_long(arcs, ARC_GRAIN, threads, count_points, walking);
+    if (status)
+        return status;
     walking->offsets[arcs] = 0;
     status =
         table_new(SAMPLE_I64, parallel_scan(walking->offsets, arcs + 1, threads), original->tables.grid.dim, array);
     if (status)
         return status;
     walking->paths = *array;
-    parallel_for(arcs, ARC_GRAIN, threads, store_points, walking);
+    status = parallel_for_long(arcs, ARC_GRAIN, threads, store_points, walking);
     (*array)->role = ARRAY_COLLECTION;
     (*array)->tensor_rank = 1;
     (*array)->ragged = (Ragged){.offsets = walking->offsets, .count = arcs, .rank = 1, .shape = {arcs}};
     walking->offsets = NULL;
-    return DIDEROT_OK;
+    return status;
 }
 
 diderot_status graph_paths(Graph *graph, uint32_t threads, Array **array)

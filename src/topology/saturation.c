@@ -90,7 +90,7 @@ static diderot_status find_persistence(Saturation *work, uint32_t threads)
         work->edge_of_pair[n] = bundle_find(graph, pair->saddle, pair->arcs);
         work->persistence[work->edge_of_pair[n]] = pair->persistence;
     }
-    free(leaders);
+    memory_free(leaders);
     parallel_for(work->bundle->count, GRAIN, threads, cost_loops, work);
     return DIDEROT_OK;
 }
@@ -114,7 +114,7 @@ static diderot_status find_survivors(Saturation *work, uint32_t threads)
         for (int side = 0; side < 2; side++)
             work->survivors[(2 * n) + side] = leader_of(leaders, end_of(work, edge, side));
     }
-    free(leaders);
+    memory_free(leaders);
     return DIDEROT_OK;
 }
 
@@ -175,10 +175,10 @@ diderot_status bundle_saturate(Graph *graph, uint32_t threads)
     if (!status)
         status = find_saturated(&work);
     forest_free(&work.forest);
-    free(scratch);
+    memory_free(scratch);
     if (status) {
-        free(work.persistence);
-        free(work.saturated);
+        memory_free(work.persistence);
+        memory_free(work.saturated);
         return status;
     }
     graph->bundle.persistence = work.persistence;

@@ -148,6 +148,6 @@ diderot_status graph_simplify(Graph *graph, const Thresholds *thresholds, uint32
                                       : bundle_make(original, survivors, threads, &made->bundle);
     if (!status)
         status = copy_chosen(made, survivors);
-    free(survivors);
+    memory_free(survivors);
     return status;
 }

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/guard.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "topology/trace.h"
@@ -110,10 +111,10 @@ static void sweep_close(Sweep *sweep)
     if (sweep->plan->devices.count)
         device_classifier_close(sweep->classifier);
     for (int buffer = 0; buffer < 2; buffer++) {
-        free(sweep->key_memory[buffer]);
-        free(sweep->slabs[buffer].up);
+        memory_free(sweep->key_memory[buffer]);
+        memory_free(sweep->slabs[buffer].up);
     }
-    free(sweep->ranges);
+    memory_free(sweep->ranges);
 }
 
 static Slab *slab_of(Sweep *sweep, int64_t number) { return &sweep->slabs[number % sweep->buffers]; }
@@ -244,11 +245,11 @@ static diderot_status cuts_open(Cuts *cuts, const Sweep *sweep, Tables *tables)
 
 static void cuts_close(Cuts *cuts)
 {
-    free(cuts->tracing.labels);
-    free(cuts->tracing.counts);
-    free(cuts->layers[0]);
-    free(cuts->wanted);
-    free(cuts->first_arcs);
+    memory_free(cuts->tracing.labels);
+    memory_free(cuts->tracing.counts);
+    memory_free(cuts->layers[0]);
+    memory_free(cuts->wanted);
+    memory_free(cuts->first_arcs);
     column_close(&cuts->first_layers);
 }
 
@@ -261,7 +262,9 @@ static diderot_status go_forwards(Sweep *sweep, Cuts *cuts, int64_t number, Asce
     tracing->wanted = tracing->wanted_ahead;
     tracing->wanted_ahead = cuts->wanted + (number % 2 * layer);
     tracing->last_layer = number + 1 < sweep->slab_count ? cuts->layers[number % 2] : NULL;
-    diderot_status status = classify_slab(sweep, number);
+    diderot_status status = guard_check();
+    if (!status)
+        status = classify_slab(sweep, number);
     if (!status && number)
         status = column_room(&cuts->first_layers, (number - 1) * layer, layer, (void **)&tracing->first_layer);
     if (!status)
@@ -293,7 +296,9 @@ static diderot_status go_backwards(const Sweep *sweep, Cuts *cuts, int64_t numbe
     const int64_t layer = sweep->link.layer, batch = (cuts->tracing.batch_bytes / 8) + TRACE_PIECE;
     const uint32_t threads = sweep->plan->threads;
     Target *targets = NULL, *ahead = cuts->layers[number % 2];
-    diderot_status status = column_read(&cuts->first_layers, number * layer, layer, (void **)&targets);
+    diderot_status status = guard_check();
+    if (!status)
+        status = column_read(&cuts->first_layers, number * layer, layer, (void **)&targets);
     if (!status)
         parallel_for(layer, GRAIN, threads, settle, &(Settling){targets, cuts->layers[(number + 1) % 2], ahead});
 

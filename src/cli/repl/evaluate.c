@@ -113,7 +113,7 @@ ExitStatus make_world(Session *s, Composition *c, diderot_program *program, bool
     return status;
 }
 
-/* Neither LLVM nor a program's globals can be cancelled, but a process can be ended. */
+/* In a process of its own, so that Ctrl-C ends it at once and leaves nothing behind. */
 static ExitStatus work_in_child(Session *s, Composition *c, diderot_world *world, Work *work, void *context)
 {
     fflush(stdout);

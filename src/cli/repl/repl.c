@@ -112,6 +112,9 @@ ExitStatus repl_command(CommandLine *line)
 {
     const char **paths = NULL;
     ExitStatus status = command_all_operands(line, &paths);
+    for (char **option = line->options; !status && *option; option++)
+        if (strncmp(*option, "files=", strlen("files=")) == 0)
+            status = report_misuse("the option 'files' does not suit the REPL, whose commands read and write files");
     if (!status && !line->wants_help) {
         /* Answers and errors keep their order where both go to one pipe. */
         setvbuf(stdout, NULL, _IOLBF, 0);

@@ -198,6 +198,13 @@ static void begin_watching(Running *running, Watcher *watcher)
     fflush(stdout);
 }
 
+/* Not if its start or an update was broken off. */
+static bool can_go_on(const Running *running)
+{
+    const diderot_variable *output = diderot_program_output(running->program, 0);
+    return diderot_world_output_into(running->world, output ? output->name : NULL, NULL, 0, NULL) != DIDEROT_ERR_STATE;
+}
+
 /* A world that has failed is dropped, so that the next command starts afresh. */
 static ExitStatus end_watching(Running *running, Watcher *watcher, diderot_status status)
 {
@@ -207,9 +214,12 @@ static ExitStatus end_watching(Running *running, Watcher *watcher, diderot_statu
     diderot_world_on_print(running->world, NULL, NULL);
     diderot_world_on_warning(running->world, show_warning, &running->source);
     diderot_world_on_progress(running->world, NULL, NULL);
-    if (!status || status == DIDEROT_CANCELLED)
+    if (!status || (status == DIDEROT_CANCELLED && can_go_on(running)))
         return EXIT_OK;
-    show_failure(&running->source, status);
+    if (status == DIDEROT_CANCELLED)
+        report_error("interrupted; the next command starts afresh");
+    else
+        show_failure(&running->source, status);
     drop_world(running);
     return EXIT_ERROR;
 }

@@ -95,7 +95,7 @@ static void emit_from_field(Offload *job, const Crossing *crossing, const Mesh *
     emit_crossings(job, crossing, edges, mesh);
     if (!job->status)
         job->status = solve_crossings(job->grid, crossing->level, crossing->style.refines, edges, mesh);
-    free(edges);
+    memory_free(edges);
 }
 
 static void send_cases(Offload *job, const GridCases *cases)

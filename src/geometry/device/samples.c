@@ -40,7 +40,7 @@ static diderot_status send_gathered(const Offload *job, const Layout *layout, in
         layout_copy(layout, first + done, taken, layout->sample, piece);
         status = device_write(job->queue, buffer, done * bytes, piece, taken * bytes);
     }
-    free(piece);
+    memory_free(piece);
     return status;
 }
 
@@ -135,7 +135,7 @@ static void classify_slabs(Offload *job, const DeviceBand *bands, size_t count, 
         }
     }
     job->buffers[BITS] = (DeviceBuffer){0};
-    free(slab);
+    memory_free(slab);
 }
 
 void offload_classify(Offload *job, DeviceBand *bands, size_t count, bool marks_gaps)

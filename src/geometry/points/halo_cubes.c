@@ -214,8 +214,8 @@ diderot_status cubes_sort(const HaloRequest *request, Cubes *cubes)
         status = allocate_cubes(cubes, is_wide);
     if (!status)
         status = sort_members(&job);
-    free(job.ghosts);
+    memory_free(job.ghosts);
     return status;
 }
 
-void cubes_free(Cubes *cubes) { free(cubes->keys); }
+void cubes_free(Cubes *cubes) { memory_free(cubes->keys); }

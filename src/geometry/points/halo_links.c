@@ -1,11 +1,13 @@
 /* Unites the cubes of the halo finder that hold friends, in a forest that threads share without locks. */
 #include <stdlib.h>
 
+#include "base/guard.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "geometry/points/halos.h"
 
 enum { GRAIN = 1 << 13, CELL_KEYS = 1 << CUBE_BITS, ROWS_AHEAD = 4, LOOK_AHEAD = 32, FILL = 4 };
+enum { LARGE_CROWD = 256 };
 enum { FEW_PAIRS = 32, FEW_MEMBERS = 6, FEW_NEIGHBOURS = 64 };
 
 /* ---- The forest ---- */
@@ -56,6 +58,8 @@ static bool crowds_link(const Linking *job, int32_t a, int32_t b)
     for (int64_t i = a; i < job->ends[a]; i++) {
         if (squared_distance_to_box(positions + (3 * i), box, 3) > job->squared_length)
             continue;
+        if (job->ends[b] - b > LARGE_CROWD && guard_check())
+            break;
         for (int64_t j = b; j < job->ends[b]; j++)
             if (squared_distance(positions + (3 * i), positions + (3 * j), 3) <= job->squared_length)
                 return true;
@@ -273,7 +277,7 @@ diderot_status cubes_link(const Cubes *cubes, const HaloRequest *request, _Atomi
     if (!job.ends)
         return DIDEROT_ERR_MEMORY;
     parallel_for(cubes->count, GRAIN, request->threads, plant_range, &job);
-    parallel_for(cubes->count, GRAIN, request->threads, sweep_range, &job);
-    free(job.ends);
-    return DIDEROT_OK;
+    const diderot_status status = parallel_for_long(cubes->count, GRAIN, request->threads, sweep_range, &job);
+    memory_free(job.ends);
+    return status;
 }

@@ -73,7 +73,7 @@ static diderot_status label(const HaloRequest *request, const Cubes *cubes, cons
         tally(&job);
         parallel_for(cubes->count, GRAIN, request->threads, store_labels, &job);
     }
-    free((void *)job.parents);
+    memory_free((void *)job.parents);
     return status;
 }
 
@@ -158,8 +158,8 @@ static diderot_status list_halos(const HaloRequest *request, const int32_t *labe
     status = centres ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
     if (!status)
         fill_list(request, labels, rows, centres, *list);
-    free(centres);
-    free(rows);
+    memory_free(centres);
+    memory_free(rows);
     return status;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/guard.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "geometry/points/kdtree.h"
@@ -157,6 +158,8 @@ ALWAYS_INLINE void search_all(const Nearest *job, int64_t begin, int64_t end, ui
             put(best, place, INFINITY, INT32_MAX);
         search(&tree, query, best, dim);
         finish(best);
+        if (best.k > LONGEST_LIST && guard_check())
+            return;
     }
 }
 
@@ -184,7 +187,7 @@ diderot_status kdtree_nearest(const KdTree *tree, const Points *queries, int64_t
         status = array_new(SAMPLE_F64, 2, shape, distances);
     if (!status) {
         job.first = (Best){(double *)(*distances)->data, (int32_t *)(*ids)->data, k};
-        parallel_for(queries->count, QUERY_GRAIN, threads, search_range, &job);
+        status = parallel_for_long(queries->count, QUERY_GRAIN, threads, search_range, &job);
     }
     free(job.order);
     return status;

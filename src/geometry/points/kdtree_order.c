@@ -45,6 +45,6 @@ diderot_status kdtree_order_queries(const KdTree *tree, const Points *queries, u
         parallel_for(queries->count, ORDER_GRAIN, threads, find_leaves, &job);
         status = parallel_sort(job.leaves, job.order, sizeof *job.order, queries->count, threads);
     }
-    free(job.leaves);
+    memory_free(job.leaves);
     return status;
 }

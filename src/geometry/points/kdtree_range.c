@@ -3,11 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/guard.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "geometry/points/kdtree.h"
 
-enum { QUERY_GRAIN = 512, LOOK_AHEAD = 8, LONGEST_TO_RANK = 64 };
+enum { QUERY_GRAIN = 512, LOOK_AHEAD = 8, LONGEST_TO_RANK = 64, LONG_LIST = 1024 };
 
 /* A ball is a box with no size, and a reach around it. */
 typedef struct {
@@ -148,6 +149,8 @@ ALWAYS_INLINE void search_all(const Ranges *job, int64_t begin, int64_t end, uin
             *offset = search(&tree, &region, NULL, dim);
         else if (offset[1] > offset[0])
             sort_ids(job->ids + *offset, search(&tree, &region, job->ids + *offset, dim));
+        if ((job->ids ? offset[1] - offset[0] : *offset) > LONG_LIST && guard_check())
+            return;
     }
 }
 
@@ -161,10 +164,12 @@ static void search_range(void *data, int64_t begin, int64_t end, uint32_t seat)
 static diderot_status list_all(Ranges *job, uint32_t threads, Array **ids)
 {
     const int64_t count = job->lows->count;
-    parallel_for(count, QUERY_GRAIN, threads, search_range, job);
+    diderot_status status = parallel_for_long(count, QUERY_GRAIN, threads, search_range, job);
+    if (status)
+        return status;
     job->offsets[count] = 0;
     const int64_t total = parallel_scan(job->offsets, count + 1, threads);
-    diderot_status status = memory_check((double)total * sizeof(int32_t), "the list of points in range");
+    status = memory_check((double)total * sizeof(int32_t), "the list of points in range");
     if (!status)
         status = array_new_output(&(ValueType){.kind = VALUE_INT, .dynamic = true, .width = 1, .scalar_bytes = 4},
                                   ARRAY_COLLECTION, 1, &count, total, ids);
@@ -172,8 +177,12 @@ static diderot_status list_all(Ranges *job, uint32_t threads, Array **ids)
         return status;
     memcpy((*ids)->ragged.offsets, job->offsets, (size_t)(count + 1) * sizeof *job->offsets);
     job->ids = (int32_t *)(*ids)->data;
-    parallel_for(count, QUERY_GRAIN, threads, search_range, job);
-    return DIDEROT_OK;
+    status = parallel_for_long(count, QUERY_GRAIN, threads, search_range, job);
+    if (status) {
+        array_release(*ids);
+        *ids = NULL;
+    }
+    return status;
 }
 
 static diderot_status find_in_ranges(Ranges *job, uint32_t threads, Array **ids)
