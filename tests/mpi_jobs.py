@@ -1,5 +1,6 @@
 """Starts the command as the ranks of an MPI job."""
 
+import re
 import shutil
 
 import pytest
@@ -30,8 +31,8 @@ def on_ranks(diderot, ranks, *arguments, status=0):
 
 
 def own_words(stderr):
-    """Without the boxes in which mpirun says that a job has failed."""
-    return "".join(stderr.split("-" * 74 + "\n")[::2])
+    """Without what mpirun says of a job that has failed: boxes, and lines that start with a bracket."""
+    return re.sub(r"(?m)^\[.*\n", "", "".join(stderr.split("-" * 74 + "\n")[::2]))
 
 
 def files_in(folder):

@@ -294,7 +294,7 @@ def test_queries_agree_with_brute_force_as_strands_move_and_die(diderot, dim, re
         near &= (step < 3) | (ids % 10 != 0)
         for i in ids[(step == 0) | (ids % 10 != 1)]:
             expected[i] += (10000 * step + np.flatnonzero(near[i])).tolist()
-    assert [sorted(found) for found in sequences(diderot, "found")] == [expected[i] for i in ids if i % 10]
+    assert sequences(diderot, "found") == [expected[i] for i in ids if i % 10]
 
 
 def test_a_chaotic_swarm_has_the_same_bits_for_any_threads_and_split(diderot):

@@ -57,8 +57,7 @@ void heed_failures(void)
 void end_job(int status, const char *message)
 {
     if (process.ranks.rank == 0) {
-        fflush(NULL);
-        MPI_Abort(MPI_COMM_WORLD, status);
+        fflush(NULL); /* mpirun passes all of it on before it ends the others, which it does not after MPI_Abort */
         _Exit(status);
     }
     static RankFailure own;

@@ -2,6 +2,7 @@
  * order along a Z curve, where runs of them become the leaves of a heap of boxes. */
 #include "runtime/device_state.h"
 
+enum { MOST_IN_ID_ORDER = 20 }; /* up to so many strands, the language fixes the order of a query's result */
 enum { STEPS_PER_SORT = 8 }; /* in between, only the boxes follow the strands */
 static const char *const what = "the search for neighbours";
 

@@ -27,10 +27,18 @@ const Space *space_of(const World *world)
 void neighbours_free(Neighbours *neighbours)
 {
     buffer_free(&neighbours->rows);
-    buffer_free(&neighbours->leaves);
-    buffer_free(&neighbours->nodes);
+    buffer_free(&neighbours->ids);
+    buffer_free(&neighbours->own.leaves);
+    buffer_free(&neighbours->own.nodes);
+    buffer_free(&neighbours->foreign.leaves);
+    buffer_free(&neighbours->foreign.nodes);
     buffer_free(&neighbours->spreads);
     *neighbours = (Neighbours){0};
+}
+
+char *neighbour_row(const World *world, size_t row)
+{
+    return (char *)world->neighbours.rows.items + row * world->module->shared_bytes;
 }
 
 /* Copies one variable of some lanes from a pack to its shared rows, or back. */
@@ -38,7 +46,7 @@ static inline void exchange(const World *world, const StateVariable *state, size
 {
     const uint32_t lanes = world->code->lanes;
     const size_t row_bytes = world->module->shared_bytes;
-    char *rows = (char *)world->neighbours.rows.items + pack * lanes * row_bytes + state->shared_offset;
+    char *rows = neighbour_row(world, pack * lanes) + state->shared_offset;
     for (uint32_t n = 0; n < slot_count(&state->variable); n++) {
         const Slot slot = slot_of(&state->variable, n);
         char *own = lane_at(store_pack(world, pack), lanes, slot, 0);
@@ -55,9 +63,9 @@ static inline void exchange(const World *world, const StateVariable *state, size
 void neighbours_restore(const World *world, size_t pack, uint32_t mask)
 {
     const size_t first = pack * world->code->lanes;
-    if (first >= world->neighbours.count)
+    if (first >= world->neighbours.own.count)
         return;
-    mask &= low_bits(MIN(world->neighbours.count - first, MAX_LANES));
+    mask &= low_bits(MIN(world->neighbours.own.count - first, MAX_LANES));
     list_each (state, world->module->state)
         if (state->is_assigned && state->shared_offset >= 0)
             exchange(world, state, pack, mask, false);
@@ -65,8 +73,9 @@ void neighbours_restore(const World *world, size_t pack, uint32_t mask)
 
 static void fit_node(World *world, uint32_t level, size_t node)
 {
+    const Tree *tree = &world->neighbours.own;
     Spread *spreads = world->neighbours.spreads.items;
-    spreads[world->neighbours.first[level] + node].now = space_of(world)->fit(world, level, node);
+    spreads[tree->first[level] + node].now = space_of(world)->fit(tree, level, node);
 }
 
 static void publish_twigs(Worker *worker, size_t begin, size_t end, void *data)
@@ -76,6 +85,7 @@ static void publish_twigs(Worker *worker, size_t begin, size_t end, void *data)
     const size_t packs_per_twig = ROWS_PER_TWIG / world->code->lanes, packs = store_pack_count(world);
     const uint32_t all = low_bits(world->code->lanes);
     for (size_t twig = begin; twig < end; twig++) {
+        space_of(world)->read_leaves(world, twig);
         fit_node(world, 0, twig);
         list_each (state, world->module->state)
             if (state->shared_offset >= 0)
@@ -86,10 +96,10 @@ static void publish_twigs(Worker *worker, size_t begin, size_t end, void *data)
 
 static void refit(World *world)
 {
-    const Neighbours *neighbours = &world->neighbours;
-    workers_for(world, neighbours->first[1], LEAST_TWIGS, publish_twigs, NULL);
-    for (uint32_t level = 1; level < neighbours->levels; level++)
-        for (size_t node = 0; node < neighbours->first[level + 1] - neighbours->first[level]; node++)
+    const Tree *tree = &world->neighbours.own;
+    workers_for(world, tree->first[1], LEAST_TWIGS, publish_twigs, NULL);
+    for (uint32_t level = 1; level < tree->levels; level++)
+        for (size_t node = 0; node < tree->first[level + 1] - tree->first[level]; node++)
             fit_node(world, level, node);
 }
 
@@ -97,14 +107,15 @@ static void refit(World *world)
 static bool is_distorted(const Neighbours *neighbours)
 {
     const Spread *spreads = neighbours->spreads.items;
-    for (uint32_t level = 0; level < neighbours->levels; level++) {
+    const Tree *tree = &neighbours->own;
+    for (uint32_t level = 0; level < tree->levels; level++) {
         double distortion = 0;
-        for (size_t node = neighbours->first[level]; node < neighbours->first[level + 1]; node++) {
+        for (size_t node = tree->first[level]; node < tree->first[level + 1]; node++) {
             const double now = spreads[node].now, then = spreads[node].when_sorted;
             const double ratio = now == then ? 1 : MAX(now, then) / MIN(now, then);
             distortion += ratio * ratio;
         }
-        if (distortion > most_distortion * (double)(neighbours->first[level + 1] - neighbours->first[level]))
+        if (distortion > most_distortion * (double)(tree->first[level + 1] - tree->first[level]))
             return true;
     }
     return false;
@@ -113,7 +124,19 @@ static bool is_distorted(const Neighbours *neighbours)
 static bool make_room(Buffer *buffer, size_t bytes)
 {
     buffer->size = 0;
-    return buffer_reserve(buffer, bytes);
+    return buffer_extend(buffer, bytes) != NULL;
+}
+
+/* Numbers the nodes above the tree's rows, and makes room for them. */
+static bool lay_out_nodes(Tree *tree, const Space *space)
+{
+    tree->levels = 0;
+    for (size_t nodes = divide_up(MAX(tree->count, 1), ROWS_PER_TWIG);; nodes = divide_up(nodes, FANOUT)) {
+        tree->first[tree->levels + 1] = tree->first[tree->levels] + nodes;
+        tree->levels++;
+        if (nodes == 1)
+            return make_room(&tree->nodes, tree->first[tree->levels] * space->node_bytes);
+    }
 }
 
 static diderot_status lay_out(World *world)
@@ -121,22 +144,18 @@ static diderot_status lay_out(World *world)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, list_bits);
     Neighbours *neighbours = &world->neighbours;
+    Tree *tree = &neighbours->own;
     const Space *space = space_of(world);
-    const size_t twigs = divide_up(MAX(world->store.count, 1), ROWS_PER_TWIG);
-    neighbours->levels = 0;
-    for (size_t nodes = twigs;; nodes = divide_up(nodes, FANOUT)) {
-        neighbours->first[neighbours->levels + 1] = neighbours->first[neighbours->levels] + nodes;
-        neighbours->levels++;
-        if (nodes == 1)
-            break;
-    }
-    const size_t nodes = neighbours->first[neighbours->levels];
-    if (!make_room(&neighbours->rows, twigs * ROWS_PER_TWIG * world->module->shared_bytes) ||
-        !make_room(&neighbours->leaves, twigs * FANOUT * space->leaf_bytes) ||
-        !make_room(&neighbours->nodes, nodes * space->node_bytes) ||
-        !make_room(&neighbours->spreads, nodes * sizeof(Spread)))
+    tree->count = world->store.count;
+    const bool has_nodes = lay_out_nodes(tree, space);
+    const size_t rows = neighbours->foreign.first_row = tree->first[1] * ROWS_PER_TWIG;
+    if (!has_nodes || !make_room(&neighbours->rows, rows * world->module->shared_bytes) ||
+        !make_room(&neighbours->ids, rows * sizeof(uint64_t)) ||
+        !make_room(&tree->leaves, rows / FANOUT * space->leaf_bytes) ||
+        !make_room(&neighbours->spreads, tree->first[tree->levels] * sizeof(Spread)))
         return fail_out_of_memory();
-    neighbours->count = world->store.count;
+    if (tree->count)
+        memcpy(neighbours->ids.items, world->store.rows.ids, tree->count * sizeof(uint64_t));
     return DIDEROT_OK;
 }
 
@@ -144,7 +163,7 @@ static diderot_status sort_store(World *world)
 {
     Buffer rows = {0};
     diderot_status status = store_list(world, SET_ALL, &rows);
-    if (status == DIDEROT_OK)
+    if (status == DIDEROT_OK && rows.size)
         status = space_of(world)->sort(world, &rows);
     if (status == DIDEROT_OK)
         status = store_rearrange(world, &rows);
@@ -155,21 +174,64 @@ static diderot_status sort_store(World *world)
 diderot_status neighbours_publish(World *world)
 {
     Neighbours *neighbours = &world->neighbours;
-    const bool are_few = world->active + world->stable <= MOST_IN_ID_ORDER;
-    if (neighbours->levels && neighbours->count == world->store.count && !store_is_sparse(world) &&
-        !(are_few && world->store.is_shuffled)) {
+    const Tree *tree = &neighbours->own;
+    if (tree->levels && tree->count == world->store.count && !store_is_sparse(world)) {
         refit(world);
-        if (are_few || !is_distorted(neighbours))
+        if (!is_distorted(neighbours))
             return DIDEROT_OK;
     }
-    diderot_status status = are_few ? store_compact(world) : sort_store(world);
+    diderot_status status = sort_store(world);
     if (status == DIDEROT_OK)
         status = lay_out(world);
     if (status != DIDEROT_OK)
         return status;
     refit(world);
     Spread *spreads = neighbours->spreads.items;
-    for (size_t node = 0; node < neighbours->first[neighbours->levels]; node++)
+    for (size_t node = 0; node < tree->first[tree->levels]; node++)
         spreads[node].when_sorted = spreads[node].now;
+    return DIDEROT_OK;
+}
+
+/* ---- The strands of other ranks ---- */
+
+void neighbours_drop_foreign(World *world)
+{
+    Neighbours *neighbours = &world->neighbours;
+    Tree *tree = &neighbours->foreign;
+    tree->count = tree->leaves.size = tree->levels = 0;
+    neighbours->rows.size = tree->first_row * world->module->shared_bytes;
+    neighbours->ids.size = tree->first_row * sizeof(uint64_t);
+}
+
+char *neighbours_add_foreign(World *world, uint64_t id, const char *position)
+{
+    Neighbours *neighbours = &world->neighbours;
+    Tree *tree = &neighbours->foreign;
+    const Module *module = world->module;
+    if (tree->count % ROWS_PER_TWIG == 0) {
+        const size_t bytes = FANOUT * space_of(world)->leaf_bytes;
+        void *leaves =
+            tree->first_row + tree->count < INT32_MAX - ROWS_PER_TWIG ? buffer_extend(&tree->leaves, bytes) : NULL;
+        if (!leaves)
+            return NULL;
+        memset(leaves, 0xFF, bytes); /* NaN */
+    }
+    for (uint32_t axis = 0; axis < 3; axis++)
+        copy_scalar(tree_coordinate(tree, module->real_bytes, tree->count, axis),
+                    axis < module->sphere_dim ? position + axis * module->real_bytes : (const void *)&(double){0},
+                    module->real_bytes);
+    tree->count++;
+    return buffer_append(&neighbours->ids, &id, sizeof id) ? buffer_extend(&neighbours->rows, module->shared_bytes)
+                                                           : NULL;
+}
+
+diderot_status neighbours_fit_foreign(World *world)
+{
+    Tree *tree = &world->neighbours.foreign;
+    if (tree->count && !lay_out_nodes(tree, space_of(world)))
+        return fail_out_of_memory();
+    for (uint32_t level = 0; level < tree->levels; level++)
+        for (size_t node = 0; node < tree->first[level + 1] - tree->first[level]; node++)
+            space_of(world)->fit(tree, level, node);
     return DIDEROT_OK;
 }

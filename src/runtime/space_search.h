@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "runtime/space_order.h"
 #include "runtime/space_vectors.h"
 #include "runtime/state.h"
 
@@ -18,10 +19,16 @@ typedef struct {
     Real low[3][FANOUT], high[3][FANOUT];
 } Node;
 
+static inline Node *tree_node(const Tree *tree, uint32_t level, size_t number)
+{
+    return (Node *)tree->nodes.items + tree->first[level] + number;
+}
+
 /* ---- Fitting ---- */
 
-static void read_leaves(const World *world, size_t twig, Leaf *leaves)
+static void read_leaves(const World *world, size_t twig)
 {
+    Leaf *leaves = (Leaf *)world->neighbours.own.leaves.items + twig * FANOUT;
     const Variable *position = &world->module->state.items[world->module->position].variable;
     const uint32_t lanes = world->code->lanes, dim = world->module->sphere_dim;
     for (size_t n = 0, pack = twig * (ROWS_PER_TWIG / lanes); n < ROWS_PER_TWIG; pack++) {
@@ -57,22 +64,20 @@ static inline double fit_side(Node *node, int axis, int child, const Real *lows,
     return high > low ? (double)high - low : 0;
 }
 
-static double fit(World *world, uint32_t level, size_t number)
+static double fit(const Tree *tree, uint32_t level, size_t number)
 {
-    const Neighbours *neighbours = &world->neighbours;
-    Node *nodes = neighbours->nodes.items, *node = &nodes[neighbours->first[level] + number];
+    Node *nodes = tree->nodes.items, *node = tree_node(tree, level, number);
     double spread = 0;
     if (level == 0) {
-        Leaf *leaves = (Leaf *)neighbours->leaves.items + number * FANOUT;
-        read_leaves(world, number, leaves);
+        const Leaf *leaves = (const Leaf *)tree->leaves.items + number * FANOUT;
         for (int child = 0; child < FANOUT; child++)
             for (int axis = 0; axis < 3; axis++)
                 spread += fit_side(node, axis, child, leaves[child].at[axis], leaves[child].at[axis], FANOUT);
         return spread;
     }
     for (int child = 0; child < FANOUT; child++) {
-        const size_t below = neighbours->first[level - 1] + number * FANOUT + (size_t)child;
-        const bool exists = below < neighbours->first[level];
+        const size_t below = tree->first[level - 1] + number * FANOUT + (size_t)child;
+        const bool exists = below < tree->first[level];
         const Node *box = exists ? &nodes[below] : node;
         for (int axis = 0; axis < 3; axis++)
             spread += fit_side(node, axis, child, box->low[axis], box->high[axis], exists ? FANOUT : 0);
@@ -84,8 +89,11 @@ static double fit(World *world, uint32_t level, size_t number)
 
 typedef struct {
     Worker *worker;
-    const Neighbours *neighbours;
-    uint32_t lanes;
+    const Tree *tree;
+    size_t first_caller; /* lane 0's place among the tree's points; beyond them all if it has none */
+    uint32_t lanes, mask;
+    uint32_t leaves_with_room;                     /* that can be searched before a lane's `found` may be full */
+    int32_t *ends[MAX_LANES];                      /* of those */
     Real centres[3][MAX_LANES], limits[MAX_LANES]; /* a limit is a squared radius, and 0 in lanes that do not ask */
     Reals low[3], high[3], limit;                  /* around all of them */
 } Query;
@@ -140,27 +148,50 @@ static inline uint32_t points_near_lane(const Query *query, const Leaf *leaf, ui
     return points;
 }
 
-static inline void search_leaf(const Query *query, size_t number, uint32_t lanes)
+static inline size_t count_found(const Query *query, uint32_t lane)
 {
-    Worker *worker = query->worker;
-    const Leaf *leaf = (const Leaf *)query->neighbours->leaves.items + number;
-    each_bit (lane, lanes) {
-        const size_t caller = worker->first_row + lane - number * FANOUT;
-        const uint32_t points = points_near_lane(query, leaf, lane) & ~((uint32_t)(caller < FANOUT) << caller % FANOUT);
-        Buffer *found = &worker->found[lane];
-        if (!buffer_reserve(found, FANOUT * sizeof(int32_t))) {
-            worker_out_of_memory(worker, lane);
+    return (size_t)(query->ends[lane] - (int32_t *)query->worker->found[lane].items);
+}
+
+/* Fails the lanes that get none. */
+static void make_room_for_leaves(Query *query)
+{
+    enum { LEAVES = 32 };
+    each_bit (lane, query->mask) {
+        Buffer *found = &query->worker->found[lane];
+        found->size = query->ends[lane] ? count_found(query, lane) * sizeof(int32_t) : 0;
+        if (!buffer_reserve(found, (LEAVES * FANOUT + ORDER_SLACK) * sizeof(int32_t))) {
+            worker_out_of_memory(query->worker, lane);
+            query->mask &= ~(1U << lane);
             continue;
         }
+        query->ends[lane] = (int32_t *)((char *)found->items + found->size);
+    }
+    query->leaves_with_room = LEAVES;
+}
+
+static inline void search_leaf(Query *query, size_t number, uint32_t lanes)
+{
+    if (!query->leaves_with_room)
+        make_room_for_leaves(query);
+    query->leaves_with_room--;
+    const Leaf leaf = ((const Leaf *)query->tree->leaves.items)[number];
+    const int32_t first_row = (int32_t)(query->tree->first_row + number * FANOUT);
+    /* Shifted by a lane, this has the bit of its own strand above MAX_LANES others. */
+    const size_t caller = query->first_caller + MAX_LANES - number * FANOUT;
+    const uint32_t callers = (uint32_t)(caller < MAX_LANES + FANOUT) << caller % 32;
+    each_bit (lane, lanes & query->mask) {
+        const uint32_t points = points_near_lane(query, &leaf, lane) & ~(callers << lane >> MAX_LANES);
         /* All places are written and only some are counted, since a branch here could not be predicted. */
-        *(LeafRows *)((char *)found->items + found->size) = bit_lists.places[points] + (int32_t)(number * FANOUT);
-        found->size += bit_lists.counts[points] * sizeof(int32_t);
+        int32_t *end = query->ends[lane];
+        query->ends[lane] = end + bit_lists.counts[points];
+        *(LeafRows *)end = bit_lists.places[points] + first_row;
     }
 }
 
-static void search_node(const Query *query, uint32_t level, size_t number)
+static void search_node(Query *query, uint32_t level, size_t number)
 {
-    const Node *node = (const Node *)query->neighbours->nodes.items + query->neighbours->first[level] + number;
+    const Node *node = tree_node(query->tree, level, number);
     each_bit (child, children_near_any(query, node)) {
         const uint32_t lanes = lanes_near_child(query, node, child);
         if (level == 0)
@@ -170,12 +201,20 @@ static void search_node(const Query *query, uint32_t level, size_t number)
     }
 }
 
-static void read_query(Query *query, uint32_t mask)
+static inline void search_tree(Query *query, const Tree *tree, size_t first_caller)
+{
+    query->tree = tree;
+    query->first_caller = first_caller;
+    if (tree->levels)
+        search_node(query, tree->levels - 1, 0);
+}
+
+static void read_query(Query *query)
 {
     const Context *context = &query->worker->context;
     const uint32_t dim = query->worker->world->module->sphere_dim;
     Real low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY}, limit = 0;
-    each_bit (lane, mask) {
+    each_bit (lane, query->mask) {
         const Real radius = ((const Real *)cell_at(context, dim, 0, 0))[lane];
         bool can_find = radius > 0;
         for (uint32_t axis = 0; axis < dim; axis++) {
@@ -204,25 +243,29 @@ static void serve_sphere(Context *context, uint32_t site, uint32_t mask)
     (void)site;
     Worker *worker = worker_of(context);
     World *world = worker->world;
-    Query query = {.worker = worker, .neighbours = &world->neighbours, .lanes = world->code->lanes};
-    read_query(&query, mask & ~worker->failed);
-    if (world->neighbours.levels)
-        search_node(&query, world->neighbours.levels - 1, 0);
-    size_t work = 0;
+    Query query = {.worker = worker, .lanes = world->code->lanes, .mask = mask & ~worker->failed};
+    read_query(&query);
+    make_room_for_leaves(&query);
+    search_tree(&query, &world->neighbours.own, worker->first_row);
+    search_tree(&query, &world->neighbours.foreign, INT32_MAX);
+    size_t total = 0;
+    each_bit (lane, query.mask)
+        total += count_found(&query, lane);
+    const size_t bytes = (total + ORDER_SLACK) * sizeof(int32_t);
+    int64_t offset = total ? heap_allocate_brief(&world->heap, &worker->cursor, bytes) : 0;
+    if (total && offset >= 0)
+        context->pool = world->heap.base;
     each_bit (lane, mask) {
-        Buffer *found = &worker->found[lane];
-        const int64_t offset = found->size ? heap_allocate_brief(&world->heap, &worker->cursor, found->size) : 0;
+        const size_t count = query.mask >> lane & 1 ? count_found(&query, lane) : 0;
         Sequence result = {0};
         if (offset < 0) {
             worker_out_of_memory(worker, lane);
-        } else if (found->size) {
-            context->pool = world->heap.base;
-            memcpy(world->heap.base + offset, found->items, found->size);
-            result = (Sequence){offset, (int32_t)(found->size / sizeof(int32_t)), 0};
+        } else if (count) {
+            order_rows(world, worker->found[lane].items, count, (int32_t *)(world->heap.base + offset));
+            result = (Sequence){offset, (int32_t)count, 0};
+            offset += (int64_t)(count * sizeof(int32_t));
         }
         return_sequence(context, lane, result);
-        work += found->size;
-        found->size = 0;
     }
-    worker_burn(worker, work);
+    worker_burn(worker, bytes);
 }
