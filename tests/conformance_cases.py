@@ -62,10 +62,13 @@ class Case:
         (folder / "inputs").symlink_to(SUITE / "inputs")
         shutil.copy(self.source, folder)
 
+    def run_words(self):
+        flags = [re.sub("^--C", "-C", flag) for flag in self.flags if flag not in DIDEROTC_ONLY]
+        return [*flags, self.source.name, *self.arguments]
+
     def run(self, diderot, options):
         self.prepare(diderot.folder)
-        flags = [re.sub("^--C", "-C", flag) for flag in self.flags if flag not in DIDEROTC_ONLY]
-        return diderot.command("run", *options, *flags, self.source.name, *self.arguments, status=None)
+        return diderot.command("run", *options, *self.run_words(), status=None)
 
     def build_and_run(self, diderot):
         self.prepare(diderot.folder)

@@ -4,3 +4,5 @@
 #include "base/pool.h"
 
 void diderot_internal_share_cpus(uint32_t processes) { pool_share_cpus(processes); }
+
+void diderot_internal_divide(diderot_world *world, const Ranks *ranks) { world_divide(world->runtime, ranks); }

@@ -18,3 +18,7 @@ typedef struct {
 
 /* Makes the default number of threads this process's share of CPUs that so many use. */
 DIDEROT_API void diderot_internal_share_cpus(uint32_t processes);
+
+/* Before the world starts, on each rank; not with a trace or on a device. Starting, running and fetching outputs are
+ * then collective. Only rank 0 gets outputs, which are NULL on the others, and the prints of strands. */
+DIDEROT_API void diderot_internal_divide(diderot_world *world, const Ranks *ranks);

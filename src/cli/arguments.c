@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "api/internal.h"
+#include "cli/job.h"
 
 static ExitStatus fail_with_usage(const Arguments *arguments)
 {
@@ -196,6 +197,8 @@ static ExitStatus set_input(const Arguments *arguments, diderot_world *world, si
 {
     const diderot_variable *input = diderot_program_input(arguments->launcher->program, index);
     const InputWords *given = &arguments->inputs[index];
+    if (given->words && input_takes_file(input) && strcmp(given->words[0], "-") == 0 && job_is_shared())
+        return job_refuse("a file from standard input");
     if (given->words)
         return report_status(diderot_internal_set_words(world, input->name, given->words, given->count));
     if (arguments->launcher->imitates_reference && input->kind == DIDEROT_KIND_REAL && input->default_value)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/internal.h"
+#include "cli/job.h"
 #include "cli/source.h"
 
 bool is_help_flag(const char *word) { return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0; }
@@ -15,6 +16,8 @@ ExitStatus command_add_option(CommandLine *line, const char *word)
             "unknown option '%s'; the engine's options start with two dashes, and a program's own come "
             "after its file",
             word);
+    if (!job_is_first() && strncmp(word, "--stats=", strlen("--stats=")) == 0)
+        return EXIT_OK;
     char *option = NULL;
     if (asprintf(&option, "%s%s", word[1] == 'C' ? "const=" : "", word + 2) < 0)
         return report_error("out of memory");

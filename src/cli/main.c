@@ -14,8 +14,8 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
-    {"run", run_command, "[--watch] FILE [inputs]",
-     "run a program and save its outputs; with --watch, after each edit"},
+    {"run", run_command, "[--watch] FILE [inputs]", "run a program and save its outputs; with --watch, after each edit",
+     .divides = true},
     {"check", check_command, "FILE...", "report errors and warnings, and run nothing"},
     {"emit", emit_command, "ein|scalar|llvm|asm|spirv|ptx FILE [inputs]",
      "show a program at one stage of the compiler"},

@@ -4,16 +4,33 @@
 
 #include "api/internal.h"
 #include "cli/command.h"
+#include "cli/job.h"
 #include "cli/runner.h"
 #include "cli/source.h"
 #include "cli/watch.h"
+
+static ExitStatus check_suits_ranks(const CommandLine *line)
+{
+    const char *device = "cpu";
+    for (char *const *option = line->options; *option; option++) {
+        if (strncmp(*option, "trace=", strlen("trace=")) == 0)
+            return job_refuse("option 'trace'");
+        if (strncmp(*option, "device=", strlen("device=")) == 0)
+            device = *option + strlen("device=");
+    }
+    if (strcmp(device, "cpu") != 0)
+        return job_refuse("option 'device'");
+    return *line->follow ? job_refuse("option 'follow'") : EXIT_OK;
+}
 
 static ExitStatus run_once(CommandLine *line)
 {
     Launcher launcher = {.is_step_major = true};
     diderot_array *like = NULL;
     ExitStatus status = command_compile(line, "run", &launcher);
-    if (launcher.program && *line->like)
+    if (launcher.program)
+        status = check_suits_ranks(line);
+    if (launcher.program && !status && *line->like && job_is_first())
         status = report_status(diderot_array_load_with_options(*line->like, (const char *const *)line->options, &like));
     launcher.like = like;
     launcher.followed = *line->follow;
@@ -30,7 +47,12 @@ ExitStatus run_command(CommandLine *line)
     const char *followed = NULL;
     line->like = &like_path;
     line->follow = &followed;
-    const ExitStatus status = watch_is_wanted(line) ? watch_and_run(line, run_once) : run_once(line);
+    const bool watches = watch_is_wanted(line);
+    ExitStatus status = watches ? job_refuse("option 'watch'") : EXIT_OK;
+    if (!status && job_is_shared() && line->word_count)
+        status = command_add_option(line, "--mmap");
+    if (!status)
+        status = watches ? watch_and_run(line, run_once) : run_once(line);
     line->like = line->follow = NULL;
     return status;
 }

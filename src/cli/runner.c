@@ -8,6 +8,7 @@
 #include "api/internal.h"
 #include "cli/follow.h"
 #include "cli/interrupt.h"
+#include "cli/job.h"
 #include "cli/progress.h"
 #include "cli/saving.h"
 
@@ -59,7 +60,7 @@ static FILE *text_stream(const Run *run) { return saving_uses_stdout(run->argume
 
 static ExitStatus open_prints(Run *run)
 {
-    const char *path = run->arguments->print_path;
+    const char *path = job_is_first() ? run->arguments->print_path : NULL;
     run->prints = !path || strcmp(path, "-") == 0 ? text_stream(run) : fopen(path, "we");
     if (!run->prints)
         return report_error("cannot write %s: %s", path, strerror(errno));
@@ -81,6 +82,8 @@ static ExitStatus start(Run *run)
     diderot_world_on_progress(run->world, on_progress, run);
     if (run->arguments->launcher->is_step_major)
         diderot_internal_print_by_step(run->world);
+    if (job_ranks())
+        diderot_internal_divide(run->world, job_ranks());
     diderot_internal_hold_trace(run->world);
     const char *followed = run->arguments->launcher->followed;
     ExitStatus status =
@@ -110,6 +113,8 @@ static ExitStatus take_steps(Run *run, uint64_t max_steps)
     progress_clear(&run->bar);
     if (run->print_error)
         return report_print_error(run->print_error);
+    if (status == DIDEROT_CANCELLED && job_is_shared() && !interrupt_is_pending())
+        return report_error("another rank was interrupted, so the output was not saved");
     return status == DIDEROT_CANCELLED ? EXIT_ERROR : report_status(status);
 }
 
@@ -182,7 +187,7 @@ static ExitStatus run_with(const Arguments *arguments)
 {
     Run run = {.arguments = arguments};
     ExitStatus status = arguments_check_required(arguments);
-    if (!status)
+    if (!status && job_is_first())
         status = saving_check(arguments);
     if (!status)
         status = arguments_make_world(arguments, &run.world);
@@ -209,6 +214,7 @@ ExitStatus run_program(const Launcher *launcher, const char *const *words)
     arguments_free(&arguments);
     if (!status)
         status = report_flush();
-    interrupt_deliver();
+    if (job_is_first()) /* the end of another rank would cut short what this one has to say */
+        interrupt_deliver();
     return status;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/internal.h"
+#include "cli/job.h"
 
 typedef enum { FINAL_FILE, SNAPSHOT_FILE } FileRole;
 
@@ -95,6 +96,10 @@ static ExitStatus save(const Arguments *arguments, diderot_world *world, size_t 
     diderot_array *array = NULL;
     diderot_status status = role == FINAL_FILE ? diderot_internal_final_output(world, output->name, &array)
                                                : diderot_world_output(world, output->name, &array);
+    if (!status && !job_is_first()) { /* it has handed its part to rank 0 */
+        free(path);
+        return EXIT_OK;
+    }
     if (!status && arguments->launcher->like && !output->is_dynamic) {
         diderot_array *grid = array;
         status = diderot_array_like(grid, arguments->launcher->like, &array);

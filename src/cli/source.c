@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/job.h"
+
 static bool is_standard_input(const char *path) { return strcmp(path, "-") == 0; }
 
 /* Stops at a NUL, so that a large binary file is refused at once. */
@@ -27,6 +29,8 @@ ExitStatus source_read(const char *path, char **text)
 {
     *text = NULL;
     const bool is_piped = is_standard_input(path);
+    if (is_piped && job_refuse("a program from standard input"))
+        return EXIT_USAGE;
     FILE *file = is_piped ? stdin : fopen(path, "re");
     if (!file)
         return report_error("cannot read %s: %s", path, strerror(errno));

@@ -10,6 +10,14 @@ void exact_merge(ExactSum *sum, const ExactSum *other)
     sum->not_finite += other->not_finite;
 }
 
+void exact_make_room(ExactSum *sum)
+{
+    for (int n = 0; n + 1 < SUM_DIGITS; n++) {
+        sum->digits[n + 1] += sum->digits[n] >> DIGIT_BITS;
+        sum->digits[n] = (uint32_t)sum->digits[n];
+    }
+}
+
 /* Stores the digits of `sign` times the sum. Returns false if that is negative. */
 static bool carry(const ExactSum *sum, int sign, uint32_t *digits)
 {

@@ -33,5 +33,7 @@ static inline void exact_add(ExactSum *sum, double term)
 }
 
 void exact_merge(ExactSum *sum, const ExactSum *other);
+/* Carries, so that the digits have their room again. The value stays. */
+void exact_make_room(ExactSum *sum);
 /* The nearest double. */
 double exact_value(const ExactSum *sum);

@@ -117,6 +117,23 @@ uint64_t independent_end_of_round(const World *world)
     return holds_prints ? MIN(world->last_step, FIRST_ROUND + 2 * world->steps) : world->last_step;
 }
 
+/* `*is_complete` stays true only if the round is on all ranks. */
+static diderot_status end_round(World *world, bool *is_complete)
+{
+    if (!world->ranks) {
+        if (*is_complete || (world->options.prints_by_step && !world->pauses))
+            prints_flush(world);
+        return DIDEROT_OK;
+    }
+    division_swap_news(world); /* those that still run may have strands to drop */
+    const diderot_status status = division_take_census(world, is_complete);
+    uint64_t shortfall = ~world->independent.longest;
+    if (status == DIDEROT_OK)
+        world->ranks->least(&shortfall, 1);
+    world->independent.longest = ~shortfall;
+    return status;
+}
+
 static diderot_status run_rounds(World *world)
 {
     Independent *strands = &world->independent;
@@ -126,10 +143,9 @@ static diderot_status run_rounds(World *world)
         while (!(is_complete = run_round(world, last_step) || !world->active || is_halted(world)) &&
                !is_cancelled(world))
             collect_if_crowded(world);
-        if (is_complete || (world->options.prints_by_step && !world->pauses))
-            prints_flush(world);
-        if (!is_complete)
-            return DIDEROT_OK;
+        const diderot_status status = end_round(world, &is_complete);
+        if (status != DIDEROT_OK || !is_complete)
+            return status;
         if (is_halted(world))
             break;
         strands->is_all_created = true;
@@ -160,21 +176,25 @@ diderot_status independent_create_all(World *world)
     while (!run_round(world, 0) && !is_halted(world))
         collect_if_crowded(world);
     world->independent.is_all_created = true;
-    return failure_status(world);
+    const diderot_status status = world->ranks ? division_take_census(world, &(bool){true}) : DIDEROT_OK;
+    return status == DIDEROT_OK ? failure_status(world) : status;
 }
 
 void independent_trace(World *world, Collection *collection)
 {
     const Independent *strands = &world->independent;
+    const Tiling *tiling = &world->tiling;
     const Parked *parked = strands->parked.items;
     for (size_t n = 0; n < strands->parked.size / sizeof(Parked); n++)
         if (parked[n].team->stage != TEAM_UNBORN)
             trace_pack(world, collection, parked[n].team->pack, parked[n].team->mask);
     for (uint32_t n = 0; n < strands->column_count; n++) {
         Sequence *sequences = strands->columns[n].sequences;
-        for (uint64_t id = 0; sequences && id < world->tiling.strands; id++)
-            if (!strands->statuses || strands->statuses[id] != STRAND_DEAD)
-                heap_trace(collection, &sequences[id].offset, sequences[id].tag);
+        for (const TileShare *share = tiling->shares; sequences && share < tiling->shares + tiling->share_count;
+             share++)
+            for (uint64_t id = share->first_id; id < share->end_id; id++)
+                if (independent_is_in(strands, id, SET_ALL))
+                    heap_trace(collection, &sequences[id].offset, sequences[id].tag);
     }
 }
 

@@ -22,6 +22,21 @@ typedef struct {
 static inline uint64_t id_words(uint64_t ids) { return (ids / 64) + 1; }
 static inline uint64_t id_bit(uint64_t id) { return (uint64_t)1 << id % 64; }
 
+/* For SET_ALL or SET_STABLE. All strands of a grid count. */
+static inline bool independent_is_in(const Independent *strands, uint64_t id, StrandSet set)
+{
+    const StrandStatus status = strands->statuses ? strands->statuses[id] : STRAND_STABLE;
+    return status == STRAND_STABLE || (status == STRAND_ACTIVE && set == SET_ALL);
+}
+
+static inline const Column *independent_column(const Independent *strands, const Variable *output)
+{
+    const Column *column = strands->columns;
+    while (column->variable != output)
+        column++;
+    return column;
+}
+
 /* Whether strands can be created on demand, unseen. If not, they begin in the store. */
 bool independent_is_lazy(const World *world);
 /* Whether strands may print as they update. */

@@ -9,12 +9,13 @@ static size_t output_bytes(const ValueType *type)
     return (size_t)type->width * (type->kind == VALUE_BOOL ? 1 : type->scalar_bytes);
 }
 
-static diderot_status new_array(const World *world, const Column *column, int64_t elements, Array **array)
+diderot_status output_array_new(const World *world, const Variable *variable, size_t count, int64_t elements,
+                                Array **array)
 {
-    const ValueType *type = &column->variable->type;
-    if (world->module->is_grid)
+    const ValueType *type = &variable->type;
+    if (world->module->is_grid && count == world->tiling.strands)
         return array_new_output(type, ARRAY_GRID, world->tiling.rank, world->tiling.sizes, elements, array);
-    return array_new_output(type, ARRAY_COLLECTION, 1, &(int64_t){(int64_t)column->count}, elements, array);
+    return array_new_output(type, ARRAY_COLLECTION, 1, &(int64_t){(int64_t)count}, elements, array);
 }
 
 diderot_status column_new(const World *world, const Variable *variable, size_t count, Column *column)
@@ -27,7 +28,7 @@ diderot_status column_new(const World *world, const Variable *variable, size_t c
             column->sequences = calloc(count + 1, sizeof(Sequence));
         status = column->sequences ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
     } else {
-        status = new_array(world, column, 0, &column->array);
+        status = output_array_new(world, variable, count, 0, &column->array);
     }
     if (status == DIDEROT_ERR_MEMORY)
         error_set("%s: out of memory for the output '%s' of %zu strands", world->module->source.name, variable->name,
@@ -43,8 +44,6 @@ void column_free(Column *column)
     *column = (Column){0};
 }
 
-static char *values_of(const Column *column) { return column->array ? column->array->data : (char *)column->sequences; }
-
 diderot_status column_unshare(const World *world, Column *column)
 {
     if (!column->array || atomic_load(&column->array->references) == 1)
@@ -52,7 +51,7 @@ diderot_status column_unshare(const World *world, Column *column)
     Column copy;
     const diderot_status status = column_new(world, column->variable, column->count, &copy);
     if (status == DIDEROT_OK) {
-        memcpy(values_of(&copy), values_of(column), column->count * column->value_bytes);
+        memcpy(column_value(&copy, 0), column_value(column, 0), column->count * column->value_bytes);
         SWAP(copy, *column);
     }
     column_free(&copy);
@@ -75,7 +74,7 @@ void column_write(const Column *column, char *pack, uint32_t lanes, uint32_t mas
 {
     const Variable *variable = column->variable;
     const bool narrows = variable->type.kind == VALUE_BOOL && !variable->type.dynamic;
-    char *values = values_of(column);
+    char *values = column_value(column, 0);
     for (uint32_t n = 0; n < slot_count(variable); n++) {
         const Slot slot = slot_of(variable, n);
         const char *from = lane_at(pack, lanes, slot, 0);
@@ -93,7 +92,7 @@ static diderot_status join_sequences(const World *world, const Column *column, c
     int64_t total = 0;
     for (size_t n = 0; n < column->count; n++)
         total += column->sequences[n].length;
-    const diderot_status status = new_array(world, column, total, array);
+    const diderot_status status = output_array_new(world, column->variable, column->count, total, array);
     if (status != DIDEROT_OK)
         return status;
     const ValueType *type = &column->variable->type;
@@ -145,14 +144,20 @@ static void gather_rows(Worker *worker, size_t begin, size_t end, void *data)
     }
 }
 
+diderot_status column_of_rows(World *world, const Variable *variable, const Buffer *rows, Column *column)
+{
+    const diderot_status status = column_new(world, variable, rows->size / sizeof(uint32_t), column);
+    if (status == DIDEROT_OK)
+        workers_for(world, column->count, LEAST_ROWS, gather_rows, &(Gathering){column, rows->items});
+    return status;
+}
+
 static diderot_status select_from_store(World *world, const Variable *variable, StrandSet set, Column *column)
 {
     Buffer rows = {0};
     diderot_status status = store_list_by_id(world, set, &rows);
     if (status == DIDEROT_OK)
-        status = column_new(world, variable, rows.size / sizeof(uint32_t), column);
-    if (status == DIDEROT_OK)
-        workers_for(world, column->count, LEAST_ROWS, gather_rows, &(Gathering){column, rows.items});
+        status = column_of_rows(world, variable, &rows, column);
     buffer_free(&rows);
     return status;
 }
@@ -163,14 +168,9 @@ static diderot_status select_by_status(const World *world, const Column *all, St
     const diderot_status status = column_new(world, all->variable, count, column);
     if (status != DIDEROT_OK)
         return status;
-    const uint8_t *statuses = world->independent.statuses;
-    char *to = values_of(column);
-    for (size_t id = 0; id < all->count; id++) {
-        if (statuses[id] == STRAND_STABLE || (statuses[id] == STRAND_ACTIVE && set == SET_ALL)) {
-            memcpy(to, values_of(all) + id * all->value_bytes, all->value_bytes);
-            to += all->value_bytes;
-        }
-    }
+    for (size_t id = 0, place = 0; id < all->count; id++)
+        if (independent_is_in(&world->independent, id, set))
+            memcpy(column_value(column, place++), column_value(all, id), all->value_bytes);
     return DIDEROT_OK;
 }
 
@@ -179,14 +179,14 @@ diderot_status gather_output(World *world, uint32_t index, StrandSet set, Array 
     const Variable *variable = &world->module->state.items[index].variable;
     if (world->module->is_grid)
         set = SET_ALL;
+    if (world->ranks)
+        return division_collect(world, variable, set, array);
     Column selected = {0};
     diderot_status status = DIDEROT_OK;
     if (world->uses_store) {
         status = select_from_store(world, variable, set, &selected);
     } else {
-        const Column *all = world->independent.columns;
-        while (all->variable != variable)
-            all++;
+        const Column *all = independent_column(&world->independent, variable);
         const size_t count = world->stable + (set == SET_ALL ? world->active : 0);
         if (count == all->count)
             return column_array(world, all, world->heap.base, array);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "image/array.h"
+#include "runtime/buffer.h"
 #include "runtime/world.h"
 
 /* A fixed type goes straight to the array that the host will get. */
@@ -13,9 +14,21 @@ typedef struct {
     Charge charge;       /* for `sequences` */
 } Column;
 
-/* `count` must be that of all strands if the program makes a grid. After a failure, the column can be freed. */
+/* For the values of `count` strands, with `elements` in all if they are sequences. Only all strands of a grid have its
+ * shape. */
+diderot_status output_array_new(const World *world, const Variable *variable, size_t count, int64_t elements,
+                                Array **array);
+
+/* After a failure of these two, the column can be freed. The second fills it from the listed rows of the store. */
 diderot_status column_new(const World *world, const Variable *variable, size_t count, Column *column);
+diderot_status column_of_rows(World *world, const Variable *variable, const Buffer *rows, Column *column);
 void column_free(Column *column);
+
+static inline char *column_value(const Column *column, size_t place)
+{
+    return (column->array ? column->array->data : (char *)column->sequences) + place * column->value_bytes;
+}
+
 /* Call before writing to a column whose array the host may hold. */
 diderot_status column_unshare(const World *world, Column *column);
 /* Copies lanes of a pack to the places given for them. */

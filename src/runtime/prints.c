@@ -83,7 +83,7 @@ static void format_statement(const Worker *worker, const char *template, uint32_
     }
 }
 
-static void hand_over(World *world, Text *text)
+void prints_hand_over(World *world, Text *text)
 {
     if (text->length && world->callbacks.print)
         world->callbacks.print(world->callbacks.print_user, text->bytes, text->length);
@@ -120,7 +120,7 @@ void serve_print(Context *context, uint32_t site, uint32_t mask)
         format_statement(worker, world->module->prints.items[site].template, lane, &prints->text);
         worker_burn(worker, FUEL_PER_PRINTED_BYTE * (prints->text.length - begin));
         if (worker == global_worker(world) && !prints->text.failed)
-            hand_over(world, &prints->text);
+            prints_hand_over(world, &prints->text);
         else if (!add_record(prints, 0, worker->ids[lane], begin))
             worker_out_of_memory(worker, lane);
     }
@@ -195,21 +195,27 @@ static int compare_records(const void *first, const void *second)
     return a->begin < b->begin ? -1 : a->begin > b->begin;
 }
 
-void prints_deliver(World *world, uint64_t last_id)
+bool prints_take(World *world, uint64_t last_id, Prints *sorted)
 {
-    Prints due = {0}, sorted = {0};
+    Prints due = {0};
     pthread_mutex_lock(&world->lock);
     bool has_memory = take_due(&world->prints, MIN(last_id, world->failure.id), &due);
     pthread_mutex_unlock(&world->lock);
     if (has_memory && due.records.size) {
         qsort(due.records.items, due.records.size / sizeof(HeldPrint), sizeof(HeldPrint), compare_records);
-        has_memory = copy_records(&sorted, &due, 0, ID_NONE);
+        has_memory = copy_records(sorted, &due, 0, ID_NONE);
     }
-    if (has_memory)
-        hand_over(world, &sorted.text);
+    prints_free(&due);
+    return has_memory;
+}
+
+void prints_deliver(World *world, uint64_t last_id)
+{
+    Prints sorted = {0};
+    if (prints_take(world, last_id, &sorted))
+        prints_hand_over(world, &sorted.text);
     else
         report_out_of_memory(world);
-    prints_free(&due);
     prints_free(&sorted);
 }
 

@@ -1,4 +1,4 @@
-/* Reductions over sets of strands. No result depends on how the strands are split between threads. */
+/* Reductions over sets of strands. No result depends on how the strands are split between threads or ranks. */
 #include "runtime/reduce.h"
 
 #include <math.h>
@@ -109,27 +109,30 @@ static void reduce_packs(Worker *worker, size_t begin, size_t end, void *data)
     }
 }
 
-static double product_of(const double *terms, const Buffer *rows)
+static diderot_status multiply(World *world, const double *terms, const Buffer *rows, double *product)
 {
-    double product = 1;
+    if (world->ranks)
+        return division_product(world, terms, rows, product);
+    *product = 1;
     for (size_t n = 0; n < rows->size / sizeof(uint32_t); n++)
-        product *= terms[((const uint32_t *)rows->items)[n]];
-    return product;
+        *product *= terms[((const uint32_t *)rows->items)[n]];
+    return DIDEROT_OK;
 }
 
-static double variance_of(const double *terms, const Buffer *rows, double mean)
+static double sum_of_squares(World *world, const double *terms, const Buffer *rows, double mean)
 {
-    const size_t count = rows->size / sizeof(uint32_t);
     ExactSum squares = {0};
-    for (size_t n = 0; n < count; n++) {
+    for (size_t n = 0; n < rows->size / sizeof(uint32_t); n++) {
         const double deviation = terms[((const uint32_t *)rows->items)[n]] - mean;
         exact_add(&squares, deviation * deviation);
     }
-    return exact_value(&squares) / (double)count;
+    if (world->ranks)
+        division_sum_exactly(world, &squares);
+    return exact_value(&squares);
 }
 
 /* Leaves the result in `total->real`. */
-static diderot_status finish_real(const World *world, const Reducing *reducing, uint32_t n, Subtotal *total)
+static diderot_status finish_real(World *world, const Reducing *reducing, uint32_t n, Subtotal *total)
 {
     const StrandSet set = reducing->pass->set;
     const ReduceKind kind = reducing->pass->reductions.items[n].kind;
@@ -143,16 +146,18 @@ static diderot_status finish_real(const World *world, const Reducing *reducing, 
         return DIDEROT_OK;
     const double *terms = reducing->terms + n * world->store.count;
     Buffer rows = {0};
-    const diderot_status status = (kind == REDUCE_PRODUCT ? store_list_by_id : store_list)(world, set, &rows);
-    if (status == DIDEROT_OK)
-        total->real = kind == REDUCE_PRODUCT ? product_of(terms, &rows) : variance_of(terms, &rows, total->real);
+    diderot_status status = (kind == REDUCE_PRODUCT ? store_list_by_id : store_list)(world, set, &rows);
+    if (status == DIDEROT_OK && kind == REDUCE_PRODUCT)
+        status = multiply(world, terms, &rows, &total->real);
+    else if (status == DIDEROT_OK)
+        total->real = sum_of_squares(world, terms, &rows, total->real) / (double)set_size(world, set);
     buffer_free(&rows);
     return status;
 }
 
 static void return_result(Worker *global, const Reducing *reducing, uint32_t n)
 {
-    const World *world = global->world;
+    World *world = global->world;
     const Reduction reduction = reducing->pass->reductions.items[n];
     Subtotal *total = &reducing->partials[n];
     for (size_t worker = 1; worker < world->options.threads; worker++) {
@@ -161,7 +166,10 @@ static void return_result(Worker *global, const Reducing *reducing, uint32_t n)
         total->real = more_extreme(reduction.kind, total->real, partial->real);
         exact_merge(&total->sum, &partial->sum);
     }
-    if (reduction.type != VALUE_REAL || finish_real(world, reducing, n, total) == DIDEROT_OK)
+    diderot_status status = world->ranks ? division_total(world, reduction, total) : DIDEROT_OK;
+    if (status == DIDEROT_OK && reduction.type == VALUE_REAL)
+        status = finish_real(world, reducing, n, total);
+    if (status == DIDEROT_OK)
         subtotal_store(total, reduction, term_bytes(world->module, reduction), cell_at(&global->context, n, 0, 0));
     else
         worker_out_of_memory(global, 0);
@@ -177,7 +185,7 @@ static void reduce(Worker *global, Reducing *reducing)
     store_reduce_arguments(global, pass);
     workers_for(world, store_pack_count(world), LEAST_PACKS, reduce_packs, reducing);
     finish_global_pass(global);
-    for (uint32_t n = 0; n < count; n++)
+    for (uint32_t n = 0; n < count && !global->failed; n++)
         return_result(global, reducing, n);
 }
 

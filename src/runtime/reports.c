@@ -58,7 +58,8 @@ static void report(World *world, const Failure *failure)
 void worker_report(Worker *worker, uint64_t step)
 {
     worker->failure.step = step;
-    report(worker->world, &worker->failure);
+    if (!worker->must_repeat)
+        report(worker->world, &worker->failure);
     worker->failed = 0;
 }
 

@@ -85,7 +85,7 @@ static void deliver_prints(Round *round)
 static void inform_host(void *data)
 {
     Round *round = data;
-    if (!round->last_step || (!round->prints && !round->world->callbacks.progress))
+    if (!round->last_step || (!round->prints && !round->world->callbacks.progress && !round->world->ranks))
         return;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
@@ -93,6 +93,8 @@ static void inform_host(void *data)
     if (tick == round->last_tick)
         return;
     round->last_tick = tick;
+    if (round->world->ranks)
+        division_swap_news(round->world);
     if (round->prints)
         deliver_prints(round);
     const Runner *runner = &round->runners[0];

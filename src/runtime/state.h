@@ -6,6 +6,7 @@
 #include "runtime/bounds.h"
 #include "runtime/independent.h"
 #include "runtime/neighbours.h"
+#include "runtime/ranks/division.h"
 #include "runtime/store.h"
 #include "runtime/tiles.h"
 #include "runtime/worker.h"
@@ -35,6 +36,7 @@ struct World {
     const Module *module;
     WorldOptions options;
     WorldCallbacks callbacks;
+    const Ranks *ranks; /* NULL unless it is divided between them */
     atomic_bool is_cancelled;
 
     /* What outlasts a start. */
@@ -61,6 +63,7 @@ struct World {
     Heap heap;
     Worker *workers; /* one for each thread, and then the one for global code */
     Tiling tiling;
+    Division division;
 
     /* The strands are in the store, or else they run independently. */
     bool uses_store;
@@ -94,6 +97,12 @@ static inline bool is_cancelled(World *world)
     return atomic_load_explicit(&world->is_cancelled, memory_order_relaxed);
 }
 
+/* Between steps and rounds, where all ranks must decide alike. */
+static inline bool must_pause(World *world)
+{
+    return world->ranks ? world->division.is_cancelled : is_cancelled(world);
+}
+
 static inline char *store_pack(const World *world, size_t pack)
 {
     return world->store.rows.packs + pack * world->pack_bytes;
@@ -110,6 +119,8 @@ diderot_status inputs_store(World *world);
 diderot_status together_create(World *world);
 diderot_status together_start_newcomers(World *world);
 diderot_status together_run(World *world);
+/* Readies this process's strands for a step. */
+diderot_status together_arrange(World *world);
 /* If a cancellation broke one off. */
 diderot_status together_finish_step(World *world);
 double together_fraction_done(const World *world);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
+#include "base/ranks.h"
 #include "runtime/state.h"
 
 enum { LEAST_PACKS_TO_COPY = 32 };
@@ -24,6 +25,16 @@ void store_free(Store *store)
 }
 
 size_t store_pack_count(const World *world) { return divide_up(world->store.count, world->code->lanes); }
+
+uint64_t store_count_members(const World *world, StrandSet set)
+{
+    if (!world->ranks)
+        return set_size(world, set);
+    uint64_t count = 0;
+    for (size_t pack = 0, packs = store_pack_count(world); pack < packs; pack++)
+        count += count_bits(store_members(&world->store, pack, set));
+    return count;
+}
 
 /* Makes room for `count` rows, and keeps the first `kept` packs. */
 static diderot_status reserve(const World *world, Rows *rows, uint64_t count, size_t kept)
@@ -157,7 +168,7 @@ diderot_status store_compact(World *world)
 
 bool store_is_sparse(const World *world)
 {
-    return world->store.count - (world->active + world->stable) > world->store.count / 8;
+    return world->store.count - store_count_members(world, SET_ALL) > world->store.count / 8;
 }
 
 /* ---- Births ---- */
@@ -199,15 +210,31 @@ static int compare_births(const void *first, const void *second)
     return a->order < b->order ? -1 : a->order > b->order;
 }
 
-static void add_newborn(World *world, Birth *birth)
+static void add_newborn(World *world, Birth *birth, uint64_t id)
 {
     const uint32_t lanes = world->code->lanes, lane = (uint32_t)(world->store.count % lanes);
-    char *pack = store_add_row(world, world->created++, false);
+    char *pack = store_add_row(world, id, false);
     for (uint32_t n = 0; n < state_slot_count(world->module); n++) {
         const Slot slot = state_slots(world->module)[n];
         copy_scalar(lane_at(pack, lanes, slot, lane), birth_slot(birth, slot), slot.size);
     }
-    world->active++;
+}
+
+/* The births of all ranks are numbered together. */
+static diderot_status add_in_order(World *world, Birth **births, size_t count)
+{
+    uint64_t total = count, *places = world->ranks ? calloc(count + 1, sizeof(uint64_t)) : NULL;
+    for (size_t n = 0; places && n < count; n++)
+        places[n] = births[n]->parent;
+    diderot_status status = DIDEROT_OK;
+    if (world->ranks)
+        status = places ? ranks_number(world->ranks, places, count, &total) : fail_out_of_memory();
+    for (size_t n = 0; status == DIDEROT_OK && n < count; n++)
+        add_newborn(world, births[n], world->created + (places ? places[n] : n));
+    world->created += total;
+    world->active += total;
+    free(places);
+    return status;
 }
 
 diderot_status store_add_births(World *world)
@@ -216,12 +243,13 @@ diderot_status store_add_births(World *world)
     size_t count = 0;
     for (uint32_t n = 0; n < world->options.threads; n++)
         count += world->workers[n].births.size / bytes;
-    if (!count)
+    if (!count && !(world->ranks && world->module->has_new))
         return DIDEROT_OK;
-    const diderot_status status = store_reserve(world, world->store.count + count);
+    diderot_status status = store_reserve(world, world->store.count + count);
     if (status != DIDEROT_OK)
         return status;
-    Birth **births = budget_has_room((double)count * sizeof(Birth *)) ? (Birth **)calloc(count, sizeof(Birth *)) : NULL;
+    Birth **births =
+        budget_has_room((double)count * sizeof(Birth *)) ? (Birth **)calloc(count + 1, sizeof(Birth *)) : NULL;
     if (!births)
         return fail_out_of_memory();
     Birth **next = births;
@@ -232,8 +260,7 @@ diderot_status store_add_births(World *world)
         held->size = 0;
     }
     qsort((void *)births, count, sizeof(Birth *), compare_births);
-    for (Birth **birth = births; birth < next; birth++)
-        add_newborn(world, *birth);
+    status = add_in_order(world, births, count);
     free((void *)births);
-    return DIDEROT_OK;
+    return status;
 }

@@ -35,6 +35,8 @@ static inline uint32_t store_members(const Store *store, size_t pack, StrandSet 
 
 void store_free(Store *store);
 size_t store_pack_count(const World *world);
+/* Of this process alone. */
+uint64_t store_count_members(const World *world, StrandSet set);
 /* Makes room for this many rows in all. New packs are not initialized. */
 diderot_status store_reserve(World *world, uint64_t count);
 /* After store_reserve: adds a row whose state is not yet set, and returns its pack. The world's counts stay. */

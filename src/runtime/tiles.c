@@ -7,6 +7,66 @@
 
 enum { MAX_BLOCK_SHIFT = 5 };
 
+/* ---- Shares ---- */
+
+static uint32_t count_ranks(const Tiling *tiling) { return tiling->ranks ? tiling->ranks->count : 1; }
+
+static uint64_t first_id_of_band(const Tiling *tiling, uint64_t band)
+{
+    if (!tiling->width)
+        return MIN(band * tiling->lanes, tiling->strands);
+    const uint64_t columns = (uint64_t)tiling->sizes[tiling->rank - 1],
+                   rows = (uint64_t)tiling->sizes[tiling->rank - 2];
+    const uint64_t top = (band % tiling->blocks_down << tiling->block_shift) * tiling->height;
+    return (band / tiling->blocks_down * rows + top) * columns;
+}
+
+static uint64_t first_band_of_part(const Tiling *tiling, uint64_t part)
+{
+    const uint64_t parts = (uint64_t)tiling->share_count * count_ranks(tiling);
+    return part * (tiling->bands / parts) + part * (tiling->bands % parts) / parts;
+}
+
+/* Parts are dealt back and forth, which evens out a cost that rises or falls along the ids. Its own inverse. */
+static uint32_t place_in_turn(const Tiling *tiling, uint64_t turn, uint32_t rank)
+{
+    return turn % 2 ? count_ranks(tiling) - 1 - rank : rank;
+}
+
+TileShare tiling_share(const Tiling *tiling, uint32_t rank, uint32_t number)
+{
+    const uint64_t part = (uint64_t)number * count_ranks(tiling) + place_in_turn(tiling, number, rank);
+    const uint64_t first = first_band_of_part(tiling, part), end = first_band_of_part(tiling, part + 1);
+    return (TileShare){first * tiling->tiles_per_band, (end - first) * tiling->tiles_per_band,
+                       first_id_of_band(tiling, first), first_id_of_band(tiling, end)};
+}
+
+uint32_t tiling_owner(const Tiling *tiling, uint64_t id)
+{
+    const uint32_t ranks = count_ranks(tiling);
+    uint64_t part = 0;
+    for (uint64_t end = (uint64_t)tiling->share_count * ranks; end - part > 1;) {
+        const uint64_t middle = part + (end - part) / 2;
+        *(id < first_id_of_band(tiling, first_band_of_part(tiling, middle)) ? &end : &part) = middle;
+    }
+    return place_in_turn(tiling, part / ranks, (uint32_t)(part % ranks));
+}
+
+/* More shares would balance better, and fewer keep a rank to less of each image. */
+void tiling_deal(Tiling *tiling, const Ranks *ranks)
+{
+    tiling->ranks = ranks;
+    tiling->share_count = ranks ? (uint32_t)MIN(MAX(tiling->bands / ranks->count, 1), MAX_SHARES) : 1;
+    tiling->count = tiling->own_strands = 0;
+    for (uint32_t n = 0; n < tiling->share_count; n++) {
+        const TileShare share = tiling->shares[n] = tiling_share(tiling, ranks ? ranks->rank : 0, n);
+        tiling->count += share.tile_count;
+        tiling->own_strands += share.end_id - share.first_id;
+    }
+}
+
+/* ---- Shapes ---- */
+
 diderot_status tiling_init(Tiling *tiling, const Module *module, const char *globals, uint32_t lanes)
 {
     const uint32_t rank = module->iterators.count;
@@ -27,7 +87,9 @@ diderot_status tiling_init(Tiling *tiling, const Module *module, const char *glo
         return fail(DIDEROT_ERR_MEMORY, "%s: out of memory for %.3g strands; the most is %" PRIu64, module->source.name,
                     strands, MAX_STRANDS);
     tiling->strands = (uint64_t)strands;
-    tiling->count = divide_up(tiling->strands, lanes);
+    tiling->bands = divide_up(tiling->strands, lanes);
+    tiling->tiles_per_band = 1;
+    tiling_deal(tiling, NULL);
     for (uint32_t lane = 0; lane < lanes; lane++)
         tiling->ids[lane] = tiling->x[lane] = lane;
     return DIDEROT_OK;
@@ -50,6 +112,11 @@ void tiling_use_rectangles(Tiling *tiling, const WorldOptions *options)
     /* In a narrow grid too many lanes would hang over the edge. */
     if (!is_chosen && (columns < 4 * width || rows < 4 * height))
         return;
+    const uint64_t planes = tiling->strands / (columns * rows);
+    const uint64_t across = divide_up(columns, width), down = divide_up(rows, height);
+    const uint64_t least_bands = tiling->ranks ? (uint64_t)MAX_SHARES * tiling->ranks->count : 0;
+    if (planes * down < least_bands)
+        return;
     tiling->width = width;
     tiling->height = height;
     for (uint32_t lane = 0; lane < tiling->lanes; lane++) {
@@ -57,13 +124,14 @@ void tiling_use_rectangles(Tiling *tiling, const WorldOptions *options)
         tiling->y[lane] = lane / width % height;
         tiling->ids[lane] = tiling->y[lane] * columns + tiling->x[lane];
     }
-    const uint64_t across = divide_up(columns, width), down = divide_up(rows, height);
-    while (options->morton && tiling->block_shift < MAX_BLOCK_SHIFT && MIN(across, down) >> tiling->block_shift > 1)
+    while (options->morton && tiling->block_shift < MAX_BLOCK_SHIFT && MIN(across, down) >> tiling->block_shift > 1 &&
+           planes * down >> tiling->block_shift >= 2 * least_bands)
         tiling->block_shift++;
     tiling->blocks_across = divide_up(across, 1U << tiling->block_shift);
     tiling->blocks_down = divide_up(down, 1U << tiling->block_shift);
-    const uint64_t planes = tiling->strands / (columns * rows);
-    tiling->count = planes * tiling->blocks_across * tiling->blocks_down << 2 * tiling->block_shift;
+    tiling->bands = planes * tiling->blocks_down;
+    tiling->tiles_per_band = tiling->blocks_across << 2 * tiling->block_shift;
+    tiling_deal(tiling, tiling->ranks);
 }
 
 void tiling_free(Tiling *tiling)
@@ -71,6 +139,8 @@ void tiling_free(Tiling *tiling)
     free(tiling->sizes);
     *tiling = (Tiling){0};
 }
+
+/* ---- Locating ---- */
 
 static uint32_t *positions_of(const Context *context, uint32_t iterator)
 {
@@ -159,5 +229,9 @@ static uint32_t locate_rectangle(const Tiling *tiling, uint64_t tile, const Cont
 
 uint32_t tiling_locate(const Tiling *tiling, uint64_t tile, const Context *context, uint64_t *ids)
 {
+    const TileShare *share = tiling->shares;
+    for (; tile >= share->tile_count; share++)
+        tile -= share->tile_count;
+    tile += share->first_tile;
     return tiling->width ? locate_rectangle(tiling, tile, context, ids) : locate_run(tiling, tile, context, ids);
 }

@@ -11,8 +11,31 @@ static const uint64_t *enter_pack(Worker *worker, size_t pack)
 /* Delivers what the strands printed, and tells whether one failed. */
 static diderot_status finish_pass(World *world)
 {
-    prints_flush(world);
-    return failure_status(world);
+    diderot_status status = DIDEROT_OK;
+    if (world->ranks)
+        status = division_take_census(world, &(bool){true});
+    else
+        prints_flush(world);
+    return status == DIDEROT_OK ? failure_status(world) : status;
+}
+
+/* Runs a method on all packs, to the end. */
+static diderot_status run_packs(World *world, RangeTask *task)
+{
+    if (world->ranks && world->module->sphere_dim)
+        return halo_run(world, task);
+    workers_for(world, store_pack_count(world), 1, task, NULL);
+    return DIDEROT_OK;
+}
+
+diderot_status together_arrange(World *world)
+{
+    if (!world->module->sphere_dim && !store_is_sparse(world))
+        return DIDEROT_OK;
+    const uint64_t began = recorder_now(world);
+    const diderot_status status = (world->module->sphere_dim ? neighbours_publish : store_compact)(world);
+    recorder_phase(world, TRACE_PHASE_NEIGHBOURS, began);
+    return status;
 }
 
 static void create_packs(Worker *worker, size_t begin, size_t end, void *data)
@@ -31,15 +54,15 @@ static void create_packs(Worker *worker, size_t begin, size_t end, void *data)
 
 diderot_status together_create(World *world)
 {
-    diderot_status status = store_reserve(world, world->tiling.strands);
+    diderot_status status = store_reserve(world, world->tiling.own_strands);
     if (status != DIDEROT_OK)
         return status;
-    world->store.count = world->tiling.strands;
+    world->store.count = world->tiling.own_strands;
     workers_for(world, world->tiling.count, 1, create_packs, NULL);
     status = finish_pass(world);
     /* The global start block can run stabilize methods, which can look for neighbours. */
     if (status == DIDEROT_OK && world->module->sphere_dim && has_entry(world, ENTRY_GLOBAL_START))
-        status = neighbours_publish(world);
+        status = (world->ranks ? division_arrange : neighbours_publish)(world);
     return status == DIDEROT_OK ? run_global(world, ENTRY_GLOBAL_START) : status;
 }
 
@@ -77,9 +100,9 @@ diderot_status together_start_newcomers(World *world)
 {
     if (!has_entry(world, ENTRY_START) || world->store.started == world->created)
         return DIDEROT_OK;
-    workers_for(world, store_pack_count(world), 1, start_packs, NULL);
+    const diderot_status status = run_packs(world, start_packs);
     world->store.started = world->created;
-    return finish_pass(world);
+    return status == DIDEROT_OK ? finish_pass(world) : status;
 }
 
 static void update_packs(Worker *worker, size_t begin, size_t end, void *data)
@@ -92,12 +115,7 @@ static void update_packs(Worker *worker, size_t begin, size_t end, void *data)
 static diderot_status begin_step(World *world)
 {
     collect_if_crowded(world);
-    diderot_status status = DIDEROT_OK;
-    if (world->module->sphere_dim || store_is_sparse(world)) {
-        const uint64_t began = recorder_now(world);
-        status = (world->module->sphere_dim ? neighbours_publish : store_compact)(world);
-        recorder_phase(world, TRACE_PHASE_NEIGHBOURS, began);
-    }
+    const diderot_status status = (world->ranks ? division_arrange : together_arrange)(world);
     worker_burn(&world->workers[0], world->store.count); /* a step with few calls may still pass over many rows */
     world->store.is_in_step = true;
     world->store.next_pack = 0;
@@ -107,10 +125,10 @@ static diderot_status begin_step(World *world)
 static diderot_status end_step(World *world)
 {
     world->store.is_in_step = false;
+    workers_count(world);
     diderot_status status = finish_pass(world);
     if (status != DIDEROT_OK)
         return status;
-    workers_count(world);
     world->steps++;
     if (!world->module->has_new && !has_entry(world, ENTRY_GLOBAL_UPDATE))
         return DIDEROT_OK;
@@ -122,13 +140,17 @@ static diderot_status end_step(World *world)
     return status;
 }
 
-/* If it is cancelled, the store stays in the step. */
+/* If it is cancelled, the store stays in the step. Ranks finish theirs. */
 static diderot_status take_step(World *world)
 {
     Store *store = &world->store;
-    const diderot_status status = store->is_in_step ? DIDEROT_OK : begin_step(world);
+    diderot_status status = store->is_in_step ? DIDEROT_OK : begin_step(world);
     if (status != DIDEROT_OK)
         return status;
+    if (world->ranks) {
+        status = run_packs(world, update_packs);
+        return status == DIDEROT_OK ? end_step(world) : status;
+    }
     const size_t packs = store_pack_count(world);
     store->next_pack = workers_for_until_cancelled(world, store->next_pack, packs, update_packs, NULL);
     return store->next_pack < packs && !is_halted(world) ? DIDEROT_OK : end_step(world);
@@ -154,7 +176,7 @@ double together_fraction_done(const World *world)
 
 diderot_status together_run(World *world)
 {
-    while (world->active && world->steps < world->last_step && !is_cancelled(world)) {
+    while (world->active && world->steps < world->last_step && !must_pause(world)) {
         const uint64_t began = recorder_now(world);
         const diderot_status status = take_step(world);
         recorder_phase(world, TRACE_PHASE_SUPERSTEP, began);
@@ -202,7 +224,10 @@ void serve_stabilize_all(Context *context, uint32_t site, uint32_t mask)
     World *world = worker->world;
     if (worker->failed)
         return;
-    workers_for(world, store_pack_count(world), 1, stabilize_packs, NULL);
+    if (run_packs(world, stabilize_packs) != DIDEROT_OK) {
+        worker_out_of_memory(worker, 0);
+        return;
+    }
     world->stable += world->active;
     world->active = 0;
     finish_global_pass(worker);
@@ -220,7 +245,8 @@ void serve_kill_all(Context *context, uint32_t site, uint32_t mask)
 
 void finish_global_pass(Worker *global)
 {
-    prints_flush(global->world);
+    if (finish_pass(global->world) == DIDEROT_ERR_MEMORY)
+        worker_out_of_memory(global, 0);
     worker_burn(global, FUEL_PER_CALL + global->world->store.count);
     if (failed_id(global->world) != ID_NONE) /* the strand's failure comes first, so this one only ends the prints */
         worker_fail(global, 0, (Span){0}, "a strand failed");

@@ -83,7 +83,7 @@ diderot_status workers_new(World *world)
                 [SERVICE_PREPEND_32] = serve_prepend_32,
                 [SERVICE_PREPEND_64] = serve_prepend_64,
                 [SERVICE_CONCATENATE] = serve_concatenate,
-                [SERVICE_SPHERE] = space_of(world)->query,
+                [SERVICE_SPHERE] = world->ranks ? serve_sphere_in_halo : space_of(world)->query,
                 [SERVICE_NEW] = serve_new,
                 [SERVICE_COUNT] = serve_count,
                 [SERVICE_REDUCE] = serve_reduce,
@@ -137,6 +137,8 @@ void workers_count(World *world)
         Tally *tally = &world->workers[n].tally;
         world->active -= tally->stable + tally->dead;
         world->stable += tally->stable;
+        world->division.tally.stable += tally->stable;
+        world->division.tally.dead += tally->dead;
         *tally = (Tally){0};
     }
 }

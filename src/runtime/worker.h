@@ -40,6 +40,7 @@ typedef struct Worker {
     uint32_t failed;     /* lanes, until worker_report */
     uint32_t failure_lane;
     Failure failure;
+    bool must_repeat; /* the pack, since a query has reached out of the halo; its failures do not count */
 
     uint32_t clamped_site; /* the first probe that has left its image, or UINT32_MAX */
     Tally tally;           /* until workers_count */

@@ -35,6 +35,7 @@ static void drop_strands(World *world)
     neighbours_free(&world->neighbours);
     independent_free(&world->independent);
     tiling_free(&world->tiling);
+    division_free(&world->division);
     prints_free(&world->prints);
     heap_clear(&world->heap);
     world->active = world->stable = world->created = world->steps = 0;
@@ -57,6 +58,18 @@ void world_free(World *world)
 }
 
 void world_order_prints_by_step(World *world) { world->options.prints_by_step = true; }
+
+void world_divide(World *world, const Ranks *ranks)
+{
+    world->ranks = ranks;
+    world_order_prints_by_step(world); /* in order of id, they could not come out before the run ends */
+}
+
+const RankStats *world_rank_stats(const World *world, uint32_t *count)
+{
+    *count = (uint32_t)(world->division.all_stats.size / sizeof(RankStats));
+    return world->division.all_stats.items;
+}
 
 diderot_status world_set_threads(World *world, uint32_t threads)
 {
@@ -99,6 +112,8 @@ static Visit enter(World *world)
 /* A failure ends the world's run. */
 static diderot_status leave(World *world, const Visit *visit, diderot_status status)
 {
+    if (status == DIDEROT_OK && world->ranks)
+        status = division_end_call(world);
     world->is_started = status == DIDEROT_OK;
     world->run_seconds += clock_seconds() - visit->began;
     fesetenv(&visit->host_mode);
@@ -138,6 +153,8 @@ static diderot_status start(World *world, const Checkpoint *checkpoint)
         return status;
     if (status == DIDEROT_OK)
         status = tiling_init(&world->tiling, world->module, world->globals, world->code->lanes);
+    if (status == DIDEROT_OK && world->ranks)
+        tiling_deal(&world->tiling, world->ranks);
     if (status == DIDEROT_OK && world->observer)
         status = world->observer->see_strands(world->observer);
     if (status == DIDEROT_OK && world->code->device)
@@ -157,8 +174,13 @@ diderot_status world_start(World *world, const Code *code) { return world_resume
 
 diderot_status world_resume(World *world, const Code *code, const Checkpoint *checkpoint)
 {
+    const diderot_status likeness = world->ranks ? division_check_alike(world, code) : DIDEROT_OK;
+    if (likeness != DIDEROT_OK)
+        return likeness;
     const Visit visit = enter(world);
     drop_strands(world);
+    if (world->ranks)
+        world->division.traffic_at_start = world->ranks->traffic();
     world->code = code;
     world->pack_bytes = divide_up((size_t)world->module->row_bytes * code->lanes, PACK_ALIGNMENT) * PACK_ALIGNMENT;
     world->run_seconds = world->view_seconds;
@@ -195,7 +217,8 @@ diderot_status world_run(World *world, uint64_t max_steps, uint64_t *steps)
     }
     if (steps)
         *steps = world->steps - world->first_step;
-    const bool was_cancelled = atomic_exchange(&world->is_cancelled, false);
+    const bool was_cancelled = must_pause(world) && atomic_exchange(&world->is_cancelled, false);
+    world->division.is_cancelled = false;
     return status == DIDEROT_OK && was_cancelled ? fail(DIDEROT_CANCELLED, "the run was cancelled") : status;
 }
 

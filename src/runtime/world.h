@@ -9,6 +9,7 @@
 
 #include "base/module.h"
 #include "base/options.h"
+#include "base/rank_table.h"
 
 typedef struct World World;
 typedef struct diderot_array diderot_array;
@@ -43,6 +44,16 @@ typedef struct {
     double run_seconds;  /* starting, running and gathering outputs, since the last start began */
 } WorldStats;
 
+/* What one rank has done since the start. */
+typedef struct {
+    uint64_t strands;        /* that it holds, or was dealt if they are independent */
+    uint64_t halo_strands;   /* copies that it has received */
+    uint64_t moved_strands;  /* that it has given to other ranks */
+    uint64_t repeated_packs; /* that ran again, since a query reached out of the halo */
+    uint64_t divisions;      /* of the strands between the ranks */
+    RankTraffic traffic;
+} RankStats;
+
 /* The module must outlive the world. */
 diderot_status world_new(const Module *module, const WorldOptions *options, World **world);
 void world_free(World *world);
@@ -51,6 +62,11 @@ void world_set_callbacks(World *world, const WorldCallbacks *callbacks);
 diderot_status world_set_threads(World *world, uint32_t threads);
 /* Call before starting. */
 void world_order_prints_by_step(World *world);
+/* Call before starting, on each rank. Starting, running and fetching outputs are then collective, and only rank 0 gets
+ * outputs and the strands' prints. Not for devices, or for a world that is watched. */
+void world_divide(World *world, const Ranks *ranks);
+/* Of each rank, as of the last start or run that succeeded. `*count` is 0 if there is none, or the world is whole. */
+const RankStats *world_rank_stats(const World *world, uint32_t *count);
 
 /* ---- Inputs, by their index in `Module.inputs`. A call that fails leaves the input as it was. ---- */
 
