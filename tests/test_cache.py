@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -77,6 +78,25 @@ def test_damage_is_a_miss_and_is_mended(diderot, damage, where):
     data[at] ^= 1
     only_file(diderot).write_bytes(data if damage == "flip" else data[:at])
     assert [hit(diderot), hit(diderot)] == [False, True]
+
+
+@pytest.mark.parametrize("intruder", ["another program", "noise", "pipe", "link", "folder"])
+def test_something_else_in_an_entrys_place(diderot, intruder):
+    hit(diderot, "-Cn=5", factor=5, cache="other")
+    (other,) = (diderot.folder / "other").iterdir()
+    theirs = other.read_bytes()
+    hit(diderot)
+    path = only_file(diderot)
+    path.unlink()
+    {
+        "another program": lambda: shutil.copy(other, path),
+        "noise": lambda: path.write_bytes(np.random.default_rng(0).bytes(3 << 20)),
+        "pipe": lambda: os.mkfifo(path),
+        "link": lambda: path.symlink_to(other),
+        "folder": path.mkdir,
+    }[intruder]()
+    assert [hit(diderot), hit(diderot)] == [False, intruder != "folder"]
+    assert (only_file(diderot), other.read_bytes()) == (path, theirs)
 
 
 def test_code_that_others_could_write_is_not_run(diderot):

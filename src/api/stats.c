@@ -41,19 +41,6 @@ static void append_json(const diderot_stats *stats, Text *out)
     text_printf(out, "  \"cache_hit\": %s\n}\n", stats->cache_hit ? "true" : "false");
 }
 
-static diderot_status write_file(const char *path, const Text *text)
-{
-    Writer writer;
-    FILE *file = NULL;
-    writer_begin(&writer);
-    diderot_status status = writer_open(&writer, path, &file);
-    if (!status) {
-        writer_write(file, text->bytes, text->length);
-        status = writer_flush(file);
-    }
-    return writer_end(&writer, status);
-}
-
 static diderot_status name_file(const diderot_world *world, diderot_status status)
 {
     return status ? fail(status, "%s: %s", world->options.stats, error_message()) : DIDEROT_OK;
@@ -71,7 +58,8 @@ diderot_status diderot_internal_save_stats(diderot_world *world)
     world->has_unsaved_stats = false;
     Text json = {0};
     append_json(diderot_world_stats(world), &json);
-    const diderot_status status = json.failed ? fail_out_of_memory() : write_file(world->options.stats, &json);
+    const diderot_status status = json.failed ? name_file(world, fail_out_of_memory())
+                                              : writer_save_bytes(world->options.stats, json.bytes, json.length);
     text_free(&json);
-    return name_file(world, status);
+    return status;
 }

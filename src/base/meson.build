@@ -17,6 +17,7 @@ base_lib = static_library(
     'parallel.c',
     'pool.c',
     'ranks.c',
+    'replacement.c',
     'samples.c',
     'settings.c',
     'spelling.c',

@@ -79,6 +79,13 @@ diderot_status nrrd_save(const Contents *contents, const char *path, Writer *wri
     return writer_flush(file);
 }
 
+static diderot_status write_detached_header(FILE *file, const Contents *contents, const char *data_name)
+{
+    print_header(file, contents);
+    writer_printf(file, "data file: ./%s\n", data_name);
+    return writer_flush(file);
+}
+
 static diderot_status save_both(const Contents *contents, const char *path, const char *data_path, Writer *writer)
 {
     const char *slash = strrchr(data_path, '/');
@@ -93,12 +100,13 @@ static diderot_status save_both(const Contents *contents, const char *path, cons
     }
     if (status != DIDEROT_OK)
         return fail(status, "data file %s: %s", data_path, error_message());
-    status = writer_open(writer, path, &file);
-    if (status != DIDEROT_OK)
-        return status;
-    print_header(file, contents);
-    writer_printf(file, "data file: ./%s\n", name);
-    return writer_flush(file);
+    const char *alias = NULL;
+    status = writer_open_interim(writer, path, &file, &alias);
+    if (status == DIDEROT_OK && file)
+        status = write_detached_header(file, contents, alias);
+    if (status == DIDEROT_OK)
+        status = writer_open(writer, path, &file);
+    return status == DIDEROT_OK ? write_detached_header(file, contents, name) : status;
 }
 
 diderot_status nrrd_save_detached(const Contents *contents, const char *path, Writer *writer)

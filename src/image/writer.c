@@ -3,21 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/write_signals.h"
 #include "image/c_locale.h"
 
-static diderot_status fail_to_write(void) { return fail(DIDEROT_ERR_FILE, "cannot write: %s", strerror(errno)); }
-
-/* With its slash. */
-static int folder_length(const char *path)
+static diderot_status fail_to_write(void)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash + 1 - path) : 0;
+    return errno == ENOMEM ? fail_out_of_memory() : fail(DIDEROT_ERR_FILE, "cannot write: %s", strerror(errno));
 }
 
 /* /dev/stdout and its kin may lead to a regular file, but they stand for a descriptor that is already open. */
@@ -85,25 +80,6 @@ diderot_status writer_check(const char *path)
     return status;
 }
 
-/* Not mkstemp, whose files ignore the umask and the folder's default permissions. */
-static int create_temporary(PendingFile *pending, mode_t mode)
-{
-    static atomic_uint serial;
-    const char *target = pending->target.bytes;
-    int descriptor = -1;
-    do {
-        pending->temporary.length = 0;
-        text_printf(&pending->temporary, "%.*s.diderot-%d-%u.part", folder_length(target), target, (int)getpid(),
-                    atomic_fetch_add(&serial, 1));
-        errno = ENOMEM;
-        if (!pending->temporary.failed)
-            descriptor = open(pending->temporary.bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    } while (descriptor < 0 && errno == EEXIST);
-    if (descriptor < 0)
-        pending->temporary.length = 0;
-    return descriptor;
-}
-
 /* Only root may give a file away, and not every file system has permissions, so this does what it can. */
 static void inherit_permissions(int descriptor, const struct stat *old)
 {
@@ -122,8 +98,12 @@ diderot_status writer_open(Writer *writer, const char *path, FILE **file)
     diderot_status status = find_target(path, &pending->target, &target);
     if (status != DIDEROT_OK)
         return status;
-    int descriptor = target.is_direct ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
-                                      : create_temporary(pending, target.exists ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+    int descriptor = -1;
+    if (target.is_direct)
+        descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+    else if (replacement_open(&pending->replacement, pending->target.bytes,
+                              target.exists ? S_IRUSR | S_IWUSR : DEFFILEMODE))
+        descriptor = fcntl(pending->replacement.descriptor, F_DUPFD_CLOEXEC, 0);
     if (descriptor < 0)
         return fail_to_write();
     if (target.exists && !target.is_direct)
@@ -133,6 +113,38 @@ diderot_status writer_open(Writer *writer, const char *path, FILE **file)
         return DIDEROT_OK;
     close(descriptor);
     return fail_out_of_memory();
+}
+
+/* An earlier alias may be what the old header names, so it stays for now. */
+static bool make_alias(PendingFile *data, const char *header)
+{
+    for (; hidden_name(&data->alias, header, data->alias_number, "data"); data->alias_number++) {
+        if (link(data->replacement.name.bytes, data->alias.bytes) == 0)
+            return true;
+        if (errno != EEXIST)
+            break;
+    }
+    data->alias.length = 0;
+    return false;
+}
+
+diderot_status writer_open_interim(Writer *writer, const char *path, FILE **file, const char **alias)
+{
+    *file = NULL;
+    PendingFile *data = &writer->files[writer->count - 1];
+    struct stat header;
+    if (!data->replacement.target || stat(path, &header) != 0 || !S_ISREG(header.st_mode))
+        return DIDEROT_OK;
+    if (!replacement_name(&data->replacement))
+        return fail_to_write();
+    if (!make_alias(data, path))
+        return errno == ENOMEM || errno == ENOSPC || errno == EDQUOT ? fail_to_write() : DIDEROT_OK;
+    *alias = data->alias.bytes + folder_length(data->alias.bytes);
+    const diderot_status status = writer_open(writer, path, file);
+    const PendingFile interim = data[1];
+    data[1] = data[0];
+    data[0] = interim;
+    return status;
 }
 
 void writer_write(FILE *file, const void *bytes, size_t count) { (void)fwrite(bytes, 1, count, file); }
@@ -164,41 +176,44 @@ void writer_printf(FILE *file, const char *format, ...)
 
 diderot_status writer_flush(FILE *file) { return fflush(file) != 0 || ferror(file) ? fail_to_write() : DIDEROT_OK; }
 
-static sigset_t pipe_signal(void)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGPIPE);
-    return signals;
-}
+void writer_begin(Writer *writer) { *writer = (Writer){.held_signals = write_signals_hold()}; }
 
-void writer_begin(Writer *writer)
+/* Downwards, so that whatever a kill leaves is found by the next writer. */
+static void remove_aliases(PendingFile *data)
 {
-    *writer = (Writer){0};
-    sigset_t signals = pipe_signal();
-    pthread_sigmask(SIG_BLOCK, &signals, &writer->old_signals);
+    const size_t stem = (size_t)(strrchr(data->alias.bytes, '-') + 1 - data->alias.bytes);
+    for (unsigned number = data->alias_number + 1; number-- > 0;) {
+        snprintf(data->alias.bytes + stem, data->alias.capacity - stem, "%u.data", number);
+        unlink(data->alias.bytes);
+    }
 }
 
 diderot_status writer_end(Writer *writer, diderot_status status)
 {
-    for (PendingFile *pending = writer->files; pending < writer->files + writer->count; pending++)
-        if (pending->file && fclose(pending->file) != 0 && status == DIDEROT_OK)
+    PendingFile *const end = writer->files + writer->count, *uncommitted = writer->files;
+    for (PendingFile *pending = writer->files; pending < end; pending++) {
+        if (pending->file && fclose(pending->file) != 0 && !status)
             status = fail_to_write();
-    for (PendingFile *pending = writer->files; pending < writer->files + writer->count; pending++) {
-        if (pending->temporary.length > 0) {
-            if (status == DIDEROT_OK && rename(pending->temporary.bytes, pending->target.bytes) != 0)
-                status = fail_to_write();
-            if (status != DIDEROT_OK)
-                unlink(pending->temporary.bytes);
-        }
+        if (!status && pending->replacement.target && !replacement_name(&pending->replacement))
+            status = fail_to_write();
+    }
+    while (!status && uncommitted < end) {
+        if (!uncommitted->replacement.target || replacement_commit(&uncommitted->replacement))
+            uncommitted++;
+        else
+            status = fail_to_write();
+    }
+    for (PendingFile *pending = writer->files; pending < end; pending++) {
+        if (pending->alias.length && !status)
+            remove_aliases(pending);
+        else if (pending->alias.length && pending > uncommitted) /* its interim header is not in place */
+            unlink(pending->alias.bytes);
+        if (pending->replacement.target)
+            replacement_close(&pending->replacement);
         text_free(&pending->target);
-        text_free(&pending->temporary);
+        text_free(&pending->alias);
     }
-    if (!sigismember(&writer->old_signals, SIGPIPE)) {
-        sigset_t signals = pipe_signal();
-        sigtimedwait(&signals, NULL, &(struct timespec){0});
-        pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-    }
+    write_signals_drop(&writer->held_signals);
     return status;
 }
 

@@ -6,24 +6,31 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/replacement.h"
 #include "image/layout.h"
 
 typedef struct {
     FILE *file;
-    Text target, temporary; /* the second is empty for a file that is written directly */
+    Text target;
+    Replacement replacement; /* has no target for a file that is written directly */
+    Text alias;              /* see writer_open_interim */
+    unsigned alias_number;
 } PendingFile;
 
 typedef struct {
-    PendingFile files[4]; /* lengths and elements, each perhaps with a detached header */
+    PendingFile files[6]; /* lengths and elements, each perhaps with two detached headers */
     uint32_t count;
-    sigset_t old_signals;
+    sigset_t held_signals;
 } Writer;
 
-/* Until writer_end, a closed pipe is an error and not a signal. */
+/* Until writer_end, a closed pipe or a limit on file sizes is an error and not a signal. */
 void writer_begin(Writer *writer);
 /* The path `-` is standard output. */
 diderot_status writer_open(Writer *writer, const char *path, FILE **file);
+/* A header and its data file cannot be replaced at one stroke. So the data, which was opened last, gets a second name,
+ * and an interim header that names `*alias` takes the place of `path` first. Whenever the process is killed, the header
+ * then matches its data. `*file` is NULL if there is no header to replace, or the file system has no links. */
+diderot_status writer_open_interim(Writer *writer, const char *path, FILE **file, const char **alias);
 /* Commits the files if `status` is DIDEROT_OK, and otherwise removes them and returns it. */
 diderot_status writer_end(Writer *writer, diderot_status status);
 

@@ -1,17 +1,18 @@
 /* A file is a Header, the key in full, and the objects. The key's hash picks one of a fixed number of names, which
- * bounds the cache with no index to keep and nothing to evict. A reader that meets a file half written finds a wrong
- * checksum, so processes need no lock. */
+ * bounds the cache with no index to keep and nothing to evict. A file appears whole, so processes need no lock, and one
+ * that was damaged since has a wrong checksum. */
 #include "llvm-backend/cache.h"
 
 #include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/replacement.h"
+#include "base/write_signals.h"
 #include "llvm-backend/device_code.h"
 
 enum { FORMAT_VERSION = 1, FILE_COUNT = 1024, MOST_FILE_BYTES = 1 << 20 };
@@ -158,11 +159,15 @@ static void make_folders(char *path)
     }
 }
 
-/* Writing past the process's limit would raise a signal in the host. */
-static bool is_small_enough(size_t bytes)
+static void store(const char *path, const Text *contents)
 {
-    struct rlimit limit;
-    return bytes <= MOST_FILE_BYTES && getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes <= limit.rlim_cur;
+    const sigset_t held = write_signals_hold();
+    Replacement file;
+    if (replacement_open(&file, path, S_IRUSR | S_IWUSR) &&
+        write(file.descriptor, contents->bytes, contents->length) == (ssize_t)contents->length)
+        replacement_commit(&file);
+    replacement_close(&file);
+    write_signals_drop(&held);
 }
 
 void cache_write(CacheEntry *entry, const CodeImage *image)
@@ -181,20 +186,13 @@ void cache_write(CacheEntry *entry, const CodeImage *image)
     text_append(contents, entry->key.bytes, entry->key.length);
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
         text_append(contents, image->objects[unit].bytes, image->objects[unit].size);
-    if (contents->failed || !is_small_enough(contents->length))
+    if (contents->failed || contents->length > MOST_FILE_BYTES)
         return;
     const uint32_t checksum = checksum_of(contents);
     memcpy(contents->bytes + offsetof(Header, checksum), &checksum, sizeof checksum);
 
-    char *path = entry->path.bytes;
-    make_folders(path);
-    unlink(path);
-    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (file < 0)
-        return;
-    const bool is_whole = write(file, contents->bytes, contents->length) == (ssize_t)contents->length;
-    if (close(file) != 0 || !is_whole)
-        unlink(path);
+    make_folders(entry->path.bytes);
+    store(entry->path.bytes, contents);
 }
 
 void cache_entry_free(CacheEntry *entry)

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/write_signals.h"
 
 diderot_status column_use_disk(Column *column, const char *folder)
 {
@@ -16,11 +17,14 @@ diderot_status column_use_disk(Column *column, const char *folder)
     if (path.failed)
         return fail_out_of_memory();
     diderot_status status = DIDEROT_OK;
-    column->file = mkostemp(path.bytes, O_CLOEXEC);
+    column->file = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    const bool needs_name = column->file < 0; /* on some file systems */
+    if (needs_name)
+        column->file = mkostemp(path.bytes, O_CLOEXEC);
     column->is_on_disk = column->file >= 0;
-    if (column->is_on_disk)
+    if (column->is_on_disk && needs_name)
         unlink(path.bytes);
-    else
+    if (!column->is_on_disk)
         status = fail(DIDEROT_ERR_FILE, "cannot make a scratch file in %s: %s", folder, strerror(errno));
     text_free(&path);
     return status;
@@ -84,5 +88,10 @@ diderot_status column_keep(Column *column, int64_t first, int64_t count)
 {
     if (first + count > column->count)
         column->count = first + count;
-    return transfer(column, first, count, true);
+    if (!column->is_on_disk)
+        return DIDEROT_OK;
+    const sigset_t held = write_signals_hold();
+    const diderot_status status = transfer(column, first, count, true);
+    write_signals_drop(&held);
+    return status;
 }

@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/write_signals.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are written as they lie in memory");
 
@@ -20,28 +21,12 @@ struct TraceFile {
     char path[];
 };
 
-/* A closed pipe or a limit on file sizes would end the host with a signal. */
-static ssize_t write_quietly(int descriptor, const char *bytes, size_t count)
-{
-    sigset_t signals, before;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGPIPE);
-    sigaddset(&signals, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &signals, &before);
-    const ssize_t written = write(descriptor, bytes, count);
-    const int error = errno;
-    if (written != (ssize_t)count)
-        sigtimedwait(&signals, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = error;
-    return written;
-}
-
 static void append(TraceFile *file, const char *bytes, size_t count)
 {
     pthread_mutex_lock(&file->lock);
+    const sigset_t held = write_signals_hold();
     while (count && !file->error) {
-        const ssize_t written = write_quietly(file->descriptor, bytes, count);
+        const ssize_t written = write(file->descriptor, bytes, count);
         if (written > 0) {
             bytes += written;
             count -= (size_t)written;
@@ -49,6 +34,7 @@ static void append(TraceFile *file, const char *bytes, size_t count)
             file->error = written ? errno : ENOSPC;
         }
     }
+    write_signals_drop(&held);
     pthread_mutex_unlock(&file->lock);
 }
 
