@@ -18,6 +18,7 @@ import points
 import probes
 import python_costs
 import repl
+import rounds
 import stand_ins
 import sweeps
 import traces
@@ -42,6 +43,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "restart": costs.restart,
     "sweep": sweeps.overhead,
     "memory": costs.memory,
+    "rounds": rounds.growth,
     "scaling": costs.scaling,
     "ladder": costs.ladder,
     "extrema": extrema.graphs,

@@ -10,6 +10,7 @@
 #include "llvm-backend/cache.h"
 #include "llvm-backend/emitter.h"
 #include "llvm-backend/generation.h"
+#include "llvm-backend/rescue.h"
 #include "scalar/observe.h"
 
 /* Everything here is freed in one place, so the arena may jump out from between calls into LLVM. */
@@ -24,6 +25,7 @@ typedef struct {
     jmp_buf out_of_memory;
     LLVMBuilderRef builder;
     Generation made; /* by Unit */
+    diderot_status status;
 } Build;
 
 static diderot_status build_start(Build *b, const ScalarProgram *program, const ImageFormat *formats,
@@ -31,6 +33,8 @@ static diderot_status build_start(Build *b, const ScalarProgram *program, const 
 {
     *b = (Build){program, .observation = options->observation};
     const diderot_status status = target_find(options->cpu, &b->target);
+    if (status)
+        return status;
     const uint32_t widest = b->target.vector_bytes / program->module.real_bytes;
     const uint32_t native = widest < 4 ? 4 : widest, lanes = options->lanes ? options->lanes : native;
     b->specialization = (Specialization){&program->module,
@@ -39,7 +43,7 @@ static diderot_status build_start(Build *b, const ScalarProgram *program, const 
                                          lanes < native ? lanes : native,
                                          b->target.has_fma,
                                          options->skips ? &b->grids : NULL};
-    return status;
+    return DIDEROT_OK;
 }
 
 static void build_free(Build *b)
@@ -72,8 +76,13 @@ static diderot_status build_unit(Build *b, Unit unit)
         specialization.grids = i == ENTRY_UPDATE ? b->specialization.grids : NULL;
         Emitter emitter = {&b->arena,        &b->target,           &specialization, .llvm = b->made.llvm,
                            .module = module, .builder = b->builder};
-        emit_entry(&emitter, b->observation ? scalar_observe(&b->arena, &specialization, entry, b->observation)
-                                            : scalar_specialize(&b->arena, &specialization, entry));
+        const ScalarFunction *special = b->observation
+                                            ? scalar_observe(&b->arena, &specialization, entry, b->observation)
+                                            : scalar_specialize(&b->arena, &specialization, entry);
+        const diderot_status status = llvm_check_room((double)special->nodes.count * IR_BYTES_PER_NODE);
+        if (status)
+            return status;
+        emit_entry(&emitter, special);
     }
     /* Code generation would end the process on wrong IR. */
     char *message = NULL;
@@ -83,7 +92,7 @@ static diderot_status build_unit(Build *b, Unit unit)
     return DIDEROT_OK;
 }
 
-static diderot_status build_modules(Build *b)
+static diderot_status build_units(Build *b)
 {
     b->arena.out_of_memory = &b->out_of_memory;
     if (setjmp(b->out_of_memory))
@@ -92,10 +101,27 @@ static diderot_status build_modules(Build *b)
         b->observation->arena->out_of_memory = &b->out_of_memory;
     if (b->observation && b->observation->kind == OBSERVE_ACCESSES)
         scalar_find_dependencies(b->program, b->observation);
-    b->made.llvm = LLVMContextCreate();
+    b->made.llvm = llvm_context_new();
     b->builder = LLVMCreateBuilderInContext(b->made.llvm);
     const diderot_status status = build_unit(b, UNIT_GLOBAL);
     return status ? status : build_unit(b, UNIT_STRAND);
+}
+
+static void build_in_llvm(void *job)
+{
+    Build *b = job;
+    b->status = build_units(b);
+}
+
+static diderot_status build_modules(Build *b)
+{
+    diderot_status status = llvm_check_room(0);
+    status = status ? status : llvm_call(build_in_llvm, b);
+    if (!status)
+        return b->status;
+    b->builder = NULL;
+    b->made = (Generation){0};
+    return status;
 }
 
 /* No LLVM pass runs first: the scalar IR is folded, numbered and placed already. */
@@ -148,6 +174,17 @@ diderot_status backend_compile(const ScalarProgram *program, const ImageFormat *
     return status;
 }
 
+typedef struct {
+    LLVMModuleRef module;
+    char *text;
+} Printing;
+
+static void print_module(void *job)
+{
+    Printing *printing = job;
+    printing->text = LLVMPrintModuleToString(printing->module);
+}
+
 diderot_status backend_list(const ScalarProgram *program, const ImageFormat *formats, const BackendOptions *options,
                             ListingKind kind, Text *out)
 {
@@ -162,9 +199,13 @@ diderot_status backend_list(const ScalarProgram *program, const ImageFormat *for
             text_append(out, LLVMGetBufferStart(b.made.outputs[unit]), LLVMGetBufferSize(b.made.outputs[unit]));
             continue;
         }
-        char *text = LLVMPrintModuleToString(b.made.modules[unit]);
-        text_append(out, text, strlen(text));
-        LLVMDisposeMessage(text);
+        Printing printing = {b.made.modules[unit]};
+        status = llvm_call(print_module, &printing);
+        if (printing.text)
+            text_append(out, printing.text, strlen(printing.text));
+        else if (!status)
+            status = fail_out_of_memory();
+        LLVMDisposeMessage(printing.text);
     }
     build_free(&b);
     return status;

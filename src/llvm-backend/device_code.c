@@ -8,6 +8,7 @@
 #include "base/forks.h"
 #include "llvm-backend/device_emitter.h"
 #include "llvm-backend/generation.h"
+#include "llvm-backend/rescue.h"
 
 typedef struct {
     const char *name, *triple, *cpu, *features;
@@ -30,10 +31,12 @@ typedef struct {
     LLVMBuilderRef builder;
     LLVMModuleRef module;
     LLVMTargetMachineRef machine;
+    diderot_status status;
 } Build;
 
-static void start_targets(void)
+static void register_targets(void *unused)
 {
+    (void)unused;
 #ifdef HAS_SPIRV
     LLVMInitializeSPIRVTargetInfo();
     LLVMInitializeSPIRVTarget();
@@ -48,7 +51,10 @@ static void start_targets(void)
 #endif
 }
 
-/* ---- LLVM ends the process on an operation that its target cannot lower, so only known ones may reach it. ---- */
+/* If this fails, so does every later call of LLVM. */
+static void start_targets(void) { llvm_call(register_targets, NULL); }
+
+/* ---- LLVM gives up on an operation that its target cannot lower, so only known ones may reach it. ---- */
 
 static bool is_known_call(Value call)
 {
@@ -173,23 +179,36 @@ static diderot_status build_module(Build *b)
     return check_module(b);
 }
 
+static void build_in_llvm(void *job)
+{
+    Build *b = job;
+    const Format *format = &formats[b->target->code];
+    LLVMTargetRef architecture = NULL;
+    if (LLVMGetTargetFromTriple(format->triple, &architecture, NULL)) {
+        b->status = fail(DIDEROT_ERR_COMPILE, "this build cannot generate %s; build it with LLVM 22", format->name);
+        return;
+    }
+    b->llvm = llvm_context_new();
+    b->builder = LLVMCreateBuilderInContext(b->llvm);
+    b->machine = LLVMCreateTargetMachine(architecture, format->triple, format->cpu, format->features, format->level,
+                                         LLVMRelocDefault, LLVMCodeModelDefault);
+    b->status = build_module(b);
+    LLVMDisposeBuilder(b->builder);
+}
+
 static diderot_status generate(ScalarKernel kernel, const DeviceTarget *target, LLVMCodeGenFileType type, Text *out)
 {
     DELAY_FORKS;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    target_find(NULL, &(Target){0}); /* which sets LLVM's options */
+    diderot_status status = target_find(NULL, &(Target){0}); /* which sets LLVM's options */
+    status = status ? status : llvm_check_room((double)kernel.f->nodes.count * IR_BYTES_PER_NODE);
+    if (status)
+        return status;
     pthread_once(&once, start_targets);
-    const Format *format = &formats[target->code];
-    LLVMTargetRef architecture = NULL;
-    if (LLVMGetTargetFromTriple(format->triple, &architecture, NULL))
-        return fail(DIDEROT_ERR_COMPILE, "this build cannot generate %s; build it with LLVM 22", format->name);
-    Build b = {kernel, target, .llvm = LLVMContextCreate()};
-    b.builder = LLVMCreateBuilderInContext(b.llvm);
-    b.machine = LLVMCreateTargetMachine(architecture, format->triple, format->cpu, format->features, format->level,
-                                        LLVMRelocDefault, LLVMCodeModelDefault);
-    diderot_status status = build_module(&b);
-    LLVMDisposeBuilder(b.builder);
-    Generation made = {b.llvm, {b.module}, {b.machine}, .is_for_device = true};
+    Build b = {kernel, target};
+    status = llvm_call(build_in_llvm, &b);
+    Generation made = status ? (Generation){0} : (Generation){b.llvm, {b.module}, {b.machine}, .is_for_device = true};
+    status = status ? status : b.status;
     status = status ? status : generation_run(&made, type);
     if (!status)
         text_append(out, LLVMGetBufferStart(made.outputs[0]), LLVMGetBufferSize(made.outputs[0]));

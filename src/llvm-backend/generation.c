@@ -4,16 +4,19 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/guard.h"
 #include "base/memory.h"
 #include "base/pool.h"
+#include "llvm-backend/rescue.h"
 #include "llvm-backend/spirv_state.h"
 
 enum {
     BRIEF_INSTRUCTIONS = 4096,    /* take about a tenth of a second */
     BYTES_PER_INSTRUCTION = 2048, /* that LLVM needs at its peak */
     STACK_BYTES = 16 << 20,
+    THREAD_HEAP_BYTES = 128 << 20, /* the addresses that malloc takes for a new thread */
     WAIT_NANOSECONDS = 20 * 1000 * 1000,
 };
 
@@ -28,18 +31,26 @@ int skip_destructor(void (*destructor)(void *), void *object, void *library)
 
 diderot_status llvm_failure(const char *doing, char *message)
 {
+    if (!message)
+        return fail_out_of_memory();
     error_set("internal error while %s: %s", doing, message);
     LLVMDisposeMessage(message);
     return DIDEROT_ERR_COMPILE;
 }
 
-void generation_free(Generation *generation)
+static void dispose(void *job)
 {
+    const Generation *generation = job;
     for (size_t i = 0; i < MAX_GENERATED_MODULES; i++) {
         LLVMDisposeMemoryBuffer(generation->outputs[i]);
         LLVMDisposeTargetMachine(generation->machines[i]);
     }
     LLVMContextDispose(generation->llvm);
+}
+
+void generation_free(Generation *generation)
+{
+    llvm_call_to_free(dispose, generation);
     *generation = (Generation){0};
 }
 
@@ -53,17 +64,33 @@ static size_t count_instructions(LLVMModuleRef module)
     return count;
 }
 
-/* Returns LLVM's complaint, or NULL. */
-static char *generate(Generation *g, LLVMCodeGenFileType type)
+typedef struct {
+    Generation *generation;
+    LLVMCodeGenFileType type;
+    bool has_failed;
+    char *complaint;
+} Emission;
+
+static void emit_modules(void *job)
 {
-    char *message = NULL;
+    Emission *e = job;
+    Generation *g = e->generation;
+    for (size_t i = 0; i < MAX_GENERATED_MODULES && g->modules[i] && !e->has_failed; i++)
+        e->has_failed =
+            LLVMTargetMachineEmitToMemoryBuffer(g->machines[i], g->modules[i], e->type, &e->complaint, &g->outputs[i]);
+}
+
+static diderot_status generate(Generation *g, LLVMCodeGenFileType type)
+{
+    Emission emission = {g, type};
     if (g->is_for_device)
         spirv_state_acquire();
-    for (size_t i = 0; i < MAX_GENERATED_MODULES && g->modules[i] && !message; i++)
-        LLVMTargetMachineEmitToMemoryBuffer(g->machines[i], g->modules[i], type, &message, &g->outputs[i]);
+    const diderot_status status = llvm_call(emit_modules, &emission);
     if (g->is_for_device)
-        spirv_state_release();
-    return message;
+        spirv_state_release(!status);
+    if (status)
+        *g = (Generation){0};
+    return emission.has_failed ? llvm_failure("generating code", emission.complaint) : status;
 }
 
 /* ---- On a thread of its own ---- */
@@ -71,6 +98,7 @@ static char *generate(Generation *g, LLVMCodeGenFileType type)
 typedef struct {
     Generation generation;
     LLVMCodeGenFileType type;
+    diderot_status status;
     char *message;
     sem_t done;
     atomic_bool has_one_owner; /* whoever finds it set frees the errand */
@@ -84,7 +112,7 @@ static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_abandoned); }
 static void errand_free(Errand *errand)
 {
     generation_free(&errand->generation);
-    LLVMDisposeMessage(errand->message);
+    free(errand->message);
     sem_destroy(&errand->done);
     free(errand);
 }
@@ -93,7 +121,8 @@ static void *run_errand(void *data)
 {
     DELAY_FORKS;
     Errand *errand = data;
-    errand->message = generate(&errand->generation, errand->type);
+    errand->status = generate(&errand->generation, errand->type);
+    errand->message = errand->status ? strdup(error_message()) : NULL;
     sem_post(&errand->done);
     if (atomic_exchange(&errand->has_one_owner, true)) {
         errand_free(errand);
@@ -144,7 +173,7 @@ static diderot_status wait_for_a_turn(void)
     return status;
 }
 
-static diderot_status generate_aside(Generation *generation, LLVMCodeGenFileType type, char **message)
+static diderot_status generate_aside(Generation *generation, LLVMCodeGenFileType type)
 {
     ALLOW_FORKS;
     diderot_status status = wait_for_a_turn();
@@ -172,11 +201,12 @@ static diderot_status generate_aside(Generation *generation, LLVMCodeGenFileType
     pthread_join(thread, NULL);
     DELAY_FORKS;
     *generation = errand->generation;
-    *message = errand->message;
     errand->generation = (Generation){0};
-    errand->message = NULL;
+    status = errand->status;
+    if (status)
+        error_set("%s", errand->message ? errand->message : "out of memory");
     errand_free(errand);
-    return DIDEROT_OK;
+    return status;
 }
 
 diderot_status generation_run(Generation *generation, LLVMCodeGenFileType type)
@@ -184,11 +214,12 @@ diderot_status generation_run(Generation *generation, LLVMCodeGenFileType type)
     size_t instructions = 0;
     for (size_t i = 0; i < MAX_GENERATED_MODULES; i++)
         instructions += count_instructions(generation->modules[i]);
-    diderot_status status = memory_check((double)instructions * BYTES_PER_INSTRUCTION, "generating code");
-    char *message = NULL;
-    if (!status && instructions > BRIEF_INSTRUCTIONS && guard_can_stop())
-        status = generate_aside(generation, type, &message);
-    else if (!status)
-        message = generate(generation, type);
-    return message ? llvm_failure("generating code", message) : status;
+    const bool goes_aside = instructions > BRIEF_INSTRUCTIONS && guard_can_stop();
+    const double bytes = (double)instructions * BYTES_PER_INSTRUCTION;
+    diderot_status status = memory_check(bytes, "generating code");
+    if (!status)
+        status = llvm_check_room(bytes + (goes_aside ? STACK_BYTES + THREAD_HEAP_BYTES : 0));
+    if (!status)
+        status = goes_aside ? generate_aside(generation, type) : generate(generation, type);
+    return status;
 }

@@ -6,7 +6,10 @@
 
 #include "base/error.h"
 
-enum { MAX_GENERATED_MODULES = 2 };
+enum {
+    MAX_GENERATED_MODULES = 2,
+    IR_BYTES_PER_NODE = 1024, /* of LLVM's memory, for a node of the scalar IR */
+};
 
 /* Starts zeroed. It holds all that LLVM needs, so that it can outlive the program. */
 typedef struct {

@@ -1,10 +1,12 @@
 #include "llvm-backend/jit.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/LLJITUtils.h>
 #include <llvm-c/Object.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,11 +15,20 @@
 
 #include "base/error.h"
 #include "base/forks.h"
+#include "base/write_signals.h"
+#include "llvm-backend/debugger.h"
+#include "llvm-backend/rescue.h"
 
-/* A JIT of its own costs little, and shares no lock or lifetime with any other program. */
+enum { LINKING_BYTES_PER_BYTE = 8 };
+
+static pthread_mutex_t linking = PTHREAD_MUTEX_INITIALIZER; /* for the debugger's list */
+
+/* A JIT of its own costs little, and shares no lifetime with any other program. */
 typedef struct {
     Code code;
     LLVMOrcLLJITRef jit;
+    DebuggerEntries debugger_entries;
+    bool lacks_memory;
     Entry *entries[];
 } LoadedCode;
 
@@ -26,11 +37,22 @@ static LLVMMemoryBufferRef buffer_of(ObjectCode object)
     return LLVMCreateMemoryBufferWithMemoryRangeCopy(object.bytes, object.size, "diderot");
 }
 
+/* ORC would print these. The lookup fails too, but does not say why. */
+static void on_link_error(void *data, LLVMErrorRef error)
+{
+    LoadedCode *loaded = data;
+    char *message = LLVMGetErrorMessage(error);
+    loaded->lacks_memory |= strstr(message, strerror(ENOMEM)) != NULL;
+    LLVMDisposeErrorMessage(message);
+}
+
 static LLVMErrorRef link_objects(LoadedCode *loaded, const ScalarProgram *program, const CodeImage *image)
 {
     LLVMErrorRef error = LLVMOrcCreateLLJIT(&loaded->jit, NULL);
-    if (!error) /* for gdb; the code runs without it */
-        LLVMConsumeError(LLVMOrcLLJITEnableDebugSupport(loaded->jit));
+    if (error)
+        return error;
+    LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(loaded->jit), on_link_error, loaded);
+    LLVMConsumeError(LLVMOrcLLJITEnableDebugSupport(loaded->jit)); /* for gdb; the code runs without it */
     for (Unit unit = 0; !error && unit < UNIT_COUNT; unit++)
         error = LLVMOrcLLJITAddObjectFile(loaded->jit, LLVMOrcLLJITGetMainJITDylib(loaded->jit),
                                           buffer_of(image->objects[unit]));
@@ -57,9 +79,12 @@ static void list_symbols(const LoadedCode *loaded, ObjectCode object, int map)
         LLVMOrcExecutorAddress address = 0;
         if (strncmp(name, SYMBOL_PREFIX, strlen(SYMBOL_PREFIX)) == 0)
             LLVMConsumeError(LLVMOrcLLJITLookup(loaded->jit, &address, name));
-        if (address)
-            dprintf(map, "%llx %llx %s\n", (unsigned long long)address, (unsigned long long)LLVMGetSymbolSize(symbol),
-                    name);
+        if (!address)
+            continue;
+        const unsigned long long size = LLVMGetSymbolSize(symbol);
+        const sigset_t held = write_signals_hold();
+        dprintf(map, "%llx %llx %s\n", (unsigned long long)address, size, name);
+        write_signals_drop(&held);
     }
     LLVMDisposeSymbolIterator(symbol);
     LLVMDisposeBinary(binary);
@@ -83,30 +108,67 @@ static void tell_perf(const LoadedCode *loaded, const CodeImage *image)
     close(map);
 }
 
+typedef struct {
+    LoadedCode *loaded;
+    const ScalarProgram *program;
+    const CodeImage *image;
+    diderot_status status;
+} Loading;
+
+static void load(void *job)
+{
+    Loading *loading = job;
+    LLVMErrorRef error = link_objects(loading->loaded, loading->program, loading->image);
+    if (!error) {
+        tell_perf(loading->loaded, loading->image);
+        return;
+    }
+    char *message = LLVMGetErrorMessage(error);
+    if (loading->loaded->lacks_memory || strstr(message, strerror(ENOMEM)))
+        loading->status = fail(DIDEROT_ERR_MEMORY, "out of memory for the generated code");
+    else
+        loading->status = fail(DIDEROT_ERR_COMPILE, "cannot load the generated code: %s", message);
+    LLVMDisposeErrorMessage(message);
+}
+
 diderot_status jit_load(const ScalarProgram *program, const CodeImage *image, Code **code)
 {
+    const size_t object_bytes = image->objects[UNIT_GLOBAL].size + image->objects[UNIT_STRAND].size;
+    diderot_status status = llvm_check_room((double)object_bytes * LINKING_BYTES_PER_BYTE);
+    if (status)
+        return status;
     LoadedCode *loaded = calloc(1, sizeof *loaded + program->entries.count * sizeof(Entry *));
     if (!loaded)
         return fail_out_of_memory();
     loaded->code = (Code){image->lanes, loaded->entries, image->grids};
-    LLVMErrorRef error = link_objects(loaded, program, image);
-    if (!error) {
-        tell_perf(loaded, image);
+    Loading loading = {loaded, program, image};
+    pthread_mutex_lock(&linking);
+    const struct DebuggerEntry *latest = debugger_latest();
+    status = llvm_call(load, &loading);
+    loaded->debugger_entries = debugger_added_since(latest);
+    pthread_mutex_unlock(&linking);
+    if (status)
+        loaded->jit = NULL;
+    status = status ? status : loading.status;
+    if (status)
+        backend_free(&loaded->code);
+    else
         *code = &loaded->code;
-        return DIDEROT_OK;
-    }
-    char *message = LLVMGetErrorMessage(error);
-    error_set("cannot load the generated code: %s", message);
-    LLVMDisposeErrorMessage(message);
-    backend_free(&loaded->code);
-    return DIDEROT_ERR_COMPILE;
+    return status;
 }
+
+static void unload(void *jit) { LLVMConsumeError(LLVMOrcDisposeLLJIT(jit)); }
 
 void backend_free(Code *code)
 {
     DELAY_FORKS;
     LoadedCode *loaded = (LoadedCode *)code;
-    if (loaded && loaded->jit)
-        LLVMConsumeError(LLVMOrcDisposeLLJIT(loaded->jit));
+    if (!loaded)
+        return;
+    pthread_mutex_lock(&linking);
+    debugger_remove(loaded->debugger_entries);
+    pthread_mutex_unlock(&linking);
+    if (loaded->jit)
+        llvm_call_to_free(unload, loaded->jit);
     free(loaded);
 }

@@ -18,10 +18,11 @@ if 'spirv' in llvm_components # for spirv_state.c
     endif
   endforeach
 endif
+# The C++ library is private too, so that rescue.c can handle the failures of its `new`.
 llvm = declare_dependency(
   compile_args: ['-isystem', run_command(llvm_config, '--includedir', check: true).stdout().strip()],
   link_args: run_command(llvm_config, '--link-static', '--libfiles', llvm_components, check: true).stdout().split()
-  + ['-lstdc++', '-lz', '-lzstd'],
+  + ['-l:libstdc++.a', '-lm', '-lz', '-lzstd'],
 )
 backend_needs = [scalar_dep, llvm]
 backend_lib = static_library(
@@ -31,6 +32,7 @@ backend_lib = static_library(
     'backend.c',
     'cache.c',
     'convolve.c',
+    'debugger.c',
     'device_axes.c',
     'device_code.c',
     'device_emit.c',
@@ -40,6 +42,7 @@ backend_lib = static_library(
     'grids.c',
     'jit.c',
     'memory.c',
+    'rescue.c',
     'row_sums.c',
     'runs.c',
     'spirv_state.c',

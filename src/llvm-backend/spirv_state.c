@@ -23,12 +23,13 @@ void spirv_state_acquire(void)
 #endif
 }
 
-void spirv_state_release(void)
+void spirv_state_release(bool is_sound)
 {
 #ifdef SPIRV_STATE_BYTES
-    if (spirv_state_destroy)
+    if (spirv_state_destroy && is_sound)
         spirv_state_destroy(spirv_state);
     memcpy(spirv_state, empty_state, sizeof empty_state);
 #endif
+    (void)is_sound;
     pthread_mutex_unlock(&lock);
 }

@@ -3,5 +3,8 @@
  * module invalid. So generate SPIR-V only between these two calls. */
 #pragma once
 
+#include <stdbool.h>
+
 void spirv_state_acquire(void);
-void spirv_state_release(void);
+/* It is not sound if LLVM gave up meanwhile. */
+void spirv_state_release(bool is_sound);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/forks.h"
+#include "llvm-backend/rescue.h"
 
 /* A named CPU is tuned for by name, but gets only the instructions of its level, so that one check tells whether the
  * host can run its code. LLVM ends the process on some names that it does not know, hence the list. */
@@ -69,28 +70,53 @@ static void take_level(Target *target, const Level *level)
     target->has_mask_registers = level->vector_bytes == 64;
 }
 
-static void start_llvm(void)
+static void set_up(void *unused)
 {
+    (void)unused;
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
     /* Options are global to a copy of LLVM, and ours is private. The emitter's order needs fewer registers than the
      * machine scheduler's, and it writes its own addressing. */
     const char *const options[] = {"diderot", "-enable-misched=false", "-disable-lsr"};
     LLVMParseCommandLineOptions(COUNT_OF(options), options, NULL);
+}
 
-    host.triple = LLVMGetDefaultTargetTriple();
-    host.cpu = host.tuning = LLVMGetHostCPUName();
-    host.features = LLVMGetHostCPUFeatures();
-    host.runs_here = true;
-    for (size_t i = 0; i < COUNT_OF(levels) && host_has(levels[i].needs); i++)
+/* Its strings are NULL if memory ran out. */
+static void describe_host(void *unused)
+{
+    (void)unused;
+    host.triple = host.triple ? host.triple : LLVMGetDefaultTargetTriple();
+    host.cpu = host.tuning = host.cpu ? host.cpu : LLVMGetHostCPUName();
+    host.features = host.features ? host.features : LLVMGetHostCPUFeatures();
+    host.runs_here = host.triple && host.cpu && host.features;
+    for (size_t i = 0; host.runs_here && i < COUNT_OF(levels) && host_has(levels[i].needs); i++)
         take_level(&host, &levels[i]);
+}
+
+/* Not by pthread_once, so that a call that finds no room leaves it to the next. */
+static diderot_status start_llvm(void)
+{
+    static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+    static bool is_set_up;
+    pthread_mutex_lock(&starting);
+    diderot_status status = host.runs_here ? DIDEROT_OK : llvm_check_room(0);
+    if (!status && !is_set_up)
+        status = llvm_call(set_up, NULL);
+    is_set_up |= !status;
+    if (!status && !host.runs_here)
+        status = llvm_call(describe_host, NULL);
+    if (!status && !host.runs_here)
+        status = fail_out_of_memory();
+    pthread_mutex_unlock(&starting);
+    return status;
 }
 
 diderot_status target_find(const char *cpu, Target *target)
 {
     DELAY_FORKS;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_llvm);
+    const diderot_status status = start_llvm();
+    if (status)
+        return status;
     *target = host;
     if (!cpu || strcmp(cpu, "native") == 0)
         return DIDEROT_OK;
