@@ -1,4 +1,5 @@
 subdir('unit')
 subdir('devices')
+subdir('faults')
 subdir('fuzz')
 subdir('hosts')

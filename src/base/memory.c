@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <malloc.h>
 #include <math.h>
@@ -13,7 +14,7 @@
 #include "base/guard.h"
 #include "base/pool.h"
 
-enum { HUGE_PAGE = 2 << 20, UNCHECKED_BYTES = 64 << 20 };
+enum { HUGE_PAGE = 2 << 20, UNCHECKED_BYTES = 64 << 20, SLACK_BYTES = 96 << 10 };
 
 /* The number after `key` at the start of a line, or `otherwise`. */
 static double read_entry(const char *folder, const char *file, const char *key, double otherwise)
@@ -108,6 +109,19 @@ diderot_status memory_check(double bytes, const char *what)
         return DIDEROT_OK;
     const double room = room_left();
     return bytes <= room ? DIDEROT_OK : fail_for_room(what, bytes, room, "free");
+}
+
+diderot_status memory_check_slack(void)
+{
+    void *volatile trial = malloc(SLACK_BYTES); /* or the compiler would assume that it succeeds */
+    const bool has_room = trial != NULL;
+    free(trial);
+    return has_room ? DIDEROT_OK : fail_out_of_memory();
+}
+
+diderot_status memory_or_file(diderot_status status)
+{
+    return status == DIDEROT_ERR_FILE && errno == ENOMEM ? fail_out_of_memory() : status;
 }
 
 void *memory_new(int64_t count, size_t element_bytes, const char *what)

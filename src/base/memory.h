@@ -17,3 +17,10 @@ diderot_status memory_check(double bytes, const char *what);
 void *memory_new(int64_t count, size_t element_bytes, const char *what);
 /* free() will do too, but the memory then counts against the budget until the call ends. */
 void memory_free(void *memory);
+
+/* Before calling a library that crashes when its small allocations fail: fails unless there is room for those. */
+diderot_status memory_check_slack(void);
+
+/* Libraries report a failed allocation as they do a damaged file. If errno was cleared before the work that gave
+ * `status`, this tells the two apart. */
+diderot_status memory_or_file(diderot_status status);

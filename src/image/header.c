@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/forks.h"
+#include "base/memory.h"
 #include "image/reader.h"
 
 /* Teem formats a value into a message of 1,024 bytes. The directions of four axes take about 400. */
@@ -38,6 +39,9 @@ static diderot_status fail_with_teem_message(void)
 
 diderot_status header_open(Header *header)
 {
+    *header = (Header){0};
+    if (memory_check_slack()) /* for parsing too */
+        return DIDEROT_ERR_MEMORY;
     *header = (Header){.nrrd = nrrdNew(), .io = nrrdIoStateNew()};
     return header->nrrd && header->io ? DIDEROT_OK : fail_out_of_memory();
 }
@@ -186,6 +190,8 @@ diderot_status header_check(const Nrrd *nrrd, SampleType *sample, int64_t *count
         return fail(DIDEROT_ERR_FILE, "expected samples that are numbers, but their type is `%s`",
                     airEnumStr(nrrdType, nrrd->type));
     *sample = (SampleType)type;
+    if (memory_check_slack())
+        return DIDEROT_ERR_MEMORY;
 
     DELAY_FORKS;
     pthread_mutex_lock(&teem_lock);

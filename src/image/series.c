@@ -9,6 +9,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "base/memory.h"
 #include "image/affine.h"
 #include "image/data_files.h"
 #include "image/describe.h"
@@ -121,7 +122,8 @@ static diderot_status find_files(const char *path, Files *files)
     } else {
         text_printf(&pattern, "%s", path);
     }
-    int result = pattern.failed ? GLOB_NOSPACE : glob(pattern.bytes, GLOB_MARK | GLOB_NOSORT, NULL, &files->found);
+    const bool has_room = !pattern.failed && !memory_check_slack();
+    int result = !has_room ? GLOB_NOSPACE : glob(pattern.bytes, GLOB_MARK | GLOB_NOSORT, NULL, &files->found);
     text_free(&pattern);
     files->count = 0;
     files->paths = (const char **)calloc(files->found.gl_pathc + 1, sizeof *files->paths);

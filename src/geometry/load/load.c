@@ -1,7 +1,9 @@
 /* Tells a mesh's format from its extension, since OBJ and STL start with nothing fixed. */
+#include <errno.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/memory.h"
 #include "geometry/load/draft.h"
 #include "geometry/load/points.h"
 #include "image/c_locale.h"
@@ -47,8 +49,9 @@ diderot_status mesh_load(const char *path, Mesh **mesh)
     status = reader_open(&reader, path);
     if (!status)
         status = skip_byte_order_mark(&reader);
+    errno = 0;
     if (!status)
-        status = read(&reader, &draft);
+        status = memory_or_file(read(&reader, &draft));
     if (!status)
         status = draft_finish(&draft, mesh);
     reader_close(&reader);

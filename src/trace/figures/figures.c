@@ -24,17 +24,25 @@ void *figures_resize(Figures *figures, void *items, size_t count, size_t size)
     return moved;
 }
 
+const char *figures_sentence(Figures *figures, Text *text)
+{
+    char sentence[1024];
+    const bool has_failed = text->failed;
+    snprintf(sentence, sizeof sentence, "%s", text_string(text));
+    text_free(text);
+    if (has_failed)
+        figures_fail(figures, fail_out_of_memory());
+    return figures_text(figures, sentence, sizeof sentence);
+}
+
 void figures_note(Figures *figures, const char *about, const char *format, ...)
 {
     Text text = {0};
-    char sentence[1024];
     va_list values;
     va_start(values, format);
     text_vprintf(&text, format, values);
     va_end(values);
-    snprintf(sentence, sizeof sentence, "%s", text_string(&text));
-    text_free(&text);
-    const Note note = {about, figures_text(figures, sentence, sizeof sentence)};
+    const Note note = {about, figures_sentence(figures, &text)};
     list_push(&figures->arena, figures->notes, note);
 }
 

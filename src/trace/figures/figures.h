@@ -176,6 +176,8 @@ void figures_write_perfetto(const Figures *const *runs, size_t count, Text *out)
 _Noreturn void figures_fail(Figures *figures, diderot_status status);
 /* realloc that fails in that way. */
 void *figures_resize(Figures *figures, void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Moves the text into the arena. */
+const char *figures_sentence(Figures *figures, Text *text);
 void figures_note(Figures *figures, const char *about, const char *format, ...) PRINTF_LIKE(3, 4);
 /* A copy, cut to `most` bytes. */
 const char *figures_text(Figures *figures, const char *text, size_t most);

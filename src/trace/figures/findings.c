@@ -17,10 +17,7 @@ static void PRINTF_LIKE(3, 4) find(Figures *figures, Finding finding, const char
     va_start(values, format);
     text_vprintf(&text, format, values);
     va_end(values);
-    char sentence[1024];
-    snprintf(sentence, sizeof sentence, "%s", text_string(&text));
-    text_free(&text);
-    finding.text = figures_text(figures, sentence, sizeof sentence);
+    finding.text = figures_sentence(figures, &text);
     list_push(&figures->arena, figures->findings, finding);
 }
 
