@@ -7,6 +7,7 @@ def test_squares(diderot):
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,7 +39,7 @@ def host_compiler(command):
     sanitizers = build_option("b_sanitize")
     if sanitizers in ("none", []):
         return [command]
-    if json.loads((BUILD / "meson-info/intro-compilers.json").read_text())["host"]["c"]["id"] == "clang":
+    if re.search(r'"command": "(\S+ )?\S*clang', (BUILD / "compile_commands.json").read_text()):
         command = {"cc": "clang-22", "c++": "clang++-22"}[command]
     return [command, "-fsanitize=" + (sanitizers if isinstance(sanitizers, str) else ",".join(sanitizers))]
 

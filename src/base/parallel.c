@@ -182,10 +182,11 @@ static inline void scatter_with(Sort sort, int64_t begin, int64_t end, int64_t v
         const int64_t place = places[(key >> sort.shift) & sort.mask]++;
         /* There are too many streams of stores for the processor to look ahead in. */
         __builtin_prefetch(sort.next_keys + place + 8);
-        __builtin_prefetch(sort.next_values + (place * value_bytes) + 32);
         sort.next_keys[place] = key;
-        if (value_bytes)
+        if (value_bytes) {
+            __builtin_prefetch(sort.next_values + (place * value_bytes) + 32);
             memcpy(sort.next_values + (place * value_bytes), sort.values + (i * value_bytes), (size_t)value_bytes);
+        }
     }
 }
 
