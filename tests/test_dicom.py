@@ -163,3 +163,40 @@ def test_a_truncated_slice_is_named(tmp_path, kept, cause):
 def test_the_command_says_how_to_convert(tmp_path):
     result = Diderot(tmp_path).command("info", write_series(tmp_path), status=1)
     assert 'diderot.save(diderot.load("FOLDER"), "scan.nrrd")' in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"NumberOfFrames": 2**31 - 1}, "cannot hold 2147483647 frames"),
+        ({"NumberOfFrames": -1}, "cannot hold -1 frames"),
+        ({"Rows": 65535, "Columns": 65535}, "cannot hold 1 frames of 65535×65535"),
+        ({"Rows": 3}, "2 frames of pixels"),
+        ({"ImagePositionPatient": ["1e300", "0", "0"]}, "impossible number"),
+        ({"RescaleSlope": "1e999"}, "impossible number"),
+        ({"ImagePositionPatient": [f"{x:.3f}" for x in ORIGIN + 3e9 * NORMAL]}, "mm from the slice before"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_header_is_not_trusted(tmp_path, fields, cause):
+    write_slice(write_series(tmp_path, (0, 3, 6, 9)) / "last", ORIGIN + 12 * NORMAL, **fields)
+    with pytest.raises(diderot.FileError, match=f"last.*{cause}"):
+        diderot.load(tmp_path, resample=True)
+
+
+@pytest.mark.parametrize("rounds", [40, pytest.param(5000, marks=pytest.mark.slow)])
+@pytest.mark.filterwarnings("ignore")
+def test_random_damage_gives_a_volume_or_an_error_of_ours(tmp_path, rounds):
+    write_slice(tmp_path / "a", ORIGIN)
+    write_slice(tmp_path / "b", ORIGIN + 3 * NORMAL, SOPInstanceUID="1.2.3", NumberOfFrames=1, SliceThickness=3)
+    whole, random, refused = (tmp_path / "b").read_bytes(), np.random.default_rng(4), 0
+    for attempt in range(rounds):
+        damaged = bytearray(whole)
+        for place in random.integers(132, len(whole), 1 + attempt % 4):
+            damaged[place] = random.choice([*b"0919-e.\\", 0, 255, random.integers(256)])
+        (tmp_path / "b").write_bytes(damaged)
+        try:
+            assert np.isfinite(diderot.load(tmp_path / ("b" if attempt % 2 else ""), resample=True).affine).all()
+        except diderot.FileError:
+            refused += 1
+    assert 0 < refused < rounds

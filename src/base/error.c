@@ -18,6 +18,9 @@ static char *current_message(void)
     return have_key ? pthread_getspecific(message_key) : NULL;
 }
 
+/* By a terminal. Messages quote files and programs that anyone may have written. */
+static bool is_obeyed(unsigned char byte) { return (byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7F; }
+
 void error_set(const char *format, ...)
 {
     Text text = {0};
@@ -25,6 +28,9 @@ void error_set(const char *format, ...)
     va_start(values, format);
     text_vprintf(&text, format, values);
     va_end(values);
+    for (size_t n = 0; n < text.length; n++)
+        if (is_obeyed((unsigned char)text.bytes[n]))
+            text.bytes[n] = '?';
     char *old = current_message();
     message_lost = text.failed || !have_key || pthread_setspecific(message_key, text.bytes) != 0;
     free(message_lost ? text.bytes : old);

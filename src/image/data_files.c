@@ -65,23 +65,6 @@ static bool splits_into(const Array *array, int64_t count)
     return false;
 }
 
-/* Memory is spent only once the first piece has proved to be there. */
-static diderot_status read_piece(Reader *reader, const DataFiles *files, const Encoded *piece, int64_t index,
-                                 Array *array)
-{
-    for (unsigned line = 0; line < files->line_skip; line++)
-        if (!reader_next_line(reader))
-            return fail(DIDEROT_ERR_FILE, "expected %u lines to skip, but found %u", files->line_skip, line);
-    if (files->count <= 1)
-        return encoded_fill(piece, reader, array);
-    diderot_status status = encoded_check_size(piece, reader);
-    if (status == DIDEROT_OK && index == 0)
-        status = array_allocate(array);
-    if (status != DIDEROT_OK)
-        return status;
-    return encoded_read(piece, reader, array->data + index * piece->count * sample_bytes(piece->sample));
-}
-
 /* A relative name starts from the header's folder. */
 static void append_data_path(Text *path, const char *header_path, const DataFiles *files, const char *name,
                              int64_t index)
@@ -100,42 +83,101 @@ static void append_data_path(Text *path, const char *header_path, const DataFile
                 name, width, files->first + index * files->step, letter + 1);
 }
 
-static diderot_status read_data_file(const char *path, bool maps, const DataFiles *files, const Encoded *piece,
-                                     int64_t index, Array *array)
+typedef struct {
+    const DataFiles *files;
+    const Reader *header;
+    Array *array;
+    Encoded piece; /* of the file in hand */
+    int64_t index;
+    double stored; /* bytes in the files so far */
+} Pieces;
+
+/* The reader stands after the lines to skip. */
+typedef diderot_status Visit(Pieces *pieces, Reader *reader);
+
+static diderot_status fill_whole(Pieces *pieces, Reader *reader)
+{
+    return encoded_fill(&pieces->piece, reader, pieces->array);
+}
+
+static diderot_status check_piece(Pieces *pieces, Reader *reader)
+{
+    pieces->stored += (double)reader_remaining(reader);
+    diderot_status status = encoded_check_size(&pieces->piece, reader);
+    return status == DIDEROT_OK ? encoded_check_expansion(&pieces->piece, pieces->index + 1, pieces->stored) : status;
+}
+
+static diderot_status prove_piece(Pieces *pieces, Reader *reader) { return encoded_prove(&pieces->piece, reader); }
+
+static diderot_status read_piece(Pieces *pieces, Reader *reader)
+{
+    const Encoded *piece = &pieces->piece;
+    return encoded_read(piece, reader,
+                        pieces->array->data + pieces->index * piece->count * sample_bytes(piece->sample));
+}
+
+static diderot_status skip_lines(Reader *reader, unsigned count)
+{
+    for (unsigned line = 0; line < count; line++)
+        if (!reader_next_line(reader))
+            return reader_status(reader) != DIDEROT_OK
+                       ? reader_status(reader)
+                       : fail(DIDEROT_ERR_FILE, "expected %u lines to skip, but found %u", count, line);
+    return DIDEROT_OK;
+}
+
+static diderot_status visit_file(Pieces *pieces, const char *path, Visit *visit)
 {
     Reader reader;
-    diderot_status status = reader_open(&reader, path);
-    reader.maps = maps;
+    diderot_status status = reader_open_regular(&reader, path);
+    reader.maps = pieces->header->maps;
     if (status == DIDEROT_OK)
-        status = read_piece(&reader, files, piece, index, array);
+        status = skip_lines(&reader, pieces->files->line_skip);
+    if (status == DIDEROT_OK)
+        status = visit(pieces, &reader);
     reader_close(&reader);
     return status == DIDEROT_OK ? status : fail(status, "data file %s: %s", path, error_message());
 }
 
-diderot_status data_files_read(const DataFiles *files, Reader *reader, Encoded whole, Array *array)
+static diderot_status visit_files(Pieces *pieces, Visit *visit)
 {
-    if (files->count == 0)
-        return read_piece(reader, files, &whole, 0, array);
-    if (!splits_into(array, files->count))
-        return fail(DIDEROT_ERR_FILE, "the sizes do not divide among %" PRId64 " data files", files->count);
-    Encoded piece = whole;
-    piece.count /= files->count;
+    const DataFiles *files = pieces->files;
     diderot_status status = DIDEROT_OK;
     const char *name = files->names.bytes;
-    for (int64_t index = 0; status == DIDEROT_OK && index < files->count; index++) {
+    for (pieces->index = 0; status == DIDEROT_OK && pieces->index < files->count; pieces->index++) {
         if (files->has_skips) {
             char *end = NULL;
-            piece.skip = strtoll(name, &end, 10);
+            pieces->piece.skip = strtoll(name, &end, 10);
             if (end == name || *end != ' ')
-                return fail(DIDEROT_ERR_FILE, "entry %" PRId64 " of SKIPLIST has no byte skip", index + 1);
+                return fail(DIDEROT_ERR_FILE, "entry %" PRId64 " of SKIPLIST has no byte skip", pieces->index + 1);
             name = end + 1;
         }
         Text path = {0};
-        append_data_path(&path, reader->path, files, name, index);
-        status = path.failed ? fail_out_of_memory()
-                             : read_data_file(text_string(&path), reader->maps, files, &piece, index, array);
+        append_data_path(&path, pieces->header->path, files, name, pieces->index);
+        status = path.failed ? fail_out_of_memory() : visit_file(pieces, text_string(&path), visit);
         text_free(&path);
         name += files->is_series ? 0 : strlen(name) + 1;
     }
     return status;
+}
+
+diderot_status data_files_read(const DataFiles *files, Reader *reader, Encoded whole, Array *array)
+{
+    Pieces pieces = {files, reader, array, whole};
+    if (files->count == 0) {
+        diderot_status status = skip_lines(reader, files->line_skip);
+        return status == DIDEROT_OK ? fill_whole(&pieces, reader) : status;
+    }
+    if (files->count == 1)
+        return visit_files(&pieces, fill_whole);
+    if (!splits_into(array, files->count))
+        return fail(DIDEROT_ERR_FILE, "the sizes do not divide among %" PRId64 " data files", files->count);
+    pieces.piece.count /= files->count;
+    /* Memory is spent only once every piece has proved to be there. */
+    diderot_status status = visit_files(&pieces, check_piece);
+    if (status == DIDEROT_OK && whole.encoding == ENCODING_BZIP2)
+        status = visit_files(&pieces, prove_piece);
+    if (status == DIDEROT_OK)
+        status = array_allocate(array);
+    return status == DIDEROT_OK ? visit_files(&pieces, read_piece) : status;
 }

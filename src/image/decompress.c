@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <zlib.h>
 
+#include "base/guard.h"
 #include "image/encodings.h"
 
-enum { BUFFER_BYTES = 1 << 17, LONGEST_STEP = 1 << 30 };
+enum { BUFFER_BYTES = 1 << 17, LONGEST_STEP = 1 << 22 };
 
 /* Parallel compressors write several streams, one after another. */
 typedef struct {
@@ -96,6 +97,8 @@ static diderot_status produce(Decompressor *self, char *out, int64_t bytes, bool
         unsigned room = asked;
         if (status == DIDEROT_OK)
             status = (self->is_gzip ? step_gzip : step_bzip2)(self, out ? out + done : self->dropped, &room);
+        if (status == DIDEROT_OK)
+            status = guard_check();
         if (status != DIDEROT_OK)
             return status;
         if (is_starved && self->in_stream && room == asked)
@@ -117,10 +120,11 @@ diderot_status decompress(Encoding encoding, Reader *reader, int64_t skip, char 
     diderot_status status = produce(self, NULL, skip, false, total);
     if (status == DIDEROT_OK)
         status = produce(self, out, bytes, false, total);
-    /* The checksum is at the end of the stream. */
+    /* The checksum is at the end of the stream, and in bzip2 at the end of each block. */
+    enum { LONGEST_GZIP_TAIL = 1 << 30, LONGEST_BZIP2_BLOCK = 900000 / 5 * 259 };
     int64_t trailing = 0;
     if (status == DIDEROT_OK)
-        status = produce(self, NULL, LONGEST_STEP, true, &trailing);
+        status = produce(self, NULL, self->is_gzip ? LONGEST_GZIP_TAIL : LONGEST_BZIP2_BLOCK, true, &trailing);
     end_stream(self);
     free(self);
     return status;

@@ -9,7 +9,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/guard.h"
 #include "image/layout.h"
+
+enum {
+    LONGEST_LEAD = 1 << 20,
+    ZERO_RUNS_MAX_RATIO = (UINT16_MAX + 1) / 4,
+    BZIP2_ALLOWANCE = 1 << 30, /* An empty mask of that size takes under a kilobyte. */
+};
 
 static int64_t byte_count(const Encoded *encoded) { return encoded->count * sample_bytes(encoded->sample); }
 
@@ -27,6 +34,23 @@ static int64_t skipped_bytes(const Encoded *encoded)
     return encoded->skip < 0 ? -(encoded->skip + 1) : encoded->skip;
 }
 
+diderot_status check_expansion(double bytes, double stored, double allowance)
+{
+    if (bytes <= allowance + MOST_EXPANSION * stored)
+        return DIDEROT_OK;
+    return fail(DIDEROT_ERR_FILE,
+                "the sizes call for %.0f bytes, but %.0f compressed bytes may stand for at most %.0f; if the data is "
+                "not truncated, store it with gzip or Deflate",
+                bytes, stored, allowance + MOST_EXPANSION * stored);
+}
+
+diderot_status encoded_check_expansion(const Encoded *encoded, int64_t pieces, double stored)
+{
+    double bytes = (double)byte_count(encoded) + (is_compressed(encoded) ? (double)skipped_bytes(encoded) : 0);
+    return encoded->encoding == ENCODING_BZIP2 ? check_expansion((double)pieces * bytes, stored, BZIP2_ALLOWANCE)
+                                               : DIDEROT_OK;
+}
+
 diderot_status encoded_check_size(const Encoded *encoded, const Reader *reader)
 {
     int64_t bytes = byte_count(encoded);
@@ -38,9 +62,9 @@ diderot_status encoded_check_size(const Encoded *encoded, const Reader *reader)
     case ENCODING_RAW: return room < bytes ? fail_truncated(bytes, room, "bytes") : DIDEROT_OK;
     case ENCODING_TEXT: least = encoded->count; break;
     case ENCODING_HEX: least = bytes; break;
-    case ENCODING_ZERO_RUNS: least = bytes / UINT16_MAX; break;
+    case ENCODING_ZERO_RUNS: least = bytes / ZERO_RUNS_MAX_RATIO; break;
     case ENCODING_GZIP: least = bytes / DEFLATE_MAX_RATIO; break;
-    case ENCODING_BZIP2: break; /* It has no useful bound. */
+    case ENCODING_BZIP2: return encoded_check_expansion(encoded, 1, (double)room);
     }
     if (room < least)
         return fail(DIDEROT_ERR_FILE,
@@ -69,6 +93,8 @@ static bool is_separator(int character) { return isspace(character) || character
 static diderot_status read_text(const Encoded *encoded, Reader *reader, char *out)
 {
     for (int64_t n = 0; n < encoded->count; n++, out += sample_bytes(encoded->sample)) {
+        if (n % 65536 == 65535 && guard_check() != DIDEROT_OK)
+            return guard_check();
         char word[512];
         size_t length = 0;
         int next = getc_unlocked(reader->file);
@@ -132,16 +158,34 @@ static diderot_status read_zero_runs(Reader *reader, char *out, int64_t bytes)
     return DIDEROT_OK;
 }
 
+/* Decompresses up to `most` bytes only to count them, and goes back. */
+static diderot_status measure(const Encoded *encoded, Reader *reader, int64_t most, int64_t *total)
+{
+    int64_t start = reader_position(reader);
+    diderot_status status = decompress(encoded->encoding, reader, most, NULL, 0, total);
+    return status == DIDEROT_OK ? reader_seek(reader, start) : status;
+}
+
+diderot_status encoded_prove(const Encoded *encoded, Reader *reader)
+{
+    int64_t bytes = byte_count(encoded), total = 0;
+    if (encoded->encoding != ENCODING_BZIP2 || bytes / MOST_EXPANSION <= reader_remaining(reader))
+        return DIDEROT_OK;
+    diderot_status status = measure(encoded, reader, bytes, &total);
+    return status == DIDEROT_OK && total < bytes ? fail_truncated(bytes, total - skipped_bytes(encoded), "bytes")
+                                                 : status;
+}
+
 static diderot_status read_compressed(const Encoded *encoded, Reader *reader, char *out)
 {
     int64_t bytes = byte_count(encoded);
     int64_t skip = encoded->skip;
     int64_t total = 0;
     if (skip < 0) {
-        int64_t start = reader_position(reader);
-        diderot_status status = decompress(encoded->encoding, reader, INT64_MAX, NULL, 0, &total);
-        if (status == DIDEROT_OK)
-            status = reader_seek(reader, start);
+        int64_t most = bytes + LONGEST_LEAD + DEFLATE_MAX_RATIO * reader_remaining(reader);
+        diderot_status status = measure(encoded, reader, most + 1, &total);
+        if (status == DIDEROT_OK && total > most)
+            return fail(DIDEROT_ERR_FILE, "there are over %" PRId64 " bytes before the samples", most - bytes);
         if (status != DIDEROT_OK)
             return status;
         if (total - skipped_bytes(encoded) < bytes)
@@ -260,12 +304,13 @@ static diderot_status fill_from_gzip(const Encoded *encoded, Reader *reader, Arr
 diderot_status encoded_fill(const Encoded *encoded, Reader *reader, Array *array)
 {
     diderot_status status = encoded_check_size(encoded, reader);
+    if (status == DIDEROT_OK)
+        status = encoded_prove(encoded, reader);
     if (status != DIDEROT_OK)
         return status;
     bool is_native = encoded->is_big_endian == HOST_IS_BIG_ENDIAN || sample_bytes(encoded->sample) == 1;
     if (reader->maps && encoded->encoding == ENCODING_RAW && is_native && map_samples(encoded, reader, array))
         return DIDEROT_OK;
-    enum { LONGEST_LEAD = 1 << 20 };
     if (encoded->encoding == ENCODING_GZIP && encoded->skip >= 0 && encoded->skip <= LONGEST_LEAD)
         return fill_from_gzip(encoded, reader, array);
     status = array_allocate(array);

@@ -9,6 +9,12 @@ typedef enum { ENCODING_RAW, ENCODING_TEXT, ENCODING_HEX, ENCODING_ZERO_RUNS, EN
 /* The most that one byte of a deflate stream can stand for. */
 enum { DEFLATE_MAX_RATIO = 1032 };
 
+/* Other codecs have no useful bound, so this one is ours. Only images that are all but empty come near it. */
+enum { MOST_EXPANSION = 1 << 15 };
+
+/* Fails if `bytes` are more than `allowance` and MOST_EXPANSION for each of the `stored` bytes. */
+diderot_status check_expansion(double bytes, double stored, double allowance);
+
 /* Samples that start at a reader's position. */
 typedef struct {
     Encoding encoding;
@@ -21,10 +27,15 @@ typedef struct {
 
 /* Fails if the rest of the file is too short for the samples. */
 diderot_status encoded_check_size(const Encoded *encoded, const Reader *reader);
-/* After that check. Stores the samples in the host's byte order. */
+/* Fails if `pieces` such runs of samples are out of all proportion to the `stored` bytes that hold them. */
+diderot_status encoded_check_expansion(const Encoded *encoded, int64_t pieces, double stored);
+/* After the check of its size. If a few bytes stand for very many samples, fails unless they really do, and takes no
+ * memory to find out. */
+diderot_status encoded_prove(const Encoded *encoded, Reader *reader);
+/* After the check of its size. Stores the samples in the host's byte order. */
 diderot_status encoded_read(const Encoded *encoded, Reader *reader, char *out);
-/* Both, for all samples of an array that has none yet. They are mapped if the reader asks for it and they are raw
- * and in the host's byte order. */
+/* All of that, for all samples of an array that has none yet. They are mapped if the reader asks for it and they are
+ * raw and in the host's byte order. */
 diderot_status encoded_fill(const Encoded *encoded, Reader *reader, Array *array);
 /* For binary samples that were read in some other way. */
 void encoded_to_host_order(const Encoded *encoded, char *samples);

@@ -111,12 +111,14 @@ static const char *find_file(const char *path, Text *file)
     return NULL;
 }
 
-static diderot_status read_file(const char *path, bool maps, Array **array)
+static diderot_status read_file(const char *path, bool is_named, bool maps, Array **array)
 {
     Text file = {0};
     const char *part = find_file(path, &file);
     Reader reader = {0};
-    diderot_status status = file.failed ? fail_out_of_memory() : reader_open(&reader, text_string(&file));
+    is_named &= part || strcmp(path, text_string(&file)) == 0;
+    diderot_status status = file.failed ? fail_out_of_memory()
+                                        : (is_named ? reader_open : reader_open_regular)(&reader, text_string(&file));
     reader.maps = maps;
     reader.part = part;
     if (status == DIDEROT_OK)
@@ -146,7 +148,7 @@ static diderot_status finish(const char *path, diderot_status status, Array *loa
 static diderot_status load_member(const char *path, Array **array)
 {
     Array *loaded = NULL;
-    diderot_status status = read_file(path, false, &loaded);
+    diderot_status status = read_file(path, false, false, &loaded);
     return finish(path, status, loaded, array);
 }
 
@@ -157,7 +159,7 @@ static diderot_status load(const char *path, bool maps, Array **array)
     if (status != DIDEROT_OK)
         return status;
     Array *loaded = NULL;
-    status = is_series(path) ? series_load(path, load_member, &loaded) : read_file(path, maps, &loaded);
+    status = is_series(path) ? series_load(path, load_member, &loaded) : read_file(path, true, maps, &loaded);
     c_locale_leave(host);
     return finish(path, status, loaded, array);
 }

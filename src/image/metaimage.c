@@ -122,6 +122,8 @@ static diderot_status parse_line(MetaImage *self, Reader *reader)
     if (!equals)
         return fail(DIDEROT_ERR_FILE, "expected a MetaImage field, but found `%s`", excerpt(line));
     *equals = '\0';
+    if (has_control_characters(line))
+        return fail(DIDEROT_ERR_FILE, "the name `%s` holds a control character", excerpt(trim_blanks(line)));
     return parse_field(self, reader, trim_blanks(line), trim_blanks(equals + 1));
 }
 

@@ -210,7 +210,7 @@ static diderot_status read_partner(const Reader *header, Encoded encoded, Array 
     if (!append_partner(&path, header->path, ".hdr", ".img"))
         return fail(DIDEROT_ERR_FILE, "a header whose samples are in an .img file needs a name that ends in .hdr");
     Reader reader = {0};
-    diderot_status status = path.failed ? fail_out_of_memory() : reader_open(&reader, path.bytes);
+    diderot_status status = path.failed ? fail_out_of_memory() : reader_open_regular(&reader, path.bytes);
     if (status == DIDEROT_OK) {
         reader.maps = header->maps;
         encoded.encoding = strcmp(path.bytes + path.length - 3, ".gz") == 0 ? ENCODING_GZIP : ENCODING_RAW;

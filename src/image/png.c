@@ -3,6 +3,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/guard.h"
 #include "image/encodings.h"
 #include "image/header.h"
 #include "image/picture.h"
@@ -21,8 +22,13 @@ static void on_warning(png_structp png, png_const_charp message)
 
 static void on_read(png_structp png, png_bytep out, size_t bytes)
 {
-    if (reader_read(png_get_io_ptr(png), out, bytes) != DIDEROT_OK)
+    Reader *reader = png_get_io_ptr(png);
+    if (reader_read(reader, out, bytes) != DIDEROT_OK)
         png_longjmp(png, 1);
+    /* libpng allocates and clears as much as a chunk claims to hold. */
+    bool starts_chunk = (png_get_io_state(png) & PNG_IO_MASK_LOC) == PNG_IO_CHUNK_HDR && bytes == 8;
+    if (starts_chunk && png_get_uint_32(out) > reader_remaining(reader))
+        png_error(png, "the file is truncated");
 }
 
 static diderot_status new_array(png_structp png, png_infop info, Header *header, Array **array)
@@ -55,9 +61,13 @@ static diderot_status decode(png_structp png, png_infop info, Reader *reader, He
     diderot_status status = new_array(png, info, header, array);
     if (status != DIDEROT_OK)
         return status;
-    for (int pass = 0; pass < passes; pass++)
-        for (uint32_t row = 0; row < rows; row++)
+    for (int pass = 0; pass < passes; pass++) {
+        for (uint32_t row = 0; row < rows; row++) {
+            if (guard_check() != DIDEROT_OK)
+                return guard_check();
             png_read_row(png, (png_bytep)(*array)->data + row * png_get_rowbytes(png, info), NULL);
+        }
+    }
     png_read_end(png, NULL);
     return DIDEROT_OK;
 }

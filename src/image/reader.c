@@ -6,13 +6,20 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/guard.h"
+#include "base/memory.h"
+
 static diderot_status fail_to_read(void) { return fail(DIDEROT_ERR_FILE, "cannot read: %s", strerror(errno)); }
 
 static diderot_status read_pipe(Reader *reader, FILE *pipe)
 {
     char chunk[16384];
-    while (!feof(pipe) && !ferror(pipe) && !reader->piped.failed)
+    while (!feof(pipe) && !ferror(pipe) && !reader->piped.failed) {
+        const size_t capacity = reader->piped.capacity;
         text_append(&reader->piped, chunk, fread(chunk, 1, sizeof chunk, pipe));
+        if (reader->piped.capacity > capacity && memory_check((double)capacity, "the rest of the pipe") != DIDEROT_OK)
+            return DIDEROT_ERR_MEMORY;
+    }
     if (ferror(pipe))
         return fail_to_read();
     reader->size = (int64_t)reader->piped.length;
@@ -21,34 +28,53 @@ static diderot_status read_pipe(Reader *reader, FILE *pipe)
     return reader->file || (reader->size == 0 && !reader->piped.failed) ? DIDEROT_OK : fail_out_of_memory();
 }
 
-static diderot_status open_path(Reader *reader)
+static diderot_status check_kind(mode_t mode, bool takes_pipes)
 {
+    if (S_ISREG(mode) || (takes_pipes && S_ISFIFO(mode)))
+        return DIDEROT_OK;
+    return fail(DIDEROT_ERR_FILE, "expected a file, but found a %s",
+                S_ISDIR(mode)    ? "folder"
+                : S_ISFIFO(mode) ? "pipe"
+                                 : "device");
+}
+
+static diderot_status open_path(Reader *reader, bool takes_pipes)
+{
+    /* Just opening a pipe or a device may wait for ever. */
+    struct stat about;
+    diderot_status status = stat(reader->path, &about) == 0 ? check_kind(about.st_mode, takes_pipes) : DIDEROT_OK;
+    if (status != DIDEROT_OK)
+        return status;
     FILE *file = fopen(reader->path, "rbe");
     if (!file)
         return fail(DIDEROT_ERR_FILE, "cannot open: %s", strerror(errno));
-    struct stat about;
-    diderot_status status = DIDEROT_OK;
-    if (fstat(fileno(file), &about) != 0) {
-        status = fail_to_read();
-    } else if (S_ISREG(about.st_mode)) {
+    status = fstat(fileno(file), &about) == 0 ? check_kind(about.st_mode, takes_pipes) : fail_to_read();
+    if (status == DIDEROT_OK && S_ISREG(about.st_mode)) {
         reader->file = file;
         reader->size = about.st_size;
         return DIDEROT_OK;
-    } else if (S_ISFIFO(about.st_mode)) {
-        status = read_pipe(reader, file);
-    } else {
-        status =
-            fail(DIDEROT_ERR_FILE, "expected a file, but found a %s", S_ISDIR(about.st_mode) ? "folder" : "device");
     }
+    if (status == DIDEROT_OK)
+        status = read_pipe(reader, file);
     (void)fclose(file);
     return status;
+}
+
+static diderot_status refuse_if_empty(const Reader *reader, diderot_status status)
+{
+    return status == DIDEROT_OK && reader->size == 0 ? fail(DIDEROT_ERR_FILE, "the file is empty") : status;
 }
 
 diderot_status reader_open(Reader *reader, const char *path)
 {
     *reader = (Reader){.path = path};
-    diderot_status status = strcmp(path, "-") == 0 ? read_pipe(reader, stdin) : open_path(reader);
-    return status == DIDEROT_OK && reader->size == 0 ? fail(DIDEROT_ERR_FILE, "the file is empty") : status;
+    return refuse_if_empty(reader, strcmp(path, "-") == 0 ? read_pipe(reader, stdin) : open_path(reader, true));
+}
+
+diderot_status reader_open_regular(Reader *reader, const char *path)
+{
+    *reader = (Reader){.path = path};
+    return refuse_if_empty(reader, open_path(reader, false));
 }
 
 void reader_close(Reader *reader)
@@ -78,7 +104,7 @@ diderot_status reader_read(Reader *reader, void *out, size_t bytes)
 bool reader_next_line(Reader *reader)
 {
     int next = getc_unlocked(reader->file);
-    if (next == EOF)
+    if (next == EOF || (reader->line_number % 4096 == 4095 && guard_check() != DIDEROT_OK))
         return false;
     reader->line_number++;
     reader->line.length = 0;
@@ -107,7 +133,7 @@ diderot_status reader_status(const Reader *reader)
 {
     if (reader->line.failed)
         return fail_out_of_memory();
-    return ferror(reader->file) ? fail_to_read() : DIDEROT_OK;
+    return ferror(reader->file) ? fail_to_read() : guard_check();
 }
 
 diderot_status reader_at_line(const Reader *reader, diderot_status status)
@@ -124,6 +150,14 @@ char *trim_blanks(char *text)
     while (length > 0 && isblank((unsigned char)text[length - 1]))
         text[--length] = '\0';
     return text;
+}
+
+bool has_control_characters(const char *text)
+{
+    for (; *text; text++)
+        if (iscntrl((unsigned char)*text) && *text != '\t')
+            return true;
+    return false;
 }
 
 const char *excerpt(char *text)

@@ -21,6 +21,8 @@ typedef struct {
 
 /* The path `-` is standard input. Close the reader even if this fails. */
 diderot_status reader_open(Reader *reader, const char *path);
+/* For a file that the user did not name, such as a header's data file: it may be no pipe, and `-` is just a name. */
+diderot_status reader_open_regular(Reader *reader, const char *path);
 void reader_close(Reader *reader);
 
 int64_t reader_position(const Reader *reader);
@@ -36,5 +38,7 @@ diderot_status reader_at_line(const Reader *reader, diderot_status status);
 
 /* Cuts blanks from both ends, in place. */
 char *trim_blanks(char *text);
+/* Other than tabs. In a header they are damage, which could turn a known word into one that is ignored. */
+bool has_control_characters(const char *text);
 /* Makes a piece of a file fit for a message, in place: short, and with no control characters. */
 const char *excerpt(char *text);

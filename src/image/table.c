@@ -9,6 +9,8 @@
 
 enum { MOST_HEADING_LINES = 10, MOST_LABEL_COLUMNS = 64 };
 
+static const char MINUS_SIGN[] = "−";
+
 typedef struct {
     Header header;
     Text values; /* doubles */
@@ -71,7 +73,8 @@ static bool is_text(const char *cell, const char *separators)
     char *end = NULL;
     (void)strtod(cell, &end);
     bool is_number = end != cell && end <= cell + length && !isalpha((unsigned char)*end);
-    return length == 0 || !(is_number || isdigit((unsigned char)*cell) || *cell == '-' || *cell == '#');
+    bool is_negative = *cell == '-' || strncmp(cell, MINUS_SIGN, strlen(MINUS_SIGN)) == 0;
+    return length == 0 || !(is_number || is_negative || isdigit((unsigned char)*cell) || *cell == '#');
 }
 
 /* A title, or names of columns such as `x,y,z`, and not a row that has lost a number. */
@@ -81,6 +84,7 @@ static bool is_heading(const Table *table, const char *line)
     for (; *line; line += strspn(line, separators)) {
         if (!is_text(line, separators))
             return false;
+        line += strspn(line, "\" ");
         line += strcspn(line, separators);
     }
     return true;
@@ -109,16 +113,34 @@ static diderot_status skip_label(Table *table, int64_t column, const char *cell,
     return DIDEROT_OK;
 }
 
+static void replace_minus_signs(char *line)
+{
+    char *to = strstr(line, MINUS_SIGN);
+    if (!to)
+        return;
+    for (const char *from = to; *from; to++) {
+        bool is_sign = strncmp(from, MINUS_SIGN, strlen(MINUS_SIGN)) == 0;
+        *to = (char)(is_sign ? '-' : *from);
+        from += is_sign ? strlen(MINUS_SIGN) : 1;
+    }
+    *to = '\0';
+}
+
+/* Only separators follow. */
+static const char *end_of_cells(const char *line)
+{
+    const char *end = line + strlen(line);
+    while (end > line && (isblank((unsigned char)end[-1]) || end[-1] == ',' || end[-1] == ';'))
+        end--;
+    return end;
+}
+
 static diderot_status parse_row(Table *table, char *line, int64_t *numbers)
 {
-    static const char MINUS_SIGN[] = "−";
-    for (char *sign = line; (sign = strstr(sign, MINUS_SIGN));) {
-        memmove(sign + 1, sign + strlen(MINUS_SIGN), strlen(sign + strlen(MINUS_SIGN)) + 1);
-        *sign = '-';
-    }
-    const char *separators = find_separators(table, line);
+    replace_minus_signs(line);
+    const char *separators = find_separators(table, line), *last = end_of_cells(line);
     *numbers = 0;
-    for (int64_t column = 0; line && line[strspn(line, " \t,;")];) {
+    for (int64_t column = 0; line && line < last;) {
         char *cell = next_cell(&line, separators), *end = NULL;
         if (separators[0] == ' ' && *cell == '\0')
             continue;
@@ -213,8 +235,8 @@ static diderot_status read_table(Table *table, Reader *reader, Array **array)
 static diderot_status list_names(Table *table, Text *names)
 {
     char *line = table->heading.bytes;
-    const char *separators = line ? find_separators(table, line) : "";
-    for (int64_t column = 0; line && line[strspn(line, " \t,;")];) {
+    const char *separators = line ? find_separators(table, line) : "", *last = line ? end_of_cells(line) : NULL;
+    for (int64_t column = 0; line && line < last;) {
         const char *cell = next_cell(&line, separators);
         if (separators[0] == ' ' && *cell == '\0')
             continue;

@@ -4,13 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/guard.h"
 #include "image/affine.h"
 #include "image/describe.h"
+#include "image/encodings.h"
 #include "image/formats.h"
 #include "image/tiff_library.h"
 
-/* The most that one byte stands for, under the best of the codecs. */
-enum { MOST_RATIO = 1 << 15 };
+/* What a file of any size may expand to: enough for a blank page from a scanner. */
+enum { ALLOWANCE = 64 << 20 };
 
 typedef struct {
     const TiffLibrary *lib;
@@ -82,6 +84,7 @@ static diderot_status open_file(Tiff *self)
         return fail_out_of_memory();
     lib->OpenOptionsSetErrorHandlerExtR(options, on_error, self);
     lib->OpenOptionsSetWarningHandlerExtR(options, on_warning, self);
+    lib->OpenOptionsSetMaxSingleMemAlloc(options, ALLOWANCE + DEFLATE_MAX_RATIO * self->reader->size);
     self->file =
         lib->ClientOpenExt("TIFF", "rm", self, on_read, on_read, on_seek, on_close, on_size, NULL, NULL, options);
     lib->OpenOptionsFree(options);
@@ -128,6 +131,19 @@ static diderot_status next_page(Tiff *self, bool *found)
             break;
     }
     return DIDEROT_OK;
+}
+
+/* The others are all but extinct, and their decoders trust the data: JBIG's ends the process when memory runs out. */
+static diderot_status check_codec(uint16_t compression)
+{
+    static const uint16_t known[] = {
+        COMPRESSION_NONE,     COMPRESSION_CCITTRLE, COMPRESSION_CCITTFAX3,     COMPRESSION_CCITTFAX4, COMPRESSION_LZW,
+        COMPRESSION_JPEG,     COMPRESSION_DEFLATE,  COMPRESSION_ADOBE_DEFLATE, COMPRESSION_LERC,      COMPRESSION_LZMA,
+        COMPRESSION_PACKBITS, COMPRESSION_ZSTD,     COMPRESSION_WEBP};
+    for (size_t n = 0; n < COUNT_OF(known); n++)
+        if (compression == known[n])
+            return DIDEROT_OK;
+    return fail(DIDEROT_ERR_FILE, "cannot read compression scheme %u; save the file with LZW or Deflate", compression);
 }
 
 static diderot_status count_pages(Tiff *self, const Page *first, int64_t *count)
@@ -211,6 +227,8 @@ static diderot_status read_plane(Tiff *self, const Page *page, const Block *bloc
                     : lib->ReadEncodedStrip(self->file, lib->ComputeStrip(self->file, y, plane), block->bytes, bytes);
             if (got < bytes)
                 return fail_with_message(self);
+            if (guard_check() != DIDEROT_OK)
+                return guard_check();
             for (uint32_t row = 0; row < rows; row++)
                 copy_row(page, block, row, columns, array, out + x * array->strides[0] + (y + row) * array->strides[1]);
         }
@@ -220,6 +238,9 @@ static diderot_status read_plane(Tiff *self, const Page *page, const Block *bloc
 
 static diderot_status read_page(Tiff *self, const Page *page, const Array *array, char *out)
 {
+    diderot_status status = check_codec(short_field(self, TIFFTAG_COMPRESSION));
+    if (status != DIDEROT_OK)
+        return status;
     if (short_field(self, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR) {
         if (short_field(self, TIFFTAG_COMPRESSION) != COMPRESSION_JPEG)
             return fail(DIDEROT_ERR_FILE, "cannot read YCbCr colours that are not in JPEG; save them as RGB");
@@ -232,10 +253,10 @@ static diderot_status read_page(Tiff *self, const Page *page, const Array *array
         block = (Block){long_field(self, TIFFTAG_TILEWIDTH), long_field(self, TIFFTAG_TILELENGTH), block.channels};
     block.row_bytes = ((size_t)block.columns * block.channels * page->bits + 7) / 8;
     double bytes = (double)block.row_bytes * block.rows;
-    if (bytes == 0 || bytes > (double)self->reader->size * MOST_RATIO)
+    if (bytes == 0 || bytes > ALLOWANCE + (double)self->reader->size * MOST_EXPANSION)
         return fail(DIDEROT_ERR_FILE, "the file cannot hold blocks of %u×%u pixels", block.columns, block.rows);
     block.bytes = calloc(block.rows, block.row_bytes);
-    diderot_status status = block.bytes ? DIDEROT_OK : fail_out_of_memory();
+    status = block.bytes ? DIDEROT_OK : fail_out_of_memory();
     for (uint16_t plane = 0; status == DIDEROT_OK && plane < (is_planar ? page->channels : 1); plane++)
         status = read_plane(self, page, &block, plane, array, out + (size_t)plane * sample_bytes(array->sample));
     free(block.bytes);
@@ -306,11 +327,13 @@ static diderot_status read_stack(Tiff *self, Array **array)
         status = describe_stack(self, &page, pages, &channels, array);
     if (status != DIDEROT_OK)
         return status;
-    double bytes = (double)array_sample_count(*array) * page.bits / 8;
-    if (bytes > (double)self->reader->size * (page.compression == COMPRESSION_NONE ? 1 : MOST_RATIO))
+    double count = (double)array_sample_count(*array), bytes = count * page.bits / 8;
+    if (page.compression == COMPRESSION_NONE && bytes > (double)self->reader->size)
         return fail(DIDEROT_ERR_FILE, "the data is truncated: the sizes call for %.0f bytes, but the file has %" PRId64,
                     bytes, self->reader->size);
-    status = array_allocate(*array);
+    status = check_expansion(count * sample_bytes((*array)->sample), (double)self->reader->size, ALLOWANCE);
+    if (status == DIDEROT_OK)
+        status = array_allocate(*array);
     for (int64_t n = 0; status == DIDEROT_OK && n < pages; n++) {
         int64_t start = n / channels * page.rows * (*array)->strides[1] + n % channels * sample_bytes((*array)->sample);
         self->has_failed = false;

@@ -10,7 +10,8 @@
 #define TIFF_FUNCTIONS(X)                                                                                              \
     X(OpenOptionsAlloc) X(OpenOptionsFree) X(OpenOptionsSetErrorHandlerExtR) X(OpenOptionsSetWarningHandlerExtR)       \
     X(ClientOpenExt) X(Close) X(GetField) X(GetFieldDefaulted) X(SetField) X(ReadDirectory) X(SetDirectory)            \
-    X(LastDirectory) X(IsTiled) X(ReadEncodedStrip) X(ReadEncodedTile) X(ComputeStrip) X(ComputeTile)
+    X(LastDirectory) X(IsTiled) X(ReadEncodedStrip) X(ReadEncodedTile) X(ComputeStrip) X(ComputeTile)            \
+    X(OpenOptionsSetMaxSingleMemAlloc)
 // clang-format on
 
 typedef struct {

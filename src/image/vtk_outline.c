@@ -9,7 +9,7 @@
 #include "image/space.h"
 #include "image/vtk_xml.h"
 
-enum { NOT_SEEN = -1, MAX_ARRAYS = 1 << 14 };
+enum { NOT_SEEN = -1, MAX_ARRAYS = 1 << 14, LONGEST_TAG = 1 << 20 };
 
 typedef struct {
     VtkOutline *outline;
@@ -126,12 +126,30 @@ static void on_text(void *context, const char *text, int length)
     }
 }
 
+/* Entities could make a small file long, and would hide where its data is. */
+static void on_document_type(void *context, const char *name, const char *system, const char *public, int has_subset)
+{
+    Parse *self = context;
+    (void)name, (void)system, (void)public, (void)has_subset;
+    self->status = fail(DIDEROT_ERR_FILE, "expected VTK's XML, which has no DOCTYPE");
+    XML_StopParser(self->parser, XML_FALSE);
+}
+
+/* Expat scans an unfinished tag or comment again with each chunk. */
+static bool is_stuck(const Parse *self, const Reader *reader)
+{
+    return reader_position(reader) - self->start - XML_GetCurrentByteIndex(self->parser) > LONGEST_TAG;
+}
+
 static diderot_status parse(Parse *self, Reader *reader)
 {
     XML_SetUserData(self->parser, self);
     XML_SetElementHandler(self->parser, on_start, on_end);
     XML_SetCharacterDataHandler(self->parser, on_text);
+    XML_SetStartDoctypeDeclHandler(self->parser, on_document_type);
     for (bool is_last = false; !is_last;) {
+        if (is_stuck(self, reader))
+            return fail(DIDEROT_ERR_FILE, "the XML has a tag or a comment of over %d bytes", LONGEST_TAG);
         char chunk[16384];
         size_t length = fread(chunk, 1, sizeof chunk, reader->file);
         is_last = length < sizeof chunk;

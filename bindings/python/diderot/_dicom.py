@@ -2,6 +2,7 @@
 
 import glob
 import itertools
+import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,6 +17,10 @@ from ._errors import FileError
 
 # Positions are decimal text, often with few digits. This share of a gap still counts as the same place.
 TOLERANCE = 0.02
+# As in the engine, compressed pixels may take this many bytes, and that many more for each byte of their file.
+ALLOWANCE, MOST_EXPANSION = 64 << 20, 1 << 15
+# Resampling makes at most this many slices for each that there is.
+MOST_RESAMPLING = 100
 
 
 def _is_dicom(path: Path) -> bool:
@@ -49,6 +54,10 @@ class _Slice:
     intercept: float
     turn: tuple[float, ...]  # orders the slices that share a position
 
+    def __post_init__(self) -> None:
+        if not (np.abs([*self.position, *self.steps.flat, self.thickness, self.slope, self.intercept]) < 1e30).all():
+            raise ValueError("its position, orientation, spacing or rescaling holds an impossible number")
+
 
 def _frame_value(header: Any, frame: int, group: str, name: str, default: Any = None) -> Any:
     """A file with several frames keeps their attributes in groups, for each frame or for all."""
@@ -62,8 +71,17 @@ def _frame_value(header: Any, frame: int, group: str, name: str, default: Any = 
     return default
 
 
+def _count_frames(file: Path, header: Any) -> int:
+    """Once the file has proved long enough for them, since pydicom's decoders allocate what the header claims."""
+    count, size = int(header.get("NumberOfFrames") or 1), file.stat().st_size
+    sizes = [int(header.get(name) or 1) for name in ("Rows", "Columns", "SamplesPerPixel", "BitsAllocated")]
+    if not 0 < count <= size / 8 or count * math.prod(sizes) / 8 > ALLOWANCE + MOST_EXPANSION * size:
+        raise ValueError(f"its {size} bytes cannot hold {count} frames of {sizes[1]}×{sizes[0]} pixels")
+    return count
+
+
 def _slices_in(file: Path, header: Any, is_alone: bool) -> Iterator[_Slice]:
-    count = int(header.get("NumberOfFrames") or 1)
+    count = _count_frames(file, header)
     for frame in range(count):
 
         def value(group: str, name: str, default: Any = None, frame: int = frame) -> Any:
@@ -163,6 +181,8 @@ def _find_step(firsts: list[_Slice], resample: bool) -> tuple[NDArray[np.float64
             f"{firsts[odd].file.name} and {firsts[odd + 1].file.name}. If none is missing, resample=True evens them"
         )
     count = round(heights[-1] / max(gaps.min(), np.median(gaps) / 10))
+    if count > MOST_RESAMPLING * len(firsts):
+        raise FileError(f"{firsts[gaps.argmax() + 1].file.name} lies {gaps.max():.4g} mm from the slice before it")
     return offsets[-1] / count, shares * count
 
 
@@ -190,13 +210,15 @@ def _read_samples(places: list[list[_Slice]], pydicom: Any) -> NDArray[Any]:
     for file, members in by_file.items():
         try:
             dataset = pydicom.dcmread(file)
-            pixels = dataset.pixel_array
+            pixels, bits = dataset.pixel_array, int(dataset.get("BitsStored") or 0)
         except Exception as error:  # pydicom and its decoders raise all kinds
             raise FileError(f"{file.name}: cannot decode its pixels: {error}") from None
+        if members[0][2].frame is None and pixels.ndim > 2 + (dataset.get("SamplesPerPixel") != 1):
+            raise FileError(f"{file.name}: it has {len(pixels)} frames of pixels, but its header tells of one")
         for time, position, one in members:
             plane = pixels if one.frame is None else pixels[one.frame]
             if volume is None:
-                kind = _sample_type(plane.dtype, int(dataset.get("BitsStored") or 0), list(itertools.chain(*places)))
+                kind = _sample_type(plane.dtype, bits, list(itertools.chain(*places)))
                 volume, stored = np.empty((len(places[0]), len(places), *plane.shape), kind), plane.dtype
             if plane.shape != volume.shape[2:] or plane.dtype != stored:
                 raise FileError(f"{file.name} differs from {next(iter(by_file)).name} in its sizes or its sample type")

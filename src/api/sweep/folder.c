@@ -40,9 +40,11 @@ bool folder_read(const Path *path, Text *contents)
     const int descriptor = open(path->text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return false;
+    struct stat about;
+    const bool is_file = fstat(descriptor, &about) == 0 && S_ISREG(about.st_mode); /* A device may never end. */
     char chunk[32768];
-    ssize_t count = 0;
-    while (!contents->failed && (count = read(descriptor, chunk, sizeof chunk)) > 0)
+    ssize_t count = -1;
+    while (is_file && !contents->failed && (count = read(descriptor, chunk, sizeof chunk)) > 0)
         text_append(contents, chunk, (size_t)count);
     close(descriptor);
     return count == 0 && !contents->failed;

@@ -50,6 +50,8 @@ static diderot_status take_element(Ply *self, char **words)
     const int64_t count = strtoll(words[2], &end, 10);
     if (end == words[2] || *end || count < 0)
         return fail(DIDEROT_ERR_FILE, "expected the count of an element, but found `%s`", excerpt(words[2]));
+    if (count && equals(words[1], "tristrips"))
+        return fail(DIDEROT_ERR_FILE, "cannot read triangle strips; save the mesh with faces");
     const int kind = equals(words[1], "vertex") ? VERTICES
                      : equals(words[1], "face") ? FACES
                      : equals(words[1], "edge") ? EDGES
@@ -85,6 +87,8 @@ static diderot_status take_property(Ply *self, char **words)
 static diderot_status take_line(Ply *self, char *line, bool *is_last)
 {
     draft_find_space(self->draft, line);
+    if (strncmp(line, "comment", strlen("comment")) != 0 && has_control_characters(line))
+        return fail(DIDEROT_ERR_FILE, "the header holds a control character: `%s`", excerpt(line));
     char *words[5], *state = NULL, none[1] = "";
     for (size_t n = 0; n < COUNT_OF(words); n++) {
         words[n] = strtok_r(n ? NULL : line, " \t", &state);
@@ -108,6 +112,27 @@ static diderot_status take_line(Ply *self, char *line, bool *is_last)
     return *is_last && !self->format ? fail(DIDEROT_ERR_FILE, "the header names no known format") : DIDEROT_OK;
 }
 
+static bool has_faces(const Ply *self)
+{
+    for (int n = 0; n < self->element_count; n++)
+        if (self->elements[n].kind == FACES && self->elements[n].count)
+            return true;
+    return false;
+}
+
+/* Cells whose corners have a name that is not known would vanish. */
+static diderot_status check_corners(const Ply *self, const Element *element)
+{
+    int corners = 0;
+    for (int n = element->first; n < element->first + element->width; n++)
+        corners += self->roles[n] == ROLE_CORNERS || self->roles[n] == ROLE_END;
+    if (element->count && element->kind == FACES && corners != 1)
+        return fail(DIDEROT_ERR_FILE, "faces need one list named vertex_indices");
+    if (element->count && element->kind == EDGES && corners != 2 && !has_faces(self))
+        return fail(DIDEROT_ERR_FILE, "edges need the properties vertex1 and vertex2");
+    return DIDEROT_OK;
+}
+
 static diderot_status read_header(Ply *self)
 {
     diderot_status status = DIDEROT_OK;
@@ -118,6 +143,8 @@ static diderot_status read_header(Ply *self)
         status = reader_status(self->reader);
     if (!status && !is_last)
         return fail(DIDEROT_ERR_FILE, "the header is truncated");
+    for (int n = 0; !status && n < self->element_count; n++)
+        status = check_corners(self, &self->elements[n]);
     return status;
 }
 
@@ -200,7 +227,7 @@ static diderot_status read_text_row(Ply *self, const Element *element, int64_t r
     return reader_at_line(self->reader, status);
 }
 
-static diderot_status read_element(Ply *self, const Element *element, bool has_faces)
+static diderot_status read_element(Ply *self, const Element *element)
 {
     if (!element->width)
         return DIDEROT_OK;
@@ -211,7 +238,7 @@ static diderot_status read_element(Ply *self, const Element *element, bool has_f
     for (int64_t row = 0; !status && row < element->count; row++)
         status =
             (self->format == AS_TEXT ? read_text_row : read_row)(self, element, row, table + (row * element->width));
-    if (!status && (element->kind == VERTICES || element->kind == (has_faces ? FACES : EDGES)))
+    if (!status && (element->kind == VERTICES || element->kind == (has_faces(self) ? FACES : EDGES)))
         status = draft_add_columns(self->draft, element->kind == VERTICES ? DIDEROT_PER_POINT : DIDEROT_PER_CELL,
                                    self->headings + element->first, element->width, table, element->count);
     free(table);
@@ -222,11 +249,8 @@ diderot_status mesh_read_ply(Reader *reader, Draft *draft)
 {
     Ply self = {reader, draft};
     diderot_status status = read_header(&self);
-    bool has_faces = false;
-    for (int n = 0; n < self.element_count; n++)
-        has_faces |= self.elements[n].kind == FACES && self.elements[n].count;
     for (int n = 0; !status && n < self.element_count; n++)
-        status = read_element(&self, &self.elements[n], has_faces);
+        status = read_element(&self, &self.elements[n]);
     while (!status && self.format == AS_TEXT && reader_next_line(reader))
         if (*trim_blanks(reader->line.bytes))
             status = reader_at_line(reader, fail(DIDEROT_ERR_FILE, "there are more rows than the header calls for"));

@@ -50,6 +50,8 @@ static diderot_status take_element(void *context, const char *element, const cha
 
 static diderot_status read_rows(const Vtk *self, const VtkStored *stored, int64_t rows, Array **array)
 {
+    if (stored->width > MAX_MESH_ARRAYS && !rows) /* No data vouches for it. */
+        return fail(DIDEROT_ERR_FILE, "it is empty, yet claims %" PRId64 " components", stored->width);
     if (!rows)
         return array_new(stored->sample, stored->width > 1 ? 2 : 1, (int64_t[]){0, stored->width}, array);
     diderot_status status = describe_image(stored->sample, 1, &rows, stored->width, NULL, array);
