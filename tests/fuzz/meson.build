@@ -1,5 +1,10 @@
 # NAME.c is listed with what it links.
+reading_dep = declare_dependency(sources: files('reading.c'), dependencies: api_dep, include_directories: includes)
 fuzzers = {
+  'images': [reading_dep, dependency('zlib')],
+  'meshes': [reading_dep],
+  'stored': [reading_dep],
+  'traces': [reading_dep],
 }
 
 foreach name, needs : fuzzers

@@ -1,0 +1,83 @@
+/* Analyzes a trace and makes each report of it. What should be JSON must be. */
+#include <diderot/trace.h>
+#include <string.h>
+
+#include "base/utf8.h"
+#include "reading.h"
+
+/* ---- Each of these passes over one piece of JSON ---- */
+
+static bool skip_word(const char **at, const char *word)
+{
+    *at += strspn(*at, " \n");
+    const bool is_there = strncmp(*at, word, strlen(word)) == 0;
+    *at += is_there ? strlen(word) : 0;
+    return is_there;
+}
+
+static void skip_string(const char **at, const char *end)
+{
+    while (**at != '"') {
+        const Character character = utf8_decode(*at, (size_t)(end - *at));
+        REQUIRE(character.code >= ' ' && character.code != UTF8_INVALID);
+        *at += character.bytes;
+        if (character.code == '\\')
+            REQUIRE(**at && strchr("\"\\/bfnrtu", *(*at)++));
+    }
+    ++*at;
+}
+
+static void skip_value(const char **at, const char *end)
+{
+    const bool is_object = skip_word(at, "{");
+    if (is_object || skip_word(at, "[")) {
+        for (bool is_first = true; !skip_word(at, is_object ? "}" : "]"); is_first = false) {
+            REQUIRE(is_first || skip_word(at, ","));
+            if (is_object) {
+                REQUIRE(skip_word(at, "\""));
+                skip_string(at, end);
+                REQUIRE(skip_word(at, ":"));
+            }
+            skip_value(at, end);
+        }
+    } else if (skip_word(at, "\"")) {
+        skip_string(at, end);
+    } else if (!skip_word(at, "true") && !skip_word(at, "false") && !skip_word(at, "null")) {
+        *at += **at == '-';
+        REQUIRE(**at >= '0' && **at <= '9');
+        *at += strspn(*at, "0123456789.e+-");
+    }
+}
+
+static void check_report(void *context, const char *text, size_t length)
+{
+    const diderot_trace_format *format = context;
+    const char *end = text + length;
+    REQUIRE(strlen(text) == length);
+    if (*format == DIDEROT_TRACE_SUMMARY)
+        REQUIRE(!strchr(text, '\033'));
+    if (*format == DIDEROT_TRACE_JSON || *format == DIDEROT_TRACE_PERFETTO) {
+        skip_value(&text, end);
+        REQUIRE(text + strspn(text, "\n") == end);
+    }
+}
+
+static bool read_trace(const char *path, size_t choice)
+{
+    enum { LEAST_MEMORY = 512 << 10 }; /* so that small traces are sampled too */
+    choice /= 8;                       /* the size of records */
+    diderot_trace *trace = NULL;
+    if (!was_accepted(diderot_trace_load(path, choice % 3 ? 0 : 2, LEAST_MEMORY, &trace)))
+        return false;
+    for (diderot_trace_format format = DIDEROT_TRACE_SUMMARY; format <= DIDEROT_TRACE_PERFETTO; format++)
+        if (format != DIDEROT_TRACE_HTML || choice % 7 == 0)
+            (void)was_accepted(diderot_trace_report(trace, choice % 5 ? NULL : trace, format, check_report, &format));
+    diderot_trace_free(trace);
+    return true;
+}
+
+const FuzzedReader fuzzed_readers[] = {
+    {"diderot", read_trace, {"a"}, "\211DTRACE\n"},
+    {"halide", read_trace, {"a"}},
+    {0},
+};
