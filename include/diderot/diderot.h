@@ -260,6 +260,18 @@ DIDEROT_API diderot_status diderot_world_start(diderot_world *world);
  *  not started. After DIDEROT_ERR_RUN, DIDEROT_ERR_MEMORY or DIDEROT_ERR_TIME, start it again. */
 DIDEROT_API diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint64_t *steps);
 
+/** Writes the state of a started world to a file, between calls of diderot_world_run(), also after DIDEROT_CANCELLED.
+ * If that broke off a step of strands that step together, this finishes the step first. An existing file is replaced
+ * only when the new one is complete. Returns DIDEROT_ERR_STATE if an input has been set since the start, and
+ *  DIDEROT_ERR_ARGUMENT with the option `trace` or on a device. */
+DIDEROT_API diderot_status diderot_world_checkpoint(diderot_world *world, const char *path);
+
+/** In place of diderot_world_start(): goes on from a file that diderot_world_checkpoint() wrote, in this release or an
+ *  earlier one. Set the same inputs first; options that do not change results may differ. Returns DIDEROT_ERR_INPUT,
+ *  and says what differs, for a file of another program or other inputs, and DIDEROT_ERR_FILE for one that is missing
+ * or damaged. After either, the world has not started. */
+DIDEROT_API diderot_status diderot_world_resume(diderot_world *world, const char *path);
+
 /** Makes a new array, in C order, of an output's values in all strands that have not died; while some are active it is
  *  a snapshot. `name` may be NULL if the program has one output.
  *

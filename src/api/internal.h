@@ -61,6 +61,15 @@ DIDEROT_API void diderot_internal_print_by_step(diderot_world *world);
 typedef bool diderot_internal_must_stop(void *context);
 DIDEROT_API void diderot_internal_stop_when(diderot_internal_must_stop *callback, void *context);
 
+/* ---- Checkpoints ---- */
+
+/* Fails if the world's program or options rule them out. */
+DIDEROT_API diderot_status diderot_internal_check_checkpoints(const diderot_world *world);
+/* After a start: makes cancelling a pause that changes nothing, not even the order of prints. Stores the most steps
+ * that any strand has taken, and the bytes that the run has printed. */
+DIDEROT_API diderot_status diderot_internal_expect_checkpoints(diderot_world *world, uint64_t *furthest,
+                                                               uint64_t *printed);
+
 /* ---- Extremum graphs ---- */
 
 /* These two fail now if diderot_graph_save or diderot_graph_simplify is sure to fail later. */

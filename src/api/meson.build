@@ -5,6 +5,7 @@ api_lib = shared_library(
     'array.c',
     'c_signature.c',
     'call.c',
+    'checkpoint.c',
     'devices.c',
     'diagnostics.c',
     'diderotc.c',

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/calls.h"
+#include "api/checkpoint.h"
 #include "api/devices.h"
 #include "api/internal.h"
 #include "api/watching.h"
@@ -155,7 +156,8 @@ void diderot_world_free(diderot_world *world)
 
 static Guard guard_of(const diderot_world *world)
 {
-    return (Guard){world->options.limits, .budget = world->budget, .cancel = world_cancellation(world->runtime)};
+    const atomic_bool *cancel = world_pauses(world->runtime) ? NULL : world_cancellation(world->runtime);
+    return (Guard){world->options.limits, .budget = world->budget, .cancel = cancel};
 }
 
 static void repeat_progress(void *runtime) { world_repeat_progress(runtime); }
@@ -194,7 +196,8 @@ diderot_status require_started(const diderot_world *world)
     return require_idle(world);
 }
 
-static diderot_status start(diderot_world *world, bool *has_run)
+/* From the checkpoint at `path`, unless that is NULL. */
+static diderot_status start(diderot_world *world, const char *path, bool *has_run)
 {
     const ImageFormat *formats = NULL;
     const size_t format_bytes = program_module(world->program)->images.count * sizeof *formats;
@@ -221,13 +224,11 @@ static diderot_status start(diderot_world *world, bool *has_run)
     if (format_bytes)
         memcpy(world->formats, formats, format_bytes);
     *has_run = true;
-    return world_start(world->runtime, code);
+    return path ? resume_world(world, code, path) : world_start(world->runtime, code);
 }
 
-diderot_status diderot_world_start(diderot_world *world)
+static diderot_status start_if_idle(diderot_world *world, const char *path)
 {
-    IN_OWN_MODE;
-    REQUIRE(world);
     diderot_status status = require_idle(world);
     if (status)
         return status;
@@ -236,13 +237,29 @@ diderot_status diderot_world_start(diderot_world *world)
     bool has_run = false;
     Guard guard;
     world_guard_begin(world, &guard);
-    status = world_guard_end(world, &guard, start(world, &has_run));
+    status = world_guard_end(world, &guard, start(world, path, &has_run));
     if (has_run) {
         world->spent_seconds = clock_seconds() - began;
         status = after_running(world, status);
     }
     world->is_busy = false;
     return status;
+}
+
+diderot_status diderot_world_start(diderot_world *world)
+{
+    IN_OWN_MODE;
+    REQUIRE(world);
+    return start_if_idle(world, NULL);
+}
+
+diderot_status diderot_world_resume(diderot_world *world, const char *path)
+{
+    IN_OWN_MODE;
+    REQUIRE(world);
+    REQUIRE(path);
+    const diderot_status status = diderot_internal_check_checkpoints(world);
+    return status ? status : start_if_idle(world, path);
 }
 
 diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint64_t *steps)

@@ -7,7 +7,7 @@
 #include "scalar/passes.h"
 
 enum { MOST_STACK_BYTES = 768 * 1024 }; /* the checker's limit on depth should always come first */
-enum { LEAST_CELLS = 8 };                   /* enough for a position, and for the results of any service */
+enum { LEAST_CELLS = 8 };               /* enough for a position, and for the results of any service */
 
 Lowering *lowering_new(Shared *shared, EntryKind entry, const char *name)
 {
@@ -140,6 +140,9 @@ static void lower_global(Lowering *l, const Symbol *symbol)
     } else if (!home->saved) {
         home->saved = storage_save(l, symbol->name, value, symbol->is_assigned);
     }
+    if (symbol->is_assigned && type_width(symbol->type))
+        list_push(l->arena, l->module->assigned_globals,
+                  (Variable){symbol->name, storage_type(l, symbol->type), (uint32_t)home->saved->immediate});
 }
 
 static uint32_t store_wide(Lowering *l, Ref value)

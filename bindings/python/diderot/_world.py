@@ -68,6 +68,8 @@ _c = Functions(
     world_set_function=(STATUS, c_void_p, c_char_p, c_char_p, c_void_p, c_void_p),
     world_call=(STATUS, c_void_p, c_char_p, c_size_t, c_void_p, c_void_p),
     world_start=(STATUS, c_void_p),
+    world_resume=(STATUS, c_void_p, c_char_p),
+    world_checkpoint=(STATUS, c_void_p, c_char_p),
     world_run=(STATUS, c_void_p, c_uint64, c_void_p),
     world_output=(STATUS, c_void_p, c_char_p, c_void_p),
     world_active_count=(c_uint64, c_void_p),
@@ -195,9 +197,16 @@ class World:
 
     def start(self) -> None:
         """Computes the globals and creates the strands, dropping any earlier ones."""
+        self._start(_c.world_start)
+
+    def resume(self, path: str | os.PathLike[str]) -> None:
+        """In place of `start`: goes on from a file that `checkpoint` wrote. Set the same inputs first."""
+        self._start(_c.world_resume, encode(path))
+
+    def _start(self, function: Callable[..., Any], *arguments: bytes) -> None:
         with self._exclusive:
             self._is_spoilt = bool(self._externs)
-            self._listeners.call(_c.world_start, self._handle, is_cancellable=False)
+            self._listeners.call(function, self._handle, *arguments, is_cancellable=False)
             self._callable, self._is_spoilt = list(self._externs.values()), False
 
     def _require_sound(self) -> None:
@@ -229,6 +238,17 @@ class World:
                 if bar:
                     bar.clear()
         return taken.value
+
+    def checkpoint(self, path: str | os.PathLike[str]) -> None:
+        """Writes the state of the run to a file, for `resume`. An earlier file stays until the new one is complete."""
+        with self._exclusive:
+            self._require_sound()
+            # A step that Ctrl-C broke off is finished first, which may call back.
+            try:
+                self._listeners.call(_c.world_checkpoint, self._handle, encode(path), is_cancellable=False)
+            except BaseException as error:
+                self._is_spoilt = bool(self._externs) and error.__class__ not in (FileError, StateError)
+                raise
 
     def call(self, name: str, /, *arguments: Any) -> Any:
         """Calls one of the program's functions, or probes one of its global fields, with the last start's globals.
