@@ -32,7 +32,8 @@ void error_set(const char *format, ...)
         if (is_obeyed((unsigned char)text.bytes[n]))
             text.bytes[n] = '?';
     char *old = current_message();
-    message_lost = text.failed || !have_key || pthread_setspecific(message_key, text.bytes) != 0;
+    /* An empty message is the copy of one for which there was no memory. */
+    message_lost = text.failed || !text.length || !have_key || pthread_setspecific(message_key, text.bytes) != 0;
     free(message_lost ? text.bytes : old);
 }
 

@@ -1,10 +1,12 @@
 /* Tells a file's format from its first bytes. */
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "image/c_locale.h"
 #include "image/file.h"
 #include "image/formats.h"
@@ -121,8 +123,9 @@ static diderot_status read_file(const char *path, bool is_named, bool maps, Arra
                                         : (is_named ? reader_open : reader_open_regular)(&reader, text_string(&file));
     reader.maps = maps;
     reader.part = part;
+    errno = 0;
     if (status == DIDEROT_OK)
-        status = load_by_content(&reader, array);
+        status = memory_or_file(load_by_content(&reader, array));
     reader_close(&reader);
     text_free(&file);
     return status;

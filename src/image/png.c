@@ -1,9 +1,11 @@
 /* PNG, through libpng. Levels are read as they are stored, with no gamma correction. */
+#include <errno.h>
 #include <png.h>
 #include <string.h>
 #include <zlib.h>
 
 #include "base/guard.h"
+#include "base/memory.h"
 #include "image/encodings.h"
 #include "image/header.h"
 #include "image/picture.h"
@@ -124,7 +126,8 @@ diderot_status png_save(const Contents *contents, const char *path, Writer *writ
     if (status == DIDEROT_OK) {
         png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, on_error, on_warning);
         png_infop info = png_create_info_struct(png);
-        status = info ? try_encode(png, info, &picture, file) : fail_out_of_memory();
+        errno = 0;
+        status = info ? memory_or_file(try_encode(png, info, &picture, file)) : fail_out_of_memory();
         png_destroy_write_struct(&png, &info);
     }
     free(picture.pixels);

@@ -47,7 +47,7 @@ static diderot_status open_path(Reader *reader, bool takes_pipes)
         return status;
     FILE *file = fopen(reader->path, "rbe");
     if (!file)
-        return fail(DIDEROT_ERR_FILE, "cannot open: %s", strerror(errno));
+        return errno == ENOMEM ? fail_out_of_memory() : fail(DIDEROT_ERR_FILE, "cannot open: %s", strerror(errno));
     status = fstat(fileno(file), &about) == 0 ? check_kind(about.st_mode, takes_pipes) : fail_to_read();
     if (status == DIDEROT_OK && S_ISREG(about.st_mode)) {
         reader->file = file;

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/forks.h"
+#include "base/memory.h"
 
 static TiffLibrary functions;
 static bool is_complete;
@@ -29,10 +30,15 @@ static void load(void)
 diderot_status tiff_library_get(const TiffLibrary **library)
 {
     DELAY_FORKS;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
+    static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+    if (memory_check_slack()) /* for the loader, and for libtiff's directories */
+        return DIDEROT_ERR_MEMORY;
+    pthread_mutex_lock(&loading);
+    if (!is_complete) /* Memory may have been short the last time. */
+        load();
+    const bool is_loaded = is_complete;
+    pthread_mutex_unlock(&loading);
     *library = &functions;
-    return is_complete
-               ? DIDEROT_OK
-               : fail(DIDEROT_ERR_FILE, "reading TIFF needs libtiff 4.5 or later; install the package libtiff6");
+    return is_loaded ? DIDEROT_OK
+                     : fail(DIDEROT_ERR_FILE, "reading TIFF needs libtiff 4.5 or later; install the package libtiff6");
 }

@@ -79,8 +79,10 @@ typedef struct {
 static bool is_fragile(const void *address)
 {
     Dl_info where;
-    return dladdr(address, &where) &&
-           (strstr(where.dli_fname, "libteem") || (where.dli_sname && strncmp(where.dli_sname, "glob", 4) == 0));
+    if (!dladdr(address, &where))
+        return false;
+    return strstr(where.dli_fname, "libteem") || strstr(where.dli_fname, "libtiff") ||
+           strstr(where.dli_fname, "ld-linux") || (where.dli_sname && strstr(where.dli_sname, "glob"));
 }
 
 /* The allocations of other libraries belong to whoever called those. */

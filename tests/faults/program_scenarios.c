@@ -308,12 +308,12 @@ static void sweeping(const char *option)
 {
     diderot_program *program = NULL;
     TRY(diderot_compile(rays, NULL, NULL, &program));
-    if (sweep_afresh(program, option))
-        CHECK(has_had_fault() && !sweep_afresh(program, option));
-    note_file("sweep/normal-0003.nrrd");
-    note_file("sweep/sheet.png");
-    CHECK(!sweep_afresh(program, option));
-    note_file("sweep/sheet.png");
+    for (int run = 0; run < 2; run++) { /* The second resumes. */
+        if (sweep_afresh(program, option))
+            CHECK(has_had_fault() && !sweep_afresh(program, option));
+        note_file("sweep/normal-0003.nrrd");
+        note_file("sweep/sheet.png");
+    }
     diderot_program_free(program);
 }
 

@@ -143,18 +143,20 @@ static void clear(const Path *path, const char *pattern)
 }
 
 /* Hidden files do not count. Nor does the bookkeeping of a sweep, if the folder is known to be a sweep's. */
-static bool holds_files(const diderot_sweep *sweep, bool is_a_sweeps)
+static diderot_status look_for_files(const diderot_sweep *sweep, bool is_a_sweeps, bool *holds)
 {
     DIR *folder = opendir(sweep->folder);
+    if (!folder && (errno == ENOENT || errno == ENOTDIR))
+        return DIDEROT_OK;
     if (!folder)
-        return false;
-    bool holds = false;
-    for (const struct dirent *entry = NULL; !holds && (entry = readdir(folder)) != NULL;) {
+        return errno == ENOMEM ? fail_out_of_memory()
+                               : fail(DIDEROT_ERR_FILE, "cannot list %s: %s", sweep->folder, strerror(errno));
+    for (const struct dirent *entry = NULL; !*holds && (entry = readdir(folder)) != NULL;) {
         const char *name = entry->d_name;
-        holds = *name != '.' && !(is_a_sweeps && (strcmp(name, "sweep.txt") == 0 || strcmp(name, "index.csv") == 0));
+        *holds = *name != '.' && !(is_a_sweeps && (strcmp(name, "sweep.txt") == 0 || strcmp(name, "index.csv") == 0));
     }
     closedir(folder);
-    return holds;
+    return DIDEROT_OK;
 }
 
 /* A sweep that has no result gives way, so that a slip in its command can be put right. */
@@ -168,14 +170,15 @@ static diderot_status compare(const diderot_sweep *sweep, const char *ours, bool
     if (!extra)
         extra = find_extra_line(text_string(&stored), ours);
     *is_same = is_a_sweeps && !extra;
-    diderot_status status = DIDEROT_OK;
+    bool holds_files = false;
+    diderot_status status = *is_same ? DIDEROT_OK : look_for_files(sweep, is_a_sweeps, &holds_files);
     if (stored.failed)
         status = fail_out_of_memory();
     else if (!*is_same && sweep->is_assisting)
         status = fail(DIDEROT_ERR_FILE, "%s does not hold this sweep; workers must share the folder", sweep->folder);
-    else if (!is_a_sweeps && holds_files(sweep, false))
+    else if (!is_a_sweeps && holds_files)
         status = fail(DIDEROT_ERR_FILE, "%s holds other files; choose a new or empty folder", sweep->folder);
-    else if (extra && holds_files(sweep, true))
+    else if (extra && holds_files)
         status = fail(DIDEROT_ERR_FILE,
                       "%s holds a sweep that differs in its %.*s; choose another folder, or remove this one",
                       sweep->folder, (int)strcspn(extra, ":\n"), extra);
