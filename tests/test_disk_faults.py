@@ -156,6 +156,19 @@ def test_output_with_a_name_from_the_start(diderot, fault):
     check_replacement(Work(diderot, NAMED), WRITERS["npy"], fault)
 
 
+@each_fault
+def test_checkpoint(work, fault):
+    (work.top / "count.diderot").write_text(GRID.replace("stabilize;", "v += v; if (v[2] > 1e6) { stabilize; }"))
+    line = "run --threads=1 --cache=../cache --checkpoint=run.checkpoint ../count.diderot -l {}"
+    new = work.run(line.format(2))
+    work.restore({})
+    old = work.run(line.format(1))
+    for strike in work.each_strike(line.format(2), fault):
+        has_failed = strike().returncode != 0
+        assert visible(work.files()) == (old if has_failed else new)
+        assert work.run(line.format(2)) == new
+
+
 def test_a_killed_writer_leaves_no_part_of_a_file(work):
     work.run(f"{RUN} -o /dev/null")
     work.strike(f"{RUN} -o out.nrrd", "kill", "write", 2)

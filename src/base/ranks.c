@@ -4,6 +4,24 @@
 
 enum { PIECES_AT_ONCE = 1 << 16, LEAST_PIECES_OF_A_RANK = 256 };
 
+Share ranks_share_of(const Ranks *ranks, int64_t count, uint32_t rank)
+{
+    const int64_t least = count / ranks->count, larger = count % ranks->count;
+    const int64_t first = (rank * least) + (rank < larger ? rank : larger);
+    return (Share){first, first + least + (rank < larger)};
+}
+
+Share ranks_share(const Ranks *ranks, int64_t count)
+{
+    return ranks ? ranks_share_of(ranks, count, ranks->rank) : (Share){0, count};
+}
+
+uint32_t ranks_owner(const Ranks *ranks, int64_t count, int64_t item)
+{
+    const int64_t least = count / ranks->count, larger = count % ranks->count;
+    return (uint32_t)(item < larger * (least + 1) ? item / (least + 1) : (item - larger) / least);
+}
+
 void mail_free(Mail *mail)
 {
     free(mail->bytes);

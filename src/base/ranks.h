@@ -7,6 +7,18 @@
 /* Also true of a process that is alone, whose `ranks` is NULL. */
 static inline bool ranks_is_first(const Ranks *ranks) { return !ranks || ranks->rank == 0; }
 
+/* Some of a row of items, such as the layers of a grid. */
+typedef struct {
+    int64_t first, end;
+} Share;
+
+/* Near-equal runs of `count` items, in order of rank. If the ranks are more, the last ones get none. */
+Share ranks_share_of(const Ranks *ranks, int64_t count, uint32_t rank);
+/* This process's, which is all of them if it is alone. */
+Share ranks_share(const Ranks *ranks, int64_t count);
+/* The rank whose share holds that item. */
+uint32_t ranks_owner(const Ranks *ranks, int64_t count, int64_t item);
+
 /* What has arrived, back to back. Rank r sent the bytes from `starts[r]` to `starts[r + 1]`. */
 typedef struct {
     char *bytes;

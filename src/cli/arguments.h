@@ -1,6 +1,7 @@
 /* A program's own command line: its inputs, and options such as -o and -l. */
 #pragma once
 
+#include "cli/checkpoints.h"
 #include "cli/flags.h"
 
 /* What runs the program: `diderot run`, or an executable that stands in for one from the reference compiler. */
@@ -13,6 +14,7 @@ typedef struct {
     bool is_step_major;        /* prints come out by step, even from independent strands */
     const diderot_array *like; /* the image that saved outputs overlay, or NULL */
     const char *followed;      /* the strand to show step by step first, or NULL */
+    CheckpointPlan checkpoints;
 } Launcher;
 
 typedef struct {

@@ -44,6 +44,8 @@ ExitStatus command_read_flag(CommandLine *line, const char *word)
         *line->follow = *line->words++;
     else if (line->follow && strcmp(word, "--follow") == 0)
         return report_misuse("option 'follow' needs a strand: --follow ROW,COL, or an id for a collection");
+    else if (line->checkpoints && is_checkpoint_flag(word))
+        return checkpoints_read_flag(line->checkpoints, word);
     else
         return command_add_option(line, word);
     return EXIT_OK;

@@ -12,9 +12,10 @@ typedef struct {
     char **options;           /* for the engine, as the C interface spells them; ends with NULL */
     size_t option_count;
     bool wants_help;
-    const char **like;    /* gets the value of --like; NULL for a command that has no such option */
-    const char **follow;  /* likewise, for --follow */
-    char usage[PATH_MAX]; /* how a program's usage line starts */
+    const char **like;           /* gets the value of --like; NULL for a command that has no such option */
+    const char **follow;         /* likewise, for --follow */
+    CheckpointPlan *checkpoints; /* likewise, for --checkpoint and --checkpoint-every */
+    char usage[PATH_MAX];        /* how a program's usage line starts */
 } CommandLine;
 
 bool is_help_flag(const char *word);
@@ -22,7 +23,7 @@ bool is_help_flag(const char *word);
 ExitStatus command_add_option(CommandLine *line, const char *word);
 /* Whether the word is like `12,40`, and so belongs to a --follow before it. */
 bool names_a_strand(const char *word);
-/* The same as command_add_option, or --help, --like or --follow. The last may take the line's next word. */
+/* The same as command_add_option, or --help or a flag of `diderot run`. --follow may take the line's next word. */
 ExitStatus command_read_flag(CommandLine *line, const char *word);
 /* Reads options, and then the next other word, if there is one. After `--` that word may start with a dash. */
 ExitStatus command_next_operand(CommandLine *line, const char **operand);

@@ -51,7 +51,9 @@ static ExitStatus show_help(FILE *out)
     fprintf(out,
             "\nOptions:\n%s  --like=FILE           for run: save outputs with the axes and the orientation of this "
             "image\n  --follow ROW,COL      for run: first show one strand's state and probes, step by "
-            "step\n\n'diderot run FILE --help' lists a program's inputs, and options such as -o.\n",
+            "step\n  --checkpoint=FILE     for run: save the run there now and then and when it is interrupted, and "
+            "resume from it\n  --checkpoint-every=S  for run: the seconds between checkpoints (default: "
+            "600)\n\n'diderot run FILE --help' lists a program's inputs, and options such as -o.\n",
             options);
     free(options);
     return EXIT_OK;

@@ -14,6 +14,7 @@ cli_lib = static_library(
   'cli',
   files(
     'arguments.c',
+    'checkpoints.c',
     'flags.c',
     'follow.c',
     'interrupt.c',

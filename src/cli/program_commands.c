@@ -34,6 +34,7 @@ static ExitStatus run_once(CommandLine *line)
         status = report_status(diderot_array_load_with_options(*line->like, (const char *const *)line->options, &like));
     launcher.like = like;
     launcher.followed = *line->follow;
+    launcher.checkpoints = *line->checkpoints;
     if (launcher.program && !status)
         status = run_program(&launcher, line->words);
     diderot_array_free(like);
@@ -45,6 +46,8 @@ ExitStatus run_command(CommandLine *line)
 {
     const char *like_path = NULL;
     const char *followed = NULL;
+    CheckpointPlan checkpoints = {0};
+    line->checkpoints = &checkpoints;
     line->like = &like_path;
     line->follow = &followed;
     const bool watches = watch_is_wanted(line);
@@ -54,6 +57,7 @@ ExitStatus run_command(CommandLine *line)
     if (!status)
         status = watches ? watch_and_run(line, run_once) : run_once(line);
     line->like = line->follow = NULL;
+    line->checkpoints = NULL;
     return status;
 }
 

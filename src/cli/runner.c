@@ -15,8 +15,10 @@
 typedef struct {
     const Arguments *arguments;
     diderot_world *world;
+    Checkpoints checkpoints;
     uint64_t steps;
     double share_at_snapshot; /* how much of the run was done at the last one */
+    bool is_cut_short;
     ProgressBar bar;
     FILE *prints;
     bool prints_to_terminal;
@@ -61,7 +63,10 @@ static FILE *text_stream(const Run *run) { return saving_uses_stdout(run->argume
 static ExitStatus open_prints(Run *run)
 {
     const char *path = job_is_first() ? run->arguments->print_path : NULL;
-    run->prints = !path || strcmp(path, "-") == 0 ? text_stream(run) : fopen(path, "we");
+    if (!path || strcmp(path, "-") == 0)
+        run->prints = text_stream(run);
+    else
+        run->prints = run->checkpoints.resumes ? checkpoints_reopen_prints(&run->checkpoints, path) : fopen(path, "we");
     if (!run->prints)
         return report_error("cannot write %s: %s", path, strerror(errno));
     run->prints_to_terminal = isatty(fileno(run->prints));
@@ -91,7 +96,8 @@ static ExitStatus start(Run *run)
             ? report_status(follow_and_show(run->world, followed, run->arguments->limit, text_stream(run), NULL, NULL))
             : EXIT_OK;
     if (!status)
-        status = report_status(diderot_world_start(run->world));
+        status = checkpoints_start(&run->checkpoints, run->arguments->limit);
+    run->steps = diderot_world_stats(run->world)->steps;
     if (!status && run->arguments->launcher->like)
         status = report_status(diderot_internal_check_like(run->world, run->arguments->launcher->like));
     if (!status && run->arguments->verbose) {
@@ -103,19 +109,18 @@ static ExitStatus start(Run *run)
     return status;
 }
 
-static ExitStatus take_steps(Run *run, uint64_t max_steps)
+/* To the end if `last_step` is 0. An interruption is no failure yet. */
+static ExitStatus run_until(Run *run, uint64_t last_step)
 {
-    uint64_t taken = 0;
-    const diderot_status status = diderot_world_run(run->world, max_steps, &taken);
-    run->steps += taken;
+    const diderot_status status = checkpoints_run(&run->checkpoints, last_step, &run->print_error);
+    run->steps = diderot_world_stats(run->world)->steps;
     if (!status && !run->print_error)
         return EXIT_OK;
     progress_clear(&run->bar);
     if (run->print_error)
         return report_print_error(run->print_error);
-    if (status == DIDEROT_CANCELLED && job_is_shared() && !interrupt_is_pending())
-        return report_error("another rank was interrupted, so the output was not saved");
-    return status == DIDEROT_CANCELLED ? EXIT_ERROR : report_status(status);
+    run->is_cut_short = status == DIDEROT_CANCELLED;
+    return run->is_cut_short ? EXIT_OK : report_status(status);
 }
 
 static double share_done(const Run *run)
@@ -131,10 +136,13 @@ static ExitStatus run_with_snapshots(Run *run)
 {
     const uint64_t period = run->arguments->snapshot_period;
     const uint64_t limit = run->arguments->limit ? run->arguments->limit : UINT64_MAX;
-    ExitStatus status = save_snapshots(run->arguments, run->world, 0);
-    while (!status && diderot_world_active_count(run->world) && run->steps < limit) {
-        status = take_steps(run, limit - run->steps < period ? limit - run->steps : period);
-        if (!status)
+    ExitStatus status = run->checkpoints.resumes ? EXIT_OK : save_snapshots(run->arguments, run->world, 0);
+    while (!status && !run->is_cut_short && diderot_world_active_count(run->world) && run->steps < limit) {
+        /* In a checkpoint, some independent strands may be ahead of the others. */
+        const uint64_t passed = run->checkpoints.furthest > run->steps ? run->checkpoints.furthest - 1 : run->steps;
+        const uint64_t last = passed - (passed % period);
+        status = run_until(run, limit - last < period ? limit : last + period);
+        if (!status && !run->is_cut_short)
             status = save_snapshots(run->arguments, run->world, run->steps);
         run->share_at_snapshot = share_done(run);
         progress_show(&run->bar, run->share_at_snapshot, run->steps);
@@ -161,6 +169,8 @@ static ExitStatus finish(const Run *run)
                     run->steps, diderot_world_stable_count(run->world), diderot_world_active_count(run->world));
     else if (run->arguments->timing)
         fprintf(text_stream(run), "usr=%f\n", seconds);
+    if (!diderot_world_stable_count(run->world) && diderot_world_active_count(run->world) && run->checkpoints.plan.path)
+        return report_status(diderot_internal_save_stats(run->world));
     if (!diderot_world_stable_count(run->world))
         return report_none_stable(run);
     const ExitStatus status = save_outputs(run->arguments, run->world);
@@ -173,28 +183,34 @@ static ExitStatus run_and_save(Run *run)
     interrupt_catch(run->world);
     progress_begin(&run->bar);
     ExitStatus status =
-        run->arguments->snapshot_period ? run_with_snapshots(run) : take_steps(run, run->arguments->limit);
+        run->arguments->snapshot_period ? run_with_snapshots(run) : run_until(run, run->arguments->limit);
     progress_clear(&run->bar);
-    if (interrupt_is_pending())
-        status = report_error("interrupted, so the output was not saved");
+    if (!status)
+        status = checkpoints_stop(&run->checkpoints, run->is_cut_short);
     if (!status)
         status = finish(run);
+    if (!status)
+        checkpoints_finish(&run->checkpoints);
     interrupt_release();
     return status;
 }
 
 static ExitStatus run_with(const Arguments *arguments)
 {
-    Run run = {.arguments = arguments};
+    Run run = {.arguments = arguments, .checkpoints.plan = arguments->launcher->checkpoints};
     ExitStatus status = arguments_check_required(arguments);
     if (!status && job_is_first())
         status = saving_check(arguments);
     if (!status)
         status = arguments_make_world(arguments, &run.world);
     if (!status)
+        status = checkpoints_prepare(&run.checkpoints, run.world);
+    if (!status && !run.checkpoints.resumes)
         status = open_prints(&run);
     if (!status)
         status = start(&run);
+    if (!status && run.checkpoints.resumes)
+        status = open_prints(&run);
     if (!status)
         status = run_and_save(&run);
     if (run.world && report_status(diderot_internal_finish_trace(run.world)) && !status)

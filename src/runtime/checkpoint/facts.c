@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/ranks.h"
 #include "image/affine.h"
 #include "image/encodings.h"
 #include "image/layout.h"
@@ -74,21 +75,40 @@ static diderot_status sum_samples(const World *world, const Image *image, Summin
     return DIDEROT_OK;
 }
 
+/* Each rank reads a share. */
+static diderot_status sum_image(const World *world, const Image *image, const ValueType *type, uint32_t *checksum)
+{
+    const Layout layout = file_order(image, type);
+    const Share own = ranks_share(world->ranks, layout_count(&layout));
+    uLong sum = 0;
+    const diderot_status status = sum_samples(world, image, &(Summing){layout, own.first}, own.end, &sum);
+    *checksum = (uint32_t)sum;
+    if (status != DIDEROT_OK || !world->ranks)
+        return status;
+    uint32_t *sums = calloc(world->ranks->count, sizeof *sums);
+    if (!sums)
+        return fail_out_of_memory();
+    world->ranks->all_gather(checksum, sizeof *checksum, sums);
+    *checksum = 0;
+    for (uint32_t rank = 0; rank < world->ranks->count; rank++) {
+        const Share share = ranks_share_of(world->ranks, layout_count(&layout), rank);
+        *checksum =
+            (uint32_t)crc32_combine(*checksum, sums[rank], (share.end - share.first) * sample_bytes(layout.sample));
+    }
+    free(sums);
+    return DIDEROT_OK;
+}
+
 diderot_status facts_sum_images(World *world)
 {
-    for (uint32_t n = 0; n < world->module->images.count; n++) {
+    diderot_status status = DIDEROT_OK;
+    for (uint32_t n = 0; status == DIDEROT_OK && n < world->module->images.count; n++) {
         ImageState *image = &world->images[n];
-        if (image->has_checksum)
-            continue;
-        Summing job = {file_order(&image->current, &world->module->images.items[n].type)};
-        uLong sum = 0;
-        const diderot_status status = sum_samples(world, &image->current, &job, layout_count(&job.layout), &sum);
-        if (status != DIDEROT_OK)
-            return status;
-        image->checksum = (uint32_t)sum;
-        image->has_checksum = true;
+        if (!image->has_checksum)
+            status = sum_image(world, &image->current, &world->module->images.items[n].type, &image->checksum);
+        image->has_checksum = status == DIDEROT_OK;
     }
-    return DIDEROT_OK;
+    return status;
 }
 
 /* ---- Listing ---- */

@@ -7,5 +7,6 @@
 diderot_status facts_append(World *world, const char *constants, Buffer *out);
 /* Fails with DIDEROT_ERR_INPUT, and says what differs, unless the stored facts are this world's. */
 diderot_status facts_compare(World *world, const char *constants, Unread stored);
-/* Computes the checksums of the images, which then last until those change. */
+/* Computes the checksums of the images, which then last until those change. It is collective, and so are the
+ * others until it has been called. */
 diderot_status facts_sum_images(World *world);

@@ -1,4 +1,5 @@
 /* Making a world's strands from a checkpoint, whose every number may be a lie. */
+#include "base/ranks.h"
 #include "runtime/checkpoint/blocks.h"
 #include "runtime/checkpoint/checkpoint.h"
 #include "runtime/checkpoint/facts.h"
@@ -245,17 +246,126 @@ static diderot_status restore_strands(Restoring *restoring, Unread from)
     return status;
 }
 
+static diderot_status read_print(const Restoring *restoring, Unread *from, HeldPrint *print, Unread *text)
+{
+    print->step = take_number(from, sizeof(uint64_t));
+    print->id = take_number(from, sizeof(uint64_t));
+    *text = take_text(from);
+    const bool is_sound = !from->is_short && restoring->run.is_apart && print->id < restoring->run.created &&
+                          print->step <= restoring->run.furthest;
+    return is_sound ? DIDEROT_OK : fail_damaged("a print belongs to no strand");
+}
+
 static diderot_status restore_prints(Restoring *restoring, Unread from)
 {
     while (has_unread(&from)) {
-        const uint64_t step = take_number(&from, sizeof(uint64_t)), id = take_number(&from, sizeof(uint64_t));
-        const Unread text = take_text(&from);
-        if (from.is_short || !restoring->run.is_apart || id >= restoring->run.created)
-            return fail_damaged("a print belongs to no strand");
-        if (!prints_hold(&restoring->world->prints, step, id, text.next, (size_t)(text.end - text.next)))
+        HeldPrint print;
+        Unread text;
+        const diderot_status status = read_print(restoring, &from, &print, &text);
+        if (status != DIDEROT_OK)
+            return status;
+        if (!prints_hold(&restoring->world->prints, print.step, print.id, text.next, (size_t)(text.end - text.next)))
             return fail_out_of_memory();
     }
     return DIDEROT_OK;
+}
+
+static bool has_items(BlockKind kind) { return kind == BLOCK_STRANDS || kind == BLOCK_PRINTS; }
+
+static diderot_status restore_items(Restoring *restoring, BlockKind kind, Unread from)
+{
+    return (kind == BLOCK_STRANDS ? restore_strands : restore_prints)(restoring, from);
+}
+
+/* Restores the block that has been found, and finds the next. */
+static diderot_status restore_block(Restoring *restoring)
+{
+    Unread contents;
+    diderot_status status = block_read(&restoring->reader, &contents);
+    if (status == DIDEROT_OK)
+        status = restore_items(restoring, restoring->reader.kind, contents);
+    return status == DIDEROT_OK ? block_find(&restoring->reader) : status;
+}
+
+/* ---- On several ranks, each reads one block in a round, and deals its items out by their ids ---- */
+
+/* The first step divides strands that step together in space. */
+static uint32_t owner_of(const World *world, uint64_t id)
+{
+    return world->module->steps_together ? (uint32_t)(id / MAX_LANES % world->ranks->count)
+                                         : tiling_owner(&world->tiling, id);
+}
+
+static diderot_status skip_item(const Restoring *restoring, Unread *from, uint64_t *id)
+{
+    diderot_status status = DIDEROT_OK;
+    if (restoring->reader.kind == BLOCK_PRINTS) {
+        HeldPrint print;
+        status = read_print(restoring, from, &print, &(Unread){0});
+        *id = print.id;
+        return status;
+    }
+    RecordHead head;
+    status = read_head(restoring, from, &head);
+    *id = head.id;
+    take_bytes(from, restoring->run.is_apart && head.stage < STAGE_STABLE ? sizeof(uint64_t) : 0);
+    return status == DIDEROT_OK ? read_state(restoring, from, head.stage, NULL, 0) : status;
+}
+
+/* A rank's hand starts with a byte for the kind of block. */
+static diderot_status deal_block(Restoring *restoring, Buffer *hands)
+{
+    Unread from;
+    diderot_status status = block_read(&restoring->reader, &from);
+    while (status == DIDEROT_OK && has_unread(&from)) {
+        const char *item = from.next;
+        uint64_t id = 0;
+        status = skip_item(restoring, &from, &id);
+        if (status != DIDEROT_OK)
+            break;
+        Buffer *hand = &hands[owner_of(restoring->world, id)];
+        if ((!hand->size && !append_number(hand, restoring->reader.kind, 1)) ||
+            !buffer_append(hand, item, (size_t)(from.next - item)))
+            status = fail_out_of_memory();
+    }
+    return status;
+}
+
+static diderot_status swap_hands(Restoring *restoring, const Buffer *hands, Parcel *parcels)
+{
+    const Ranks *ranks = restoring->world->ranks;
+    for (uint32_t rank = 0; rank < ranks->count; rank++)
+        parcels[rank] = (Parcel){rank, hands[rank].items, hands[rank].size};
+    Mail mail;
+    diderot_status status = ranks_exchange(ranks, parcels, ranks->count, &mail);
+    for (uint32_t rank = 0; status == DIDEROT_OK && rank < ranks->count; rank++) {
+        Unread hand = unread(mail.bytes + mail.starts[rank], mail.starts[rank + 1] - mail.starts[rank]);
+        const BlockKind kind = (BlockKind)take_number(&hand, 1);
+        status = restore_items(restoring, kind, hand);
+    }
+    mail_free(&mail);
+    return status;
+}
+
+static diderot_status restore_round(Restoring *restoring)
+{
+    const Ranks *ranks = restoring->world->ranks;
+    BlockReader *reader = &restoring->reader;
+    Buffer *hands = calloc(ranks->count, sizeof *hands);
+    Parcel *parcels = calloc(ranks->count, sizeof *parcels);
+    diderot_status status = hands && parcels ? DIDEROT_OK : fail_out_of_memory();
+    for (uint32_t rank = 0; status == DIDEROT_OK && rank < ranks->count && has_items(reader->kind); rank++) {
+        status = rank == ranks->rank ? deal_block(restoring, hands) : block_skip(reader);
+        if (status == DIDEROT_OK)
+            status = block_find(reader);
+    }
+    if (status == DIDEROT_OK)
+        status = swap_hands(restoring, hands, parcels);
+    for (uint32_t rank = 0; hands && rank < ranks->count; rank++)
+        buffer_free(&hands[rank]);
+    free(hands);
+    free(parcels);
+    return status;
 }
 
 /* ---- The whole ---- */
@@ -276,19 +386,18 @@ static diderot_status read_rest(Restoring *restoring)
 {
     BlockReader *reader = &restoring->reader;
     diderot_status status = block_find(reader);
-    while (status == DIDEROT_OK && (reader->kind == BLOCK_STRANDS || reader->kind == BLOCK_PRINTS)) {
-        Unread contents;
-        status = block_read(reader, &contents);
-        if (status == DIDEROT_OK)
-            status = (reader->kind == BLOCK_STRANDS ? restore_strands : restore_prints)(restoring, contents);
-        if (status == DIDEROT_OK)
-            status = block_find(reader);
-    }
+    while (status == DIDEROT_OK && has_items(reader->kind))
+        status = (restoring->world->ranks ? restore_round : restore_block)(restoring);
     return status == DIDEROT_OK ? read_end(reader) : status;
 }
 
-static diderot_status check_counts(const Restoring *restoring)
+static diderot_status check_counts(Restoring *restoring)
 {
+    World *world = restoring->world;
+    if (world->ranks) {
+        world->ranks->sum(restoring->counts, COUNT_OF(restoring->counts));
+        world->ranks->least(&world->store.started, 1);
+    }
     const RunBlock *run = &restoring->run;
     const int64_t *counts = restoring->counts;
     const uint64_t active = (uint64_t)(counts[STAGE_NEW] + counts[STAGE_ACTIVE]);

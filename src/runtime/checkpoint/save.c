@@ -1,16 +1,20 @@
-/* Writing a checkpoint, a block at a time. */
+/* Writing a checkpoint, a block at a time. Rank 0 writes the file, and the others send it their blocks in rounds. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/ranks.h"
 #include "image/writer.h"
 #include "runtime/checkpoint/blocks.h"
 #include "runtime/checkpoint/checkpoint.h"
 #include "runtime/checkpoint/facts.h"
 #include "runtime/team.h"
 
-enum { BLOCK_BYTES = 1 << 20 };
+enum { BLOCK_BYTES = 1 << 18 };
 
 typedef struct {
     World *world;
     const char *constants;
-    FILE *file;
+    FILE *file; /* NULL on other ranks than 0, and until it is open */
     Buffer block;
     uint64_t count; /* of the blocks that are written */
 } Saving;
@@ -26,13 +30,44 @@ static bool write_block(Saving *saving)
     return true;
 }
 
-/* Call before each item of a kind of block that may repeat. */
-static bool make_room(Saving *saving, BlockKind kind)
+/* Every rank takes part in every round, with no block once it has sent all. Stores how many there were. */
+static bool take_round(Saving *saving, const Buffer *block, int64_t *count)
 {
-    return saving->block.size < BLOCK_BYTES || (write_block(saving) && block_begin(&saving->block, kind));
+    const Ranks *ranks = saving->world->ranks;
+    *count = block->size > 0;
+    ranks->sum(count, 1);
+    Mail mail;
+    const bool is_done = ranks_gather(ranks, block->items, block->size, &mail) == DIDEROT_OK;
+    if (is_done && saving->file)
+        writer_write(saving->file, mail.bytes, mail.size);
+    saving->count += (uint64_t)*count;
+    mail_free(&mail);
+    return is_done;
 }
 
-static bool finish_items(Saving *saving) { return block_is_empty(&saving->block) || write_block(saving); }
+static bool join_last_rounds(Saving *saving)
+{
+    bool is_done = true;
+    for (int64_t count = saving->world->ranks != NULL; is_done && count;)
+        is_done = take_round(saving, &(Buffer){0}, &count);
+    return is_done;
+}
+
+/* Of a kind of block that may repeat. */
+static bool finish_items(Saving *saving)
+{
+    if (block_is_empty(&saving->block))
+        return true;
+    if (!saving->world->ranks)
+        return write_block(saving);
+    return block_end(&saving->block) && take_round(saving, &saving->block, &(int64_t){0});
+}
+
+/* Call before each item. */
+static bool make_room(Saving *saving, BlockKind kind)
+{
+    return saving->block.size < BLOCK_BYTES || (finish_items(saving) && block_begin(&saving->block, kind));
+}
 
 /* ---- What comes before the strands ---- */
 
@@ -170,10 +205,28 @@ static bool save_end(Saving *saving)
            write_block(saving);
 }
 
+/* ---- The whole ---- */
+
+static bool save_own_part(Saving *saving)
+{
+    return save_strands(saving) && save_prints(saving) && join_last_rounds(saving);
+}
+
+/* Machines that go down are what checkpoints are for, so the new one is on the disk before the old one goes. */
+static diderot_status make_durable(FILE *file)
+{
+    const diderot_status status = writer_flush(file);
+    if (status == DIDEROT_OK && fdatasync(fileno(file)) != 0 && errno != EINVAL)
+        return fail(DIDEROT_ERR_FILE, "cannot write: %s", strerror(errno));
+    return status;
+}
+
 static diderot_status fill(FILE *file, void *context)
 {
     Saving *saving = context;
     saving->file = file;
+    if (saving->world->ranks)
+        ranks_broadcast(saving->world->ranks, true);
     blocks_begin(file);
     if (!block_begin(&saving->block, BLOCK_FACTS))
         return fail_out_of_memory();
@@ -181,14 +234,34 @@ static diderot_status fill(FILE *file, void *context)
     if (status != DIDEROT_OK)
         return status;
     const bool is_done = write_block(saving) && save_run(saving) && save_globals(saving) && save_state(saving) &&
-                         save_strands(saving) && save_prints(saving) && save_end(saving);
-    return is_done ? DIDEROT_OK : fail_out_of_memory();
+                         save_own_part(saving) && save_end(saving);
+    return is_done ? make_durable(file) : fail_out_of_memory();
+}
+
+/* Rank 0 tells whether the file is open, and in the end whether it is written. So a run can go on after a full disk. */
+static diderot_status save_on_ranks(Saving *saving, const char *path)
+{
+    const Ranks *ranks = saving->world->ranks;
+    const diderot_status status = ranks_is_first(ranks) ? writer_save(path, fill, saving) : DIDEROT_OK;
+    if (status != DIDEROT_OK && status != DIDEROT_ERR_FILE)
+        return status;
+    if (!saving->file && ranks_broadcast(ranks, false) && !save_own_part(saving))
+        return fail_out_of_memory();
+    if (ranks_broadcast(ranks, status) == status)
+        return status;
+    return fail(DIDEROT_ERR_FILE, "%s: rank 0 cannot write it", path);
 }
 
 diderot_status checkpoint_save(World *world, const Checkpoint *checkpoint)
 {
+    if (world->pauses) { /* this is what any pause that is still asked for would lead to */
+        atomic_store(&world->is_cancelled, false);
+        world->division.is_cancelled = false;
+    }
     Saving saving = {world, checkpoint->constants};
-    const diderot_status status = writer_save(checkpoint->path, fill, &saving);
+    diderot_status status = facts_sum_images(world);
+    if (status == DIDEROT_OK)
+        status = world->ranks ? save_on_ranks(&saving, checkpoint->path) : writer_save(checkpoint->path, fill, &saving);
     buffer_free(&saving.block);
     return status;
 }
