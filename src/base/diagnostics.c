@@ -5,6 +5,7 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "base/forks.h"
 #include "base/utf8.h"
 
 enum { TAB_STOP = 8, BYTES_BEFORE_CARET = 100, BYTES_AFTER_CARET = 100, WHOLE_LINE_BYTES = 240 };
@@ -129,6 +130,7 @@ static uint32_t display_width(uint32_t code)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (code < 0x80)
         return 1;
+    DELAY_FORKS;
     pthread_once(&once, make_unicode_locale);
     locale_t host = uselocale(unicode_locale);
     const int width = wcwidth((wchar_t)code);
