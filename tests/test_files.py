@@ -11,7 +11,7 @@ import subprocess
 import nrrd
 import numpy as np
 import pytest
-from harness import BUILD, DIDEROT, ROOT, read_nrrd
+from harness import DIDEROT, ROOT, read_nrrd
 from PIL import Image
 
 FORMATS = ROOT / "tests/formats"
@@ -376,11 +376,3 @@ def test_pipes_are_written_directly(diderot):
         diderot.run(RAMP_PROGRAM, "-o", pipe)
         assert np.loadtxt(reader).tolist() == RAMP.tolist()
     assert pipe.is_fifo()
-
-
-def test_files_ignore_the_locale_of_a_host(diderot, monkeypatch):
-    diderot.command("-i", "de_DE", "-f", "ISO-8859-1", "./de_DE", executable="localedef")
-    monkeypatch.setenv("LOCPATH", str(diderot.folder))
-    monkeypatch.setenv("LC_ALL", "de_DE")
-    assert diderot.command("decimal_point", executable="locale").stdout == ",\n"
-    diderot.command(executable=BUILD / "tests/unit/image_test")

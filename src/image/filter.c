@@ -1,7 +1,6 @@
 /* Both filters are separable, so they run along one axis after another, on several lines side by side. */
 #include "image/filter.h"
 
-#include <fenv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -203,12 +202,8 @@ diderot_status filter_image(const Filter *filter, const Array *image, uint32_t d
     if (status)
         return status;
     lay_out(dim, &pass);
-    fenv_t host_mode;
-    fegetenv(&host_mode);
-    fesetenv(FE_DFL_ENV);
     for (; pass.axis < dim && !status; pass.axis++, pass.from = pass.to)
         status = run_pass(filter, filter->sigma / spacing(image, dim, pass.axis), parallel_threads(threads), &pass);
-    fesetenv(&host_mode);
     if (status)
         array_release(pass.to);
     else

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "image/c_locale.h"
 #include "image/components.h"
 #include "image/file.h"
 #include "image/picture.h"
@@ -202,16 +201,12 @@ static diderot_status save_sequences(const Array *array, const char *path, const
 
 diderot_status array_save_with_suffix(const Array *array, const char *path, const char *suffix)
 {
-    locale_t host = NULL;
-    diderot_status status = c_locale_enter(&host);
-    if (status != DIDEROT_OK)
-        return status;
     Writer writer;
     writer_begin(&writer);
     bool is_split = array->ragged.offsets && !holds_lines(find_format(path, &(size_t){0}));
-    status = is_split ? save_sequences(array, path, suffix, &writer) : save_part(array, path, "", suffix, &writer);
+    diderot_status status =
+        is_split ? save_sequences(array, path, suffix, &writer) : save_part(array, path, "", suffix, &writer);
     diderot_status ending = writer_end(&writer, status);
-    c_locale_leave(host);
     return status == DIDEROT_OK ? name_file(path, ending) : status;
 }
 

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "image/affine.h"
-#include "image/c_locale.h"
 #include "image/components.h"
 #include "image/contents.h"
 #include "image/space.h"
@@ -150,10 +149,6 @@ static void append_placement(Text *out, const Array *array)
 
 diderot_status array_summarize(const Array *array, Text *out)
 {
-    locale_t host = NULL;
-    diderot_status status = c_locale_enter(&host);
-    if (status != DIDEROT_OK)
-        return status;
     uint32_t outer = contents_of(array, ARRAY_MAX_AXES).outer_rank;
     if (array->format)
         text_printf(out, "format:     %s\n", array->format);
@@ -171,6 +166,5 @@ diderot_status array_summarize(const Array *array, Text *out)
                     array_space(array) ? "; --space=RAS or --space=LPS applies it" : "");
     if (array->warning)
         text_printf(out, "warning:    %s\n", array->warning);
-    c_locale_leave(host);
     return out->failed ? fail_out_of_memory() : DIDEROT_OK;
 }

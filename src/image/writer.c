@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/write_signals.h"
-#include "image/c_locale.h"
 
 static diderot_status fail_to_write(void)
 {
@@ -219,18 +218,13 @@ diderot_status writer_end(Writer *writer, diderot_status status)
 
 diderot_status writer_save(const char *path, FileFiller *fill, void *context)
 {
-    locale_t host = (locale_t)0;
-    diderot_status status = c_locale_enter(&host);
-    if (status)
-        return status;
     Writer writer;
     FILE *file = NULL;
     writer_begin(&writer);
-    status = writer_open(&writer, path, &file);
+    diderot_status status = writer_open(&writer, path, &file);
     if (!status)
         status = fill(file, context);
     status = writer_end(&writer, status ? status : writer_flush(file));
-    c_locale_leave(host);
     return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
 }
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/forks.h"
 #include "base/replacement.h"
 #include "base/write_signals.h"
 #include "llvm-backend/device_code.h"
@@ -65,6 +66,12 @@ static int add_build_id(struct dl_phdr_info *object, size_t size, void *key)
     return 0;
 }
 
+static bool add_build(Text *key)
+{
+    DELAY_FORKS; /* the loader has a lock */
+    return dl_iterate_phdr(add_build_id, key);
+}
+
 static void add_folder(Text *path, const char *choice)
 {
     const char *cache_home = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
@@ -91,7 +98,7 @@ void cache_find(CacheEntry *entry, const ScalarProgram *program, const ImageForm
     *entry = (CacheEntry){0};
     Text *key = &entry->key;
     add_folder(&entry->path, options->cache);
-    const bool is_on = entry->path.length && dl_iterate_phdr(add_build_id, key);
+    const bool is_on = entry->path.length && add_build(key);
     if (is_on) {
         text_printf(key, "%u %d ", options->lanes, options->skips);
         add_text(key, target->cpu);

@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "image/affine.h"
-#include "image/c_locale.h"
 #include "render/legend.h"
 
 /* ---- Layers ---- */
@@ -229,13 +228,9 @@ static diderot_status draw_page(const Drawing *drawing, const Shot *shot, Camera
 diderot_status draw_scene(const Drawing *drawing, const Shot *shot, Array **picture)
 {
     Camera camera;
-    locale_t host = (locale_t)0;
     diderot_status status = camera_aim(drawing->layers, drawing->count, shot, &camera);
-    if (!status)
-        status = c_locale_enter(&host);
     if (status)
         return status;
     status = draw_page(drawing, shot, &camera, picture);
-    c_locale_leave(host);
     return status;
 }

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "image/c_locale.h"
 #include "render/chart.h"
 #include "render/draw.h"
 
@@ -145,19 +144,14 @@ diderot_status draw_persistence(const Persistence *persistence, const Shot *shot
     Panel panel = {persistence,     {.ink = ink_on(shot->background), .size = size},
                    round(7 * size), round(half - (2 * size)),
                    round(4 * size), round(rows - (4.2 * size))};
-    locale_t host = (locale_t)0;
-    diderot_status status = c_locale_enter(&host);
-    if (status)
-        return status;
     Array *made = NULL;
-    status = canvas_new(shot->columns, shot->rows, shot->background, &made, &panel.pen.canvas);
+    diderot_status status = canvas_new(shot->columns, shot->rows, shot->background, &made, &panel.pen.canvas);
     if (!status) {
         draw_curve(&panel);
         panel.left += half;
         panel.right = fmin(panel.right + half, panel.left + panel.bottom - panel.top);
         status = draw_diagram(&panel);
     }
-    c_locale_leave(host);
     if (status)
         array_release(made);
     else

@@ -1,6 +1,5 @@
 #include "runtime/caller.h"
 
-#include <fenv.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -173,15 +172,11 @@ static diderot_status run_round_of_calls(Round *round)
 
 diderot_status run_calls(World *world, const Callee *callee, const CallJob *job)
 {
-    fenv_t host_mode;
-    fegetenv(&host_mode);
-    fesetenv(FE_DFL_ENV);
     Round round = {0, world, callee, job};
     world->progress = (diderot_progress){0, world->steps};
     diderot_status status = DIDEROT_OK;
     while (status == DIDEROT_OK && round.next < job->count && !is_cancelled(world))
         status = run_round_of_calls(&round);
-    fesetenv(&host_mode);
     const bool was_cancelled = atomic_exchange(&world->is_cancelled, false);
     return was_cancelled ? fail(DIDEROT_CANCELLED, "the call was cancelled") : status;
 }

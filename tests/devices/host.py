@@ -4,6 +4,9 @@ import ctypes
 import os
 import signal
 import sys
+import threading
+import time
+from pathlib import Path
 
 import diderot
 import numpy as np
@@ -22,12 +25,12 @@ create_array { S(x, y) | x in 0..99, y in 0..59 }"""
 
 def handlers():
     """As the C library has them, since Python would not notice a change."""
-    found = []
+    found = {}
     for number in sorted(signal.valid_signals()):
         action = (ctypes.c_size_t * 32)()
         ctypes.CDLL(None).sigaction(int(number), None, action)
-        found.append(action[0])
-    return found, signal.pthread_sigmask(signal.SIG_BLOCK, [])
+        found[number] = action[0]
+    return found, signal.pthread_sigmask(signal.SIG_BLOCK, []), os.sched_getaffinity(0)
 
 
 def message_of(action):
@@ -38,7 +41,19 @@ def message_of(action):
     return ""
 
 
+def install_handler_while_driver_starts():
+    """Signals wait on the main thread meanwhile. Any harmless function will do as the handler."""
+    while "SigBlk:\t0000000000000000" in Path("/proc/self/status").read_text():
+        time.sleep(0.001)
+    time.sleep(0.005)
+    libc = ctypes.CDLL(None)
+    libc.signal(signal.SIGWINCH, libc.getpid)
+    before[0][signal.SIGWINCH] = ctypes.cast(libc.getpid, ctypes.c_void_p).value
+
+
 before = handlers()
+installer = threading.Thread(target=install_handler_while_driver_starts, daemon=True)
+installer.start()
 # Its components are far apart, and one axis runs backwards.
 flow = np.moveaxis(np.arange(12000, dtype=np.float32).reshape(2, 100, 60) % 97, 0, -1)[::-1]
 world = diderot.compile(SOURCE).world(device=sys.argv[1])
@@ -49,6 +64,7 @@ assert np.array_equal(world.output("total"), 300 * flow)
 world.run()
 assert np.array_equal(world.output("total"), 700 * flow)
 assert world.stats["device"].startswith("opencl:")
+assert not installer.is_alive()
 assert handlers() == before
 
 print("step: started again", file=sys.stderr)

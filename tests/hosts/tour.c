@@ -183,6 +183,9 @@ static void run_programs(Tour *t)
     OK(diderot_world_set_text(world, "shift", "0.3,3e-41"));
     keep_failure(t, diderot_world_set_text(world, "iso", "0,75"));
     finish_world(t, world, 0, "rays.npy");
+    OK(diderot_world_start(world));
+    OK(diderot_world_checkpoint(world, PATH("rays.checkpoint")));
+    OK(diderot_world_resume(world, PATH("rays.checkpoint")));
     diderot_array *thirds = NULL;
     OK(diderot_world_call(world, "third", 1, &t->shared->tiny, &thirds));
     keep_array(t, "thirds.npy", thirds);

@@ -1,5 +1,4 @@
 /* Arrays, their views, and what only a C host can do to files: threads, strides and damaged bytes. */
-#include <locale.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -225,7 +224,6 @@ static void test_damage(const char *path, int64_t channels)
 
 int main(void)
 {
-    setlocale(LC_ALL, ""); /* test_files.py gives it one with a decimal comma. */
     test_references();
     test_sizes();
     test_conversion();

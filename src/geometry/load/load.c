@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "geometry/load/draft.h"
 #include "geometry/load/points.h"
-#include "image/c_locale.h"
 #include "image/file.h"
 #include "image/formats.h"
 
@@ -40,13 +39,9 @@ diderot_status mesh_load(const char *path, Mesh **mesh)
     MeshReader *read = find_reader(path);
     if (!read)
         return fail(DIDEROT_ERR_FILE, "%s: a mesh is read from .vtp, .vtu, .ply, .obj, .stl or .csv", path);
-    locale_t host = (locale_t)0;
-    diderot_status status = c_locale_enter(&host);
-    if (status)
-        return status;
     Reader reader = {0};
     Draft draft = {0};
-    status = reader_open(&reader, path);
+    diderot_status status = reader_open(&reader, path);
     if (!status)
         status = skip_byte_order_mark(&reader);
     errno = 0;
@@ -56,7 +51,6 @@ diderot_status mesh_load(const char *path, Mesh **mesh)
         status = draft_finish(&draft, mesh);
     reader_close(&reader);
     draft_free(&draft);
-    c_locale_leave(host);
     return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
 }
 
@@ -76,14 +70,10 @@ static bool is_table_file(const char *path)
 
 static diderot_status load_table_points(const char *path, Array **points, int64_t *left_out)
 {
-    locale_t host = (locale_t)0;
-    diderot_status status = c_locale_enter(&host);
-    if (status)
-        return status;
     Reader reader = {0};
     Array *table = NULL;
     Text names = {0};
-    status = reader_open(&reader, path);
+    diderot_status status = reader_open(&reader, path);
     if (!status)
         status = skip_byte_order_mark(&reader);
     if (!status)
@@ -95,7 +85,6 @@ static diderot_status load_table_points(const char *path, Array **points, int64_
     array_release(table);
     text_free(&names);
     reader_close(&reader);
-    c_locale_leave(host);
     return status ? fail(status, "%s: %s", path, error_message()) : DIDEROT_OK;
 }
 
