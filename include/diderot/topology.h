@@ -21,7 +21,8 @@ typedef struct diderot_graph diderot_graph;
  *  Returns DIDEROT_ERR_INPUT for a NaN. The settings are:
  *  - "kind=max", the default, or "kind=min";
  *  - "paths": keep a byte for each point, from which DIDEROT_GRAPH_PATHS and DIDEROT_GRAPH_SEGMENTATION are made;
- *  - "memory=BYTES", with an optional K, M, G or T: a budget for the slabs. The graph itself comes on top;
+ *  - "memory=BYTES", with an optional K, M, G or T: a budget for the slabs. The graph itself comes on top.
+ *    Under the option `memory-limit`, which bounds both, the budget is at most half of that;
  *  - "release-pages": with a budget, give back the pages of an image that was loaded with the option `mmap` once they
  *    are read. Edits to its samples are lost. */
 DIDEROT_API diderot_status diderot_extremum_graph(const diderot_source *source, const char *const *settings,

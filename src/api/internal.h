@@ -55,8 +55,10 @@ DIDEROT_API diderot_status diderot_internal_finish_trace(diderot_world *world);
 /* Before the world starts: orders the prints of independent strands by step first, like those of any others. */
 DIDEROT_API void diderot_internal_print_by_step(diderot_world *world);
 
-/* ---- Interruption ---- */
+/* ---- Guards ---- */
 
+/* Later calls on this thread also obey the guards among `options`, even calls that take none. NULL ends that. */
+DIDEROT_API void diderot_internal_impose_limits(const char *const *options);
 /* Long calls on this thread ask `callback` now and then whether to give up, with DIDEROT_CANCELLED. NULL ends that. */
 typedef bool diderot_internal_must_stop(void *context);
 DIDEROT_API void diderot_internal_stop_when(diderot_internal_must_stop *callback, void *context);

@@ -24,6 +24,8 @@ diderot_status with_arena(Arena *arena, diderot_status (*work)(void *job), void 
 
 double diderot_internal_seconds(void) { return clock_seconds(); }
 
+void diderot_internal_impose_limits(const char *const *options) { guard_impose(options_limits((Limits){0}, options)); }
+
 void diderot_internal_stop_when(diderot_internal_must_stop *callback, void *context) { guard_ask(callback, context); }
 
 char *diderot_internal_options_help(void)

@@ -64,7 +64,9 @@ diderot_status diderot_mesh_load(const char *path, diderot_mesh **mesh)
     REQUIRE(mesh);
     *mesh = NULL;
     REQUIRE(path);
-    return mesh_load(path, mesh);
+    Guard guard = {0};
+    guard_begin(&guard);
+    return guard_end(&guard, mesh_load(path, mesh));
 }
 
 bool diderot_internal_is_mesh_file(const char *path) { return is_cells_file(path); }
@@ -72,7 +74,9 @@ bool diderot_internal_is_mesh_file(const char *path) { return is_cells_file(path
 diderot_status diderot_internal_load_points(const char *path, diderot_array **points, int64_t *left_out)
 {
     IN_OWN_MODE;
-    return points_load(path, points, left_out);
+    Guard guard = {0};
+    guard_begin(&guard);
+    return guard_end(&guard, points_load(path, points, left_out));
 }
 
 diderot_status diderot_mesh_save(const diderot_mesh *mesh, const char *path)

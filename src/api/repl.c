@@ -141,9 +141,11 @@ const char *diderot_internal_kernel_at(size_t index, int *continuity, int *suppo
 diderot_status diderot_internal_load_files(diderot_world *world, diderot_internal_file_source *source, void *context)
 {
     IN_OWN_MODE;
+    Guard guard;
+    world_guard_begin(world, &guard);
     world_supply_files(world->runtime, source, context);
     const ImageFormat *formats = NULL;
-    return world_load(world->runtime, &formats);
+    return world_guard_end(world, &guard, world_load(world->runtime, &formats));
 }
 
 diderot_internal_image_facts diderot_internal_image_of(const diderot_array *array)

@@ -271,7 +271,9 @@ diderot_status diderot_graph_load(const char *path, diderot_graph **graph)
     REQUIRE(graph);
     *graph = NULL;
     REQUIRE(path);
-    return hand_over(graph_load(path, graph), graph);
+    Guard guard = {0};
+    guard_begin(&guard);
+    return guard_end(&guard, hand_over(graph_load(path, graph), graph));
 }
 
 diderot_graph *diderot_graph_retain(diderot_graph *graph)

@@ -286,6 +286,8 @@ diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint6
     world_guard_tell_progress(world, &guard);
     status = world_guard_end(world, &guard, world_run(world->runtime, max_steps, steps));
     world->spent_seconds += clock_seconds() - began;
+    if (status == DIDEROT_CANCELLED && !world_is_started(world->runtime))
+        error_set("the run was cancelled in the middle of a long update, so the world must start again");
     status = after_running(world, status);
     world->is_busy = false;
     return status;

@@ -10,6 +10,7 @@ static const double tick_seconds = 0.05;
 
 static _Thread_local struct {
     Guard *guard;
+    Limits imposed;
     bool (*must_stop)(void *context);
     void *context;
 } here;
@@ -22,6 +23,8 @@ Guard *guard_swap(Guard *guard)
     here.guard = guard;
     return old;
 }
+
+void guard_impose(Limits limits) { here.imposed = limits; }
 
 void guard_ask(bool (*must_stop)(void *context), void *context)
 {
@@ -47,6 +50,7 @@ void guard_begin(Guard *guard)
 {
     const Guard *outer = guard->outer = guard_swap(guard);
     guard->thread = pthread_self();
+    guard->limits = limits_of_both(guard->limits, here.imposed);
     guard->deadline =
         guard->limits.seconds > 0 ? clock_seconds() + guard->limits.seconds - guard->spent_seconds : INFINITY;
     if (outer) {
@@ -127,7 +131,8 @@ static diderot_status judge(Guard *guard, double now)
 {
     if (guard->verdict)
         return guard->verdict;
-    diderot_status verdict = now > guard->deadline ? DIDEROT_ERR_TIME : DIDEROT_OK;
+    const bool is_late = now + tick_seconds > guard->deadline && clock_seconds() > guard->deadline;
+    diderot_status verdict = is_late ? DIDEROT_ERR_TIME : DIDEROT_OK;
     if (!verdict && (tick(guard, now) || (guard->cancel && *guard->cancel && has_outlasted_grace(guard, now))))
         verdict = DIDEROT_CANCELLED;
     if (!verdict && guard->outer)

@@ -63,6 +63,8 @@ Guard *guard_current(void);
 /* Gives the thread another guard, and returns the one to put back. The host's callbacks run under NULL. */
 Guard *guard_swap(Guard *guard);
 
+/* This thread's guards will also have these limits, until they are replaced. */
+void guard_impose(Limits limits);
 /* This thread's guards will ask `must_stop` as often as they tick, and be cancelled at once if it says so. NULL ends
  * that. */
 void guard_ask(bool (*must_stop)(void *context), void *context);

@@ -129,7 +129,8 @@ void *memory_new(int64_t count, size_t element_bytes, const char *what)
     if (memory_check((double)count * (double)element_bytes, what))
         return NULL;
     size_t bytes = (size_t)count * element_bytes;
-    if (bytes % HUGE_PAGE >= HUGE_PAGE / 4) /* a huge page is cleared sooner than that many small ones are faulted in */
+    /* A huge page is cleared sooner than that many small ones are faulted in, but a budget would pay for all of it. */
+    if (bytes % HUGE_PAGE >= HUGE_PAGE / 4 && isinf(budget_room()))
         bytes += HUGE_PAGE - (bytes % HUGE_PAGE);
     const bool is_large = bytes >= HUGE_PAGE;
     void *data = NULL;

@@ -159,6 +159,7 @@ ExitStatus operator_parse(CommandLine *line, const OperatorSyntax *syntax, Opera
             status = flag ? read_flag(line, flag, word, given) : read_option(line, syntax, word);
         }
     }
+    diderot_internal_impose_limits(given->options); /* for the readers that take no options */
     if (!status && !given->path)
         return report_misuse("'diderot %s' needs a file; see 'diderot %s --help'", syntax->command, syntax->command);
     if (!status)

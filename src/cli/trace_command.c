@@ -49,6 +49,9 @@ static ExitStatus report_traces(const OperatorLine *given, OperatorInput *input)
     snprintf(words[0], sizeof words[0], "from=%s", from ? from : "0");
     snprintf(words[1], sizeof words[1], "memory=%s", memory ? memory : "");
     const char *const settings[] = {words[0], memory ? words[1] : NULL, NULL};
+    for (const char *const *option = given->options; *option; option++)
+        if (strstr(*option, "-limit="))
+            return report_misuse("'diderot trace' cannot keep to --%s; --memory bounds its tables", *option);
     ExitStatus status = choose_format(given, output, &format);
     if (!status)
         status = check_files(given, output);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/guard.h"
+
 const char *find_conversion(const char *pattern)
 {
     const char *percent = strchr(pattern, '%');
@@ -168,6 +170,8 @@ diderot_status data_files_read(const DataFiles *files, Reader *reader, Encoded w
         diderot_status status = skip_lines(reader, files->line_skip);
         return status == DIDEROT_OK ? fill_whole(&pieces, reader) : status;
     }
+    if (guard_forbids_files())
+        return fail_forbidden_file(files->names.bytes);
     if (files->count == 1)
         return visit_files(&pieces, fill_whole);
     if (!splits_into(array, files->count))

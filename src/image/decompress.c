@@ -149,7 +149,10 @@ bool decompress_at_once(Reader *reader, char *out, int64_t bytes)
 {
     enum { MOST_HELD = 256 << 20 };
     size_t size = (size_t)reader_remaining(reader), used = 0;
-    char *packed = size > 0 && size <= MOST_HELD ? malloc(size) : NULL;
+    const double slowest_bytes_per_second = 2e8; /* nothing can interrupt it */
+    const bool is_within_limits =
+        (double)size <= budget_room() && (double)bytes / slowest_bytes_per_second <= guard_seconds_left();
+    char *packed = size > 0 && size <= MOST_HELD && is_within_limits ? malloc(size) : NULL;
     struct libdeflate_decompressor *inflater = packed ? libdeflate_alloc_decompressor() : NULL;
     bool is_done = inflater && fread(packed, 1, size, reader->file) == size &&
                    (packed[0] == '\x1F' ? libdeflate_gzip_decompress_ex : libdeflate_zlib_decompress_ex)(

@@ -2,21 +2,46 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/guard.h"
 #include "base/memory.h"
 
 static diderot_status fail_to_read(void) { return fail(DIDEROT_ERR_FILE, "cannot read: %s", strerror(errno)); }
 
+/* Waits only as long as the guard allows, and lowers `*bytes` to what can be read without waiting again. */
+static diderot_status await_bytes(FILE *pipe, size_t *bytes)
+{
+    enum { WAIT_MILLISECONDS = 20 };
+    diderot_status status = guard_check();
+    while (status == DIDEROT_OK) {
+        const int ready = poll(&(struct pollfd){fileno(pipe), POLLIN}, 1, WAIT_MILLISECONDS);
+        if (ready > 0 || fileno(pipe) < 0 || (ready < 0 && errno != EINTR))
+            break;
+        status = guard_check();
+    }
+    int waiting = 0;
+    if (ioctl(fileno(pipe), FIONREAD, &waiting) == 0 && waiting > 0 && (size_t)waiting < *bytes)
+        *bytes = (size_t)waiting;
+    return status;
+}
+
 static diderot_status read_pipe(Reader *reader, FILE *pipe)
 {
     char chunk[16384];
     while (!feof(pipe) && !ferror(pipe) && !reader->piped.failed) {
         const size_t capacity = reader->piped.capacity;
-        text_append(&reader->piped, chunk, fread(chunk, 1, sizeof chunk, pipe));
+        size_t bytes = sizeof chunk;
+        const diderot_status status = await_bytes(pipe, &bytes);
+        if (status != DIDEROT_OK)
+            return status;
+        text_append(&reader->piped, chunk, fread(chunk, 1, bytes, pipe));
         if (reader->piped.capacity > capacity && memory_check((double)capacity, "the rest of the pipe") != DIDEROT_OK)
             return DIDEROT_ERR_MEMORY;
     }
@@ -38,6 +63,18 @@ static diderot_status check_kind(mode_t mode, bool takes_pipes)
                                  : "device");
 }
 
+/* Unlike fopen, it does not wait for a pipe's writer. */
+static FILE *open_at_once(const char *path)
+{
+    const int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    FILE *file = descriptor >= 0 && fcntl(descriptor, F_SETFL, 0) == 0 ? fdopen(descriptor, "rb") : NULL;
+    const int error = errno;
+    if (!file && descriptor >= 0)
+        close(descriptor);
+    errno = error;
+    return file;
+}
+
 static diderot_status open_path(Reader *reader, bool takes_pipes)
 {
     /* Just opening a pipe or a device may wait for ever. */
@@ -45,7 +82,7 @@ static diderot_status open_path(Reader *reader, bool takes_pipes)
     diderot_status status = stat(reader->path, &about) == 0 ? check_kind(about.st_mode, takes_pipes) : DIDEROT_OK;
     if (status != DIDEROT_OK)
         return status;
-    FILE *file = fopen(reader->path, "rbe");
+    FILE *file = open_at_once(reader->path);
     if (!file)
         return errno == ENOMEM ? fail_out_of_memory() : fail(DIDEROT_ERR_FILE, "cannot open: %s", strerror(errno));
     status = fstat(fileno(file), &about) == 0 ? check_kind(about.st_mode, takes_pipes) : fail_to_read();
@@ -96,6 +133,12 @@ diderot_status reader_seek(Reader *reader, int64_t position)
 
 diderot_status reader_read(Reader *reader, void *out, size_t bytes)
 {
+    enum { PIECE_BYTES = 64 << 20 };
+    for (; bytes > PIECE_BYTES; bytes -= PIECE_BYTES, out = (char *)out + PIECE_BYTES) {
+        const diderot_status status = guard_check() ? guard_check() : reader_read(reader, out, PIECE_BYTES);
+        if (status != DIDEROT_OK)
+            return status;
+    }
     if (fread(out, 1, bytes, reader->file) == bytes)
         return DIDEROT_OK;
     return ferror(reader->file) ? fail_to_read() : fail(DIDEROT_ERR_FILE, "the file is truncated");

@@ -255,7 +255,7 @@ static diderot_status read_page(Tiff *self, const Page *page, const Array *array
     double bytes = (double)block.row_bytes * block.rows;
     if (bytes == 0 || bytes > ALLOWANCE + (double)self->reader->size * MOST_EXPANSION)
         return fail(DIDEROT_ERR_FILE, "the file cannot hold blocks of %u×%u pixels", block.columns, block.rows);
-    block.bytes = calloc(block.rows, block.row_bytes);
+    block.bytes = budget_has_room(bytes) ? calloc(block.rows, block.row_bytes) : NULL;
     status = block.bytes ? DIDEROT_OK : fail_out_of_memory();
     for (uint16_t plane = 0; status == DIDEROT_OK && plane < (is_planar ? page->channels : 1); plane++)
         status = read_plane(self, page, &block, plane, array, out + (size_t)plane * sample_bytes(array->sample));

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <zlib.h>
 
+#include "base/memory.h"
 #include "image/layout.h"
 
 typedef struct {
@@ -95,6 +96,8 @@ static diderot_status read_plain(Stream *self, const Encoded *encoded, uint64_t 
 
 static diderot_status inflate_block(Stream *self, uint64_t packed_bytes, char *out, uint64_t bytes)
 {
+    if (memory_check((double)packed_bytes, "a compressed block"))
+        return DIDEROT_ERR_MEMORY;
     Bytef *packed = malloc(packed_bytes + 1);
     diderot_status status = packed ? read_bytes(self, packed, packed_bytes) : fail_out_of_memory();
     uLongf made = bytes;
@@ -129,7 +132,7 @@ static diderot_status read_compressed(Stream *self, const Encoded *encoded, uint
         total = UINT64_MAX;
     if (total != bytes)
         return fail_mismatch(bytes, total);
-    uint64_t *sizes = calloc(count + 1, sizeof *sizes);
+    uint64_t *sizes = budget_has_room((double)count * sizeof *sizes) ? calloc(count + 1, sizeof *sizes) : NULL;
     status = sizes ? read_sizes(self, sizes, count) : fail_out_of_memory();
     if (status == DIDEROT_OK)
         status = check_blocks(self, sizes, count, bytes);

@@ -155,9 +155,9 @@ void worker_enter(Worker *worker, uint32_t entry, char *pack, uint32_t mask, con
     worker->entry = entry;
     worker->ids = ids;
     worker->context.yield = 0;
-    if (worker_burn(worker, FUEL_PER_CALL))
-        worker->world->code->entries[entry](&worker->context, pack, mask);
+    worker->world->code->entries[entry](&worker->context, pack, mask);
     heap_drop_brief(&worker->cursor);
+    worker_burn(worker, FUEL_PER_CALL);
 }
 
 void worker_call(Worker *worker, uint32_t entry, char *pack, uint32_t mask, const uint64_t *ids)

@@ -54,7 +54,7 @@ typedef struct Worker {
 static inline Worker *worker_of(Context *context) { return (Worker *)context; }
 
 /* Fuel is counted in rough instructions, so a worker polls a few thousand times a second. */
-enum { FULL_FUEL = 1 << 20, FUEL_PER_CALL = FULL_FUEL / 32 };
+enum { FULL_FUEL = 1 << 20, FUEL_PER_CALL = FULL_FUEL / 64 };
 
 /* Asks the guard, and refills the fuel. If nothing more is worth running, it returns false: all lanes have failed, and
  * the worker is halted for good. */

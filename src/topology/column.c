@@ -33,6 +33,7 @@ diderot_status column_use_disk(Column *column, const char *folder)
 void column_close(Column *column)
 {
     free(column->items);
+    charge_drop(&column->charge);
     if (column->is_on_disk)
         close(column->file);
     *column = (Column){.item_bytes = column->item_bytes};
@@ -44,7 +45,8 @@ static diderot_status grow(Column *column, int64_t needed)
     const diderot_status status = memory_check((double)(capacity - column->capacity) * column->item_bytes, "the graph");
     if (status)
         return status;
-    char *items = realloc(column->items, (size_t)capacity * column->item_bytes);
+    const size_t bytes = (size_t)capacity * column->item_bytes;
+    char *items = charge_set(&column->charge, bytes) ? realloc(column->items, bytes) : NULL;
     if (!items)
         return fail(DIDEROT_ERR_MEMORY, "out of memory for the graph");
     column->items = items;

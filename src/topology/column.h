@@ -10,6 +10,7 @@ typedef struct {
     int64_t capacity; /* of `items` */
     bool is_on_disk;
     int file;
+    Charge charge;
 } Column;
 
 /* Moves an empty column to a file in that folder. */

@@ -15,6 +15,7 @@ from ._errors import ArgumentError
 from ._foreign import foreign_image
 from ._image import Image, as_handle, as_image
 from ._library import STATUS, Handle, encode
+from ._limits import reads_files
 from ._options import Options, c_options, option_advice
 
 
@@ -174,6 +175,7 @@ def _grid_with_spacing(derived: Field, spacing: Any) -> tuple[list[int], NDArray
     return [int(min(span, 2**62) + 1e-4) + 1 for span in spans / factors], affine
 
 
+@reads_files
 def resample(
     expression: str | Field,
     /,

@@ -10,6 +10,7 @@ from ._errors import ArgumentError, FileError, InputError
 from ._foreign import foreign_image
 from ._image import Image, as_image
 from ._library import STATUS, encode
+from ._limits import limited, require_no_limits
 from ._options import Options, c_options
 from ._outputs import Output, Sequences
 
@@ -43,7 +44,8 @@ def load(
         if series is not None or resample:
             raise ArgumentError(f"{os.fsdecode(path)}: `series` and `resample` are for DICOM")
         return Image._from_handle(handle)
-    image = load_dicom(path, options.get("space"), series, resample)
+    with limited(options):
+        image = load_dicom(path, options.get("space"), series, resample)
     if image is None:
         raise failure
     return image
@@ -58,6 +60,7 @@ def load_dicom(
     files = _dicom.find_files(os.fsdecode(path))
     if not files:
         return None
+    require_no_limits(os.fsdecode(path), "the DICOM reader")
     try:
         samples, affine = _dicom.read(files, series, resample)
     except FileError as error:

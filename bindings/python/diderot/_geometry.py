@@ -15,6 +15,7 @@ from ._errors import ArgumentError, InputError
 from ._field import Field
 from ._image import as_handle, as_image
 from ._library import STATUS, Handle, encode
+from ._limits import reads_files
 from ._mesh import Mesh, new_handle
 from ._mesh_exchange import from_meshio, load_mesh
 from ._options import Options, c_options
@@ -93,6 +94,7 @@ def _reals(value: Any, name: str) -> NDArray[np.float64]:
     return reals
 
 
+@reads_files
 def contour(
     data: Any,
     level: Any,
@@ -121,6 +123,7 @@ def contour(
     return Mesh._from_handle(mesh)
 
 
+@reads_files
 def cut(
     data: Any,
     normal: Any = None,
@@ -176,6 +179,7 @@ def _cut_by(
     return contour(surface, level, values=values, like=like, coordinates=coordinates, carry=carry, options=options)
 
 
+@reads_files
 def threshold(
     data: Any,
     low: float = -math.inf,

@@ -10,6 +10,7 @@ from ._callbacks import LongFunctions
 from ._errors import ArgumentError
 from ._field import Field
 from ._library import STATUS
+from ._limits import reads_files
 from ._mesh import Mesh, new_handle
 from ._options import Options, c_options
 from ._points import as_points
@@ -33,6 +34,7 @@ def _sites(data: Any, at: Any, step: int | None, like: Any, options: Options | N
     return Array.wrap(positions), Array.wrap(data(positions, options=options) if isinstance(data, Field) else data)
 
 
+@reads_files
 def glyphs(
     data: Any,
     at: Any = None,
@@ -53,6 +55,7 @@ def glyphs(
     return Mesh._from_handle(mesh)
 
 
+@reads_files
 def glyph_transforms(
     data: Any,
     at: Any = None,

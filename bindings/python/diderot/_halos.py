@@ -10,6 +10,7 @@ from ._arrays import Array, as_numpy
 from ._callbacks import LongFunctions
 from ._errors import ArgumentError
 from ._library import STATUS
+from ._limits import reads_files
 from ._mesh import Mesh, new_handle
 from ._options import Options, c_options
 from ._points import as_points
@@ -26,6 +27,7 @@ class Halos(Mesh):
     labels: NDArray[np.int32]
 
 
+@reads_files
 def halos(
     points: Any, linking_length: float, *, box: Any = None, min_size: int = 1, options: Options | None = None
 ) -> Halos:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ._arrays import Array
 from ._callbacks import LongFunctions
 from ._library import STATUS, Handle
+from ._limits import reads_files
 from ._options import Options, c_options
 from ._outputs import Sequences, output_value
 from ._points import as_points
@@ -38,6 +39,7 @@ class KDTree:
     Queries are an (m, d) array, or one point, for which the result has no axis m. An id is a row's number.
     """
 
+    @reads_files
     def __init__(self, points: Any, *, options: Options | None = None) -> None:
         samples = as_points(points)
         self._handle = Handle(_c.kdtree_free)
@@ -50,6 +52,7 @@ class KDTree:
     def __repr__(self) -> str:
         return f"<diderot.KDTree of {self._shape[0]} points in {self._shape[1]}-D>"
 
+    @reads_files
     def nearest(
         self, queries: Any, k: int | None = None, *, options: Options | None = None
     ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
@@ -59,12 +62,14 @@ class KDTree:
         part = (0 if is_single else slice(None), 0 if k is None else slice(None))
         return distances.numpy()[part], ids.numpy()[part]
 
+    @reads_files
     def within(self, centres: Any, radius: float, *, options: Options | None = None) -> Sequences | NDArray[np.int32]:
         """For each centre, the sorted ids of the points at most `radius` from it."""
         (rows, is_single), ids = _rows(centres), Array()
         _c.kdtree_within(self._handle, rows, radius, c_options(options), ids.out)
         return _lists(ids, is_single)
 
+    @reads_files
     def in_boxes(self, lows: Any, highs: Any, *, options: Options | None = None) -> Sequences | NDArray[np.int32]:
         """For each closed box, the sorted ids of the points in it."""
         (rows, is_single), ids = _rows(lows), Array()

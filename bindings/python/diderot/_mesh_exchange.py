@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import FileError, InputError
+from ._limits import require_no_limits
 from ._mesh import Mesh, read_mesh
 
 
@@ -118,6 +119,7 @@ def load_mesh(path: str | os.PathLike[str]) -> Mesh:
     name = os.fspath(path)
     if name.lower().endswith((".vtp", ".ply", ".obj", ".stl", ".csv")):
         return read_mesh(name)
+    require_no_limits(name, "meshio")
     meshio = _optional("meshio", "meshio", "reading a mesh")
     problem: Exception = ValueError("its extension names no format of meshes")
     # meshio.read would print a failure and end the process.

@@ -14,6 +14,7 @@ from ._field import Field
 from ._files import load_dicom
 from ._image import as_handle
 from ._library import STATUS, Handle, encode
+from ._limits import reads_files
 from ._mesh import Mesh
 from ._mesh_exchange import from_meshio
 from ._options import Options, c_options
@@ -67,6 +68,7 @@ def _add(scene: Handle, thing: Any, settings: Any) -> None:
         _c.scene_add_image(scene, as_handle(thing), settings)
 
 
+@reads_files
 def render(
     *things: Any,
     color: str | None = None,

@@ -11,6 +11,7 @@ from ._arrays import Array
 from ._callbacks import LongFunctions
 from ._errors import ArgumentError
 from ._library import STATUS
+from ._limits import reads_files
 from ._options import Options, c_options
 from ._source import grid_source
 
@@ -39,6 +40,7 @@ class _Summary(Structure):
     )
 
 
+@reads_files
 def statistics(data: Any, *, like: Any = None, options: Options | None = None) -> Statistics:
     """Sums up all the samples of an image, an array or a file; or a Field on its image's grid, or that of `like`."""
     summary = _Summary()
@@ -46,6 +48,7 @@ def statistics(data: Any, *, like: Any = None, options: Options | None = None) -
     return Statistics(*(getattr(summary, name) for name in Statistics.__annotations__))
 
 
+@reads_files
 def histogram(
     data: Any,
     bins: int = 32,

@@ -12,6 +12,7 @@ from ._errors import ArgumentError, InputError
 from ._files import load_dicom
 from ._image import Image, as_handle, as_image
 from ._library import STATUS, Functions, Handle, encode
+from ._limits import limited
 from ._options import Options, c_options, c_strings
 from ._program import Program
 
@@ -75,8 +76,9 @@ class Plan:
         about = self.program.inputs.get(name)
         if about and about.kind == "image" and path not in self._paths_seen:
             self._paths_seen.add(path)
-            if image := load_dicom(path):
-                self.arrays[path] = image
+            with limited(self.program._options, self.options):
+                if image := load_dicom(path):
+                    self.arrays[path] = image
 
     def _text(self, name: str, value: Any) -> str | None:
         about = self.program.inputs.get(name)

@@ -14,6 +14,7 @@ from ._errors import StateError
 from ._files import load
 from ._image import Image
 from ._library import STATUS, Handle, encode
+from ._limits import reads_files
 from ._mesh import Mesh, new_handle
 from ._options import Options, c_options
 from ._outputs import Output, Sequences
@@ -154,6 +155,7 @@ def _request(data: Any, like: Any, kind: str, memory: int | str | None) -> tuple
     return grid_source(data, like), settings
 
 
+@reads_files
 def extremum_graph(
     data: Any,
     kind: str = "max",
@@ -187,6 +189,7 @@ class GraphCounts(NamedTuple):
     arcs: int
 
 
+@reads_files
 def stream_extremum_graph(
     data: Any,
     path: Path,
@@ -203,6 +206,7 @@ def stream_extremum_graph(
     return GraphCounts(*counts.tolist())
 
 
+@reads_files
 def load_graph(path: Path, *, options: Options | None = None) -> ExtremumGraph:
     """Reads an .extrema file."""
     handle = Handle(_c.graph_free)

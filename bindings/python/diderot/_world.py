@@ -30,6 +30,7 @@ from ._files import load_dicom
 from ._functions import Function, c_function, c_signature
 from ._image import Image, as_handle, as_image
 from ._library import STATUS, Functions, Handle, decode, encode
+from ._limits import limited
 from ._options import Options, c_options
 from ._outputs import Outputs, output_value
 from ._progress import ProgressBar
@@ -134,7 +135,7 @@ class World:
     """
 
     def __init__(self, program: "Program", options: Options | None = None) -> None:
-        self.program = program
+        self.program, self._options = program, options
         self._handle = Handle(_c.world_free)
         _c.world_new(program._handle, c_options(options), self._handle.out)
         self._values: dict[str, Any] = {}
@@ -176,7 +177,8 @@ class World:
                 _c.world_set_text, self._handle, encode(about.name), encode(text), is_cancellable=False
             )
         except FileError:
-            image = load_dicom(text) if about.kind == "image" else None
+            with limited(self.program._options, self._options):
+                image = load_dicom(text) if about.kind == "image" else None
             if image is None:
                 raise
             _c.world_set_array(self._handle, encode(about.name), image._handle)

@@ -52,12 +52,15 @@ static int locate(diderot_sweep *sweep, SharedFile *file)
 }
 
 /* A missing file that every case needs is reported now. A pattern for numbered files is left to the loader. */
-static diderot_status plan_column(diderot_sweep *sweep, Column *column)
+static diderot_status plan_column(diderot_sweep *sweep, Column *column, bool is_implicit)
 {
     column->files = arena_array(&sweep->arena, SharedFile *, column->rows);
     for (size_t row = 0; row < column->rows; row++) {
         const char *name = column->cells[row] || !column->input ? column->cells[row] : column->input->default_file;
         column->files[row] = name ? find_file(sweep, name) : NULL;
+        const bool is_the_programs = name && (is_implicit || !column->cells[row]) && !column->files[row]->array;
+        if (is_the_programs && sweep->checker->options.limits.forbids_files)
+            return fail_forbidden_file(name);
         const int error = name ? locate(sweep, column->files[row]) : 0;
         if (error && column->rows == 1 && !strpbrk(name, "%*?["))
             return fail(DIDEROT_ERR_FILE, "%s: cannot open: %s", name, strerror(error));
@@ -101,10 +104,10 @@ diderot_status files_plan(diderot_sweep *sweep)
     diderot_status status = DIDEROT_OK;
     list_each (column, sweep->columns)
         if (!status && column->input && takes_file(column->input))
-            status = plan_column(sweep, column);
+            status = plan_column(sweep, column, false);
     list_each (column, sweep->implicit)
         if (!status)
-            status = plan_column(sweep, column);
+            status = plan_column(sweep, column, true);
     if (status)
         return status;
     sweep->order = arena_array(&sweep->arena, uint32_t, sweep->count);
@@ -197,7 +200,7 @@ static diderot_status load(diderot_sweep *sweep, SharedFile *file)
     if (!status) /* here, so that each world need not make its own turned copy */
         status = array_in_space(loaded, options->space, &file->array);
     array_release(loaded);
-    if (status == DIDEROT_ERR_FILE)
+    if (status == DIDEROT_ERR_FILE && !guard_check())
         file->error = strdup(error_message());
     pthread_mutex_lock(&sweep->lock);
     sweep->loaded_bytes += status ? 0 : array_bytes(file->array);

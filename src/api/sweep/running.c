@@ -38,6 +38,7 @@ typedef struct Runner {
     uint32_t threads;
     size_t last_case;
     Text prints, warning, files, error;
+    bool has_printed_too_much;
 } Runner;
 
 static void report(Schedule *schedule, bool is_due)
@@ -57,7 +58,13 @@ static void report(Schedule *schedule, bool is_due)
 
 static void on_print(void *context, const char *text, size_t length)
 {
-    text_append(&((Runner *)context)->prints, text, length);
+    Runner *runner = context;
+    const size_t limit = (size_t)runner->world->options.limits.bytes;
+    runner->has_printed_too_much |= limit && runner->prints.length + length > limit;
+    if (runner->has_printed_too_much)
+        diderot_world_cancel(runner->world);
+    else
+        text_append(&runner->prints, text, length);
 }
 
 static void on_warning(void *context, const char *text, size_t length)
@@ -197,6 +204,25 @@ static diderot_status compute(Runner *runner, size_t number, Thumbnail *thumbnai
     return status;
 }
 
+static void keep_reporting(void *schedule) { report(schedule, false); }
+
+/* A case has the limits for all of its work: loading, starting, running and gathering its outputs. */
+static diderot_status compute_within_limits(Runner *runner, size_t number, Thumbnail *thumbnail, double *seconds)
+{
+    Guard guard = {runner->world->options.limits, .cancel = &runner->sweep->is_cancelled, .tick = keep_reporting,
+                   .user = runner->schedule};
+    guard_begin(&guard);
+    diderot_status status = compute(runner, number, thumbnail, seconds);
+    if (runner->has_printed_too_much) {
+        guard.has_refused_memory = true;
+        status = fail(DIDEROT_ERR_MEMORY, "out of memory for what the program prints");
+        diderot_world_free(runner->world); /* which may still be due to be cancelled */
+        runner->world = NULL;
+        runner->has_printed_too_much = false;
+    }
+    return guard_end(&guard, status);
+}
+
 static diderot_status record(Runner *runner, size_t number, diderot_case *about, const Thumbnail *thumbnail)
 {
     const Path path = folder_path(runner->sweep, "print-%0*zu.txt", runner->sweep->digits, number);
@@ -223,7 +249,7 @@ static diderot_status run_case(Runner *runner, size_t number, uint32_t threads)
     Thumbnail thumbnail = {0};
     diderot_case about = {.status = DIDEROT_CASE_OK};
     if (!status)
-        status = compute(runner, number, &thumbnail, &about.run_seconds);
+        status = compute_within_limits(runner, number, &thumbnail, &about.run_seconds);
     if (status) {
         about.status = DIDEROT_CASE_FAILED;
         text_printf(&runner->error, "%s", error_message());
