@@ -114,12 +114,14 @@ class Bench:
     repeat: int
     names: list[str]  # of the chosen workloads
 
-    def engine(self, source: Path, arguments: Words, *flags: str, cache: Path | None = None) -> Contender:
+    def engine(
+        self, source: Path, arguments: Words, *flags: str, cache: Path | None = None, launcher: Words = ()
+    ) -> Contender:
         """`diderot run`, on one thread unless `flags` say otherwise."""
 
         def run(folder: Path) -> Run:
             command = [str(BUILD / "src/cli/diderot"), "run", "--threads=1", *self.flags, *flags, "--stats=stats.json"]
-            result = execute([*command, source, *arguments], folder, cache)
+            result = execute([*launcher, *command, source, *arguments], folder, cache)
             result.stats = json.loads((folder / "stats.json").read_text())
             result.seconds = result.stats["run_seconds"]
             return result

@@ -17,6 +17,7 @@ import pictures
 import points
 import probes
 import python_costs
+import ranks
 import repl
 import rounds
 import stand_ins
@@ -45,6 +46,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "memory": costs.memory,
     "rounds": rounds.growth,
     "scaling": costs.scaling,
+    "ranks": ranks.on_ranks,
     "ladder": costs.ladder,
     "extrema": extrema.graphs,
     "render": pictures.drawing,

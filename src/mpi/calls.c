@@ -28,11 +28,27 @@ static void least(uint64_t *values, size_t count)
         values[n] ^= (uint64_t)1 << 63;
 }
 
+/* Open MPI's non-blocking forms of the next two calls send a message to every rank, where the blocking ones take only
+ * as many as the ranks have doublings. Those are safe once all ranks are known to have come. */
+static bool has_met_many(double began)
+{
+    enum { MANY = 16 };
+    if (process.ranks.count < MANY)
+        return false;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    await_requests(&request, 1, began, false);
+    return true;
+}
+
 static void all_gather(const void *own, size_t size, void *all)
 {
     const double began = MPI_Wtime();
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Iallgather(own, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, MPI_COMM_WORLD, &request);
+    if (has_met_many(began))
+        MPI_Allgather(own, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, MPI_COMM_WORLD);
+    else
+        MPI_Iallgather(own, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, MPI_COMM_WORLD, &request);
     complete_call(&request, 1, began, false);
     process.traffic.sent_bytes += size * (process.ranks.count - 1);
 }
@@ -41,7 +57,10 @@ static void all_to_all(const uint64_t *to, uint64_t *from)
 {
     const double began = MPI_Wtime();
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Ialltoall(to, 1, MPI_UINT64_T, from, 1, MPI_UINT64_T, MPI_COMM_WORLD, &request);
+    if (has_met_many(began))
+        MPI_Alltoall(to, 1, MPI_UINT64_T, from, 1, MPI_UINT64_T, MPI_COMM_WORLD);
+    else
+        MPI_Ialltoall(to, 1, MPI_UINT64_T, from, 1, MPI_UINT64_T, MPI_COMM_WORLD, &request);
     complete_call(&request, 1, began, false);
     process.traffic.sent_bytes += sizeof(uint64_t) * (process.ranks.count - 1);
 }

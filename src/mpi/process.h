@@ -18,8 +18,10 @@ extern Process process;
 
 void fill_in_calls(Ranks *ranks);
 
-/* Completes the requests, which make up one collective call that began at `began`. With `is_bulky` it never sleeps, as
- * large messages move only while both ends poll. */
+/* Waits for requests of a collective call that began at `began`. With `is_bulky` it never sleeps, as large messages
+ * move only while both ends poll. */
+void await_requests(MPI_Request *requests, int count, double began, bool is_bulky);
+/* The same for its last ones, and counts the call. */
 void complete_call(MPI_Request *requests, int count, double began, bool is_bulky);
 /* On rank 0: ends the job if a rank has failed and so will not make the next collective call. */
 void heed_failures(void);

@@ -22,7 +22,7 @@ static void nap(double seconds)
 }
 
 /* MPI's own waits spin, which starves a rank that shares the CPU. Naps add at most a twentieth to a wait. */
-void complete_call(MPI_Request *requests, int count, double began, bool is_bulky)
+void await_requests(MPI_Request *requests, int count, double began, bool is_bulky)
 {
     for (int is_done = 0; MPI_Testall(count, requests, &is_done, MPI_STATUSES_IGNORE), !is_done;) {
         const double waited = MPI_Wtime() - began;
@@ -33,6 +33,11 @@ void complete_call(MPI_Request *requests, int count, double began, bool is_bulky
         else
             sched_yield();
     }
+}
+
+void complete_call(MPI_Request *requests, int count, double began, bool is_bulky)
+{
+    await_requests(requests, count, began, is_bulky);
     process.traffic.calls++;
     process.traffic.seconds += MPI_Wtime() - began;
 }

@@ -24,7 +24,7 @@ static uint64_t first_id_of_band(const Tiling *tiling, uint64_t band)
 static uint64_t first_band_of_part(const Tiling *tiling, uint64_t part)
 {
     const uint64_t parts = (uint64_t)tiling->share_count * count_ranks(tiling);
-    return part * (tiling->bands / parts) + part * (tiling->bands % parts) / parts;
+    return part * (tiling->bands / parts) + MIN(part, tiling->bands % parts);
 }
 
 /* Parts are dealt back and forth, which evens out a cost that rises or falls along the ids. Its own inverse. */

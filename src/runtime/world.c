@@ -113,7 +113,7 @@ static Visit enter(World *world)
 static diderot_status leave(World *world, const Visit *visit, diderot_status status)
 {
     if (status == DIDEROT_OK && world->ranks)
-        status = division_end_call(world);
+        status = division_end_call(world, world->run_seconds + (clock_seconds() - visit->began));
     world->is_started = status == DIDEROT_OK;
     world->run_seconds += clock_seconds() - visit->began;
     fesetenv(&visit->host_mode);

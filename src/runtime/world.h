@@ -51,6 +51,7 @@ typedef struct {
     uint64_t moved_strands;  /* that it has given to other ranks */
     uint64_t repeated_packs; /* that ran again, since a query reached out of the halo */
     uint64_t divisions;      /* of the strands between the ranks */
+    double working_seconds;  /* of `run_seconds`, outside the collective calls */
     RankTraffic traffic;
 } RankStats;
 

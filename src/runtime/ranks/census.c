@@ -131,13 +131,14 @@ void division_swap_news(World *world)
         world_cancel(world);
 }
 
-diderot_status division_end_call(World *world)
+diderot_status division_end_call(World *world, double run_seconds)
 {
     Division *division = &world->division;
     const Ranks *ranks = world->ranks;
     division->all_stats.size = 0;
     if (!buffer_extend(&division->all_stats, ranks->count * sizeof(RankStats)))
         return fail_out_of_memory();
+    division->stats.working_seconds = run_seconds - (ranks->traffic().seconds - division->traffic_at_start.seconds);
     uint64_t least[2] = {UINT32_MAX, !is_cancelled(world)};
     for (uint32_t n = 0; n <= world->options.threads; n++)
         least[0] = MIN(least[0], world->workers[n].clamped_site);

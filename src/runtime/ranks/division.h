@@ -46,7 +46,7 @@ diderot_status division_take_census(World *world, bool *is_complete);
 /* Not collective: hears and tells of failures and cancellations while independent strands run. */
 void division_swap_news(World *world);
 /* As a start or a run ends well: shares the statistics, the first clamped probe and a cancellation. */
-diderot_status division_end_call(World *world);
+diderot_status division_end_call(World *world, double run_seconds);
 
 /* ---- Moving strands (migration.c) ---- */
 
