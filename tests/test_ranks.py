@@ -235,6 +235,15 @@ def test_the_error_of_a_strand(diderot, one, culprit):
     assert f"integer division by zero, in strand S {culprit}" in job.stderr
 
 
+@slow
+def test_check_explains_a_nan(diderot):
+    source = LATTICE.replace("output int heat = i*j;", "int heat = i*j;\n  output real root = 0;")
+    source = source.replace("% 1009; }", "% 1009; root = sqrt(real(6000 - i*j)); }")
+    job = check_same_bytes(diderot, [2], "--check", diderot.write(source), status=1)
+    assert "(i = 76, j = 79) at step 1" in job.stderr
+    assert "note:" in job.stderr
+
+
 ENDLESS = """#version 2.0
 input image(1)[] img;
 input int size = 0;

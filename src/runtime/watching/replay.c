@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/ranks.h"
 #include "runtime/calls.h"
 #include "runtime/team.h"
 #include "runtime/watching/choice.h"
@@ -14,7 +15,7 @@ bool world_failed_for_nan(const World *world)
     list_each (site, world->module->failures)
         is_nan |= site->kind == FAILURE_NAN_OUTPUT && site->span.begin == failure->span.begin &&
                   site->span.end == failure->span.end;
-    return is_nan && failure->id < ID_GLOBAL && failure->status == DIDEROT_ERR_RUN;
+    return is_nan && ranks_is_first(world->ranks) && failure->id < ID_GLOBAL && failure->status == DIDEROT_ERR_RUN;
 }
 
 static Array *share(Array *array) { return array ? array_retain(array) : NULL; }

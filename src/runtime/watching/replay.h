@@ -21,5 +21,5 @@ typedef struct {
  * message ends with a note on where that was made. world_cancel on `world` stops it. */
 diderot_status world_replay(World *world, const Replay *replay);
 
-/* Whether the world's last failure was a strand's NaN in an output. */
+/* Whether the world's last failure was a strand's NaN in an output. Only rank 0 is to explain it. */
 bool world_failed_for_nan(const World *world);
