@@ -255,6 +255,11 @@ def test_another_precision_is_refused(small):
     assert refusal(small, options=["--long-int"]) == "it is of another run: option 'long-int' was off, but is now on"
 
 
+def test_an_output_in_place_of_the_file_is_not_removed(small):
+    file_of(small).rename(small.folder / "x.nrrd")
+    assert small.run(SMALL, options=["--checkpoint=x.nrrd"]).output("x").tolist() == [10, 12.5, 15]
+
+
 def test_a_damaged_file_is_refused(small):
     data, blocks = file_of(small).read_bytes(), cf.split(file_of(small).read_bytes())
     for damaged, message in [
@@ -295,6 +300,7 @@ def test_a_file_that_lies_is_refused(small):
         ([CHECKPOINT, "--checkpoint-every=soon"], 2, "expected seconds"),
         (["--checkpoint=."], 2, "must be a plain file"),
         (["--checkpoint=missing/run.checkpoint"], 1, "cannot write in the folder missing/"),
+        ([CHECKPOINT, "--watch"], 2, "does not go with option 'watch'"),
         ([CHECKPOINT, "--device=opencl"], 2, "checkpoints have no form for an OpenCL device"),
         ([CHECKPOINT, "--trace=run.trace"], 2, "checkpoints do not go with option 'trace'"),
     ],

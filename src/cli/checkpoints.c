@@ -65,6 +65,12 @@ ExitStatus checkpoints_prepare(Checkpoints *checkpoints, diderot_world *world)
     return report_status(status || !job_is_first() ? status : diderot_internal_check_writable(plan->path));
 }
 
+static ino_t file_at(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 ? about.st_ino : 0;
+}
+
 static uint64_t steps_of(const Checkpoints *checkpoints) { return diderot_world_stats(checkpoints->world)->steps; }
 
 #define PLACE_FORMAT "%s at step %" PRIu64 ", with %" PRIu64 " of %" PRIu64 " strands still to finish"
@@ -84,6 +90,7 @@ ExitStatus checkpoints_start(Checkpoints *checkpoints, uint64_t limit)
     if (limit && checkpoints->furthest > limit)
         return report_error("cannot resume from %s: it has reached step %" PRIu64 ", but the limit is %" PRIu64, path,
                             checkpoints->furthest, limit);
+    checkpoints->file = file_at(path);
     report_news("resuming from " PLACE_FORMAT, PLACE_VALUES(checkpoints));
     return EXIT_OK;
 }
@@ -104,10 +111,12 @@ FILE *checkpoints_reopen_prints(const Checkpoints *checkpoints, const char *path
 /* ---- Running ---- */
 
 /* The disk may have room again by the next time, and the run may even end before it is needed. */
-static diderot_status save_in_passing(const Checkpoints *checkpoints)
+static diderot_status save_in_passing(Checkpoints *checkpoints)
 {
     interrupt_stop_waiting(); /* the ranks' timers then start together */
     const diderot_status status = diderot_world_checkpoint(checkpoints->world, checkpoints->plan.path);
+    if (!status)
+        checkpoints->file = file_at(checkpoints->plan.path);
     if (interrupt_is_pending()) /* the checkpoint has met its request to pause, but not that to end */
         diderot_world_cancel(checkpoints->world);
     if (status != DIDEROT_ERR_FILE && status != DIDEROT_ERR_STATE && (status != DIDEROT_ERR_MEMORY || job_ranks()))
@@ -126,8 +135,10 @@ diderot_status checkpoints_run(Checkpoints *checkpoints, uint64_t last_step, con
         diderot_status status = diderot_world_run(world, last_step ? last_step - steps_of(checkpoints) : 0, NULL);
         if (status != DIDEROT_CANCELLED || !path || *print_error)
             return status;
+        if (!diderot_world_active_count(world)) /* only the last prints may be left */
+            continue;
         /* A snapshot comes first, or a run that resumes would miss it. The next run then pauses at once. */
-        if (!diderot_world_active_count(world) || (last_step && steps_of(checkpoints) == last_step)) {
+        if (last_step && steps_of(checkpoints) == last_step) {
             diderot_world_cancel(world);
             break;
         }
@@ -166,7 +177,10 @@ void checkpoints_finish(const Checkpoints *checkpoints)
 {
     const char *path = checkpoints->plan.path;
     /* A job that ends by a signal may be started again, and should not then begin anew. */
-    if (path && job_is_first() && !diderot_world_active_count(checkpoints->world) && !interrupt_is_pending() &&
-        unlink(path) != 0 && errno != ENOENT)
+    if (!checkpoints->file || !job_is_first() || diderot_world_active_count(checkpoints->world) ||
+        interrupt_is_pending())
+        return;
+    /* An output of the same name has taken its place. */
+    if (file_at(path) == checkpoints->file && unlink(path) != 0)
         report_warning("cannot remove %s: %s", path, strerror(errno));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "cli/report.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     CheckpointPlan plan;
     diderot_world *world;
     bool resumes;
+    ino_t file;        /* that was last read or written, or 0 */
     uint64_t furthest; /* the most steps that a strand had taken in the file */
     uint64_t printed;  /* bytes, before the file was written */
 } Checkpoints;

@@ -52,6 +52,9 @@ ExitStatus run_command(CommandLine *line)
     line->follow = &followed;
     const bool watches = watch_is_wanted(line);
     ExitStatus status = watches ? job_refuse("option 'watch'") : EXIT_OK;
+    for (const char *const *word = line->words; watches && !status && *word; word++)
+        if (is_checkpoint_flag(*word))
+            status = report_misuse("a checkpoint is of one program, so it does not go with option 'watch'");
     if (!status && job_is_shared() && line->word_count)
         status = command_add_option(line, "--mmap");
     if (!status)
