@@ -1,6 +1,6 @@
 """Programs that behave while their input `n` is 3, and take for ever or all memory when it is HUGE."""
 
-HUGE = 2_000_000_000
+HUGE = 1_000_000_000
 
 # With n = 3 it gives the sum of i·j over 1..3 and 1..3.
 WORK = """

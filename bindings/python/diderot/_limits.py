@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from ctypes import c_void_p
@@ -15,7 +16,7 @@ _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 _c = Functions(internal_impose_limits=(None, c_void_p))
-_GUARDS = ("memory-limit=", "time-limit=", "files=off")
+_GUARD = re.compile(r"(memory|time)-limit=|files=(?i:off|[fn0])")
 
 
 class _Imposed(threading.local):
@@ -36,7 +37,7 @@ def limited(*all_options: Options | None) -> Iterator[None]:
     """Inside it, each call of the library on this thread also obeys the guards among these options."""
     outer = _imposed.words
     try:
-        _impose((*outer, *(word for each in all_options for word in option_words(each) if word.startswith(_GUARDS))))
+        _impose((*outer, *(word for each in all_options for word in option_words(each) if _GUARD.match(word))))
         yield
     finally:
         _impose(outer)
