@@ -13,6 +13,7 @@ import costs
 import devices
 import extrema
 import formats
+import large
 import pictures
 import points
 import probes
@@ -45,6 +46,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "sweep": sweeps.overhead,
     "memory": costs.memory,
     "rounds": rounds.growth,
+    "large": large.mapped_volume,
     "scaling": costs.scaling,
     "ranks": ranks.on_ranks,
     "ladder": costs.ladder,

@@ -3,6 +3,7 @@
 
 #include "api/handles.h"
 #include "api/internal.h"
+#include "base/mode.h"
 #include "image/writer.h"
 
 uint64_t diderot_world_active_count(const diderot_world *world)
@@ -74,6 +75,7 @@ diderot_status stats_check_file(const diderot_world *world)
 
 diderot_status diderot_internal_save_stats(diderot_world *world)
 {
+    IN_OWN_MODE;
     if (!world->options.stats || !world->has_unsaved_stats)
         return DIDEROT_OK;
     world->has_unsaved_stats = false;

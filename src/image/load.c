@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "image/c_locale.h"
 #include "image/file.h"
 #include "image/formats.h"
 #include "image/series.h"
@@ -157,13 +156,9 @@ static diderot_status load_member(const char *path, Array **array)
 
 static diderot_status load(const char *path, bool maps, Array **array)
 {
-    locale_t host = NULL;
-    diderot_status status = c_locale_enter(&host);
-    if (status != DIDEROT_OK)
-        return status;
     Array *loaded = NULL;
-    status = is_series(path) ? series_load(path, load_member, &loaded) : read_file(path, true, maps, &loaded);
-    c_locale_leave(host);
+    diderot_status status =
+        is_series(path) ? series_load(path, load_member, &loaded) : read_file(path, true, maps, &loaded);
     return finish(path, status, loaded, array);
 }
 

@@ -63,9 +63,11 @@ static diderot_status make_columns(World *world)
 
 diderot_status independent_start(World *world)
 {
+    WorldOptions options = world->options;
+    options.morton |= paging_wants_compact_tiles(world);
     /* Prints can come out early only if strands run in order of id. */
     if (world->module->is_grid && (!independent_prints(world) || world->options.prints_by_step))
-        tiling_use_rectangles(&world->tiling, &world->options);
+        tiling_use_rectangles(&world->tiling, &options);
     return make_columns(world);
 }
 

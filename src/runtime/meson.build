@@ -39,6 +39,7 @@ runtime_lib = static_library(
     'inspect.c',
     'neighbours.c',
     'outputs.c',
+    'paging.c',
     'prints.c',
     'records.c',
     'ranks/census.c',

@@ -13,6 +13,8 @@ enum {
     MAX_CLAIM = 4096, /* large, so that threads work on different parts of an image */
     MAX_PRINTING_CLAIM = 64,
     CALLS_PER_LOOK = 16, /* at the clock */
+    TILES_PER_BATCH = 2048,
+    STEPS_PER_WAVE = 128,
 };
 
 typedef struct Round Round;
@@ -41,6 +43,7 @@ struct Round {
     uint32_t threads, lanes;
     uint32_t enough; /* a team with fewer live lanes is thin */
     bool prints;     /* come out during the round, in order of id */
+    bool is_wave;
     Runner *runners;
     long last_tick;
 };
@@ -98,7 +101,8 @@ static void inform_host(void *data)
     if (round->prints)
         deliver_prints(round);
     const Runner *runner = &round->runners[0];
-    const double left = (double)(round->count - MIN(runner->next - (runner->next > 0), round->count));
+    const double left = (double)(round->is_wave ? round->world->tiling.count - round->world->independent.next_tile
+                                                : round->count - MIN(runner->next - (runner->next > 0), round->count));
     report_progress(round->world, 1 - left / (double)MAX(round->world->tiling.count, round->count), runner->longest);
 }
 
@@ -420,7 +424,8 @@ static void carry_over(Round *round)
         qsort(strands->parked.items, strands->parked.size / sizeof(Parked), sizeof(Parked), compare_parked);
 }
 
-bool run_round(World *world, uint64_t last_step)
+/* With the parked teams and at most that many new tiles. */
+static bool run_tiles(World *world, uint64_t last_step, uint64_t tiles)
 {
     const Module *module = world->module;
     const Independent *strands = &world->independent;
@@ -428,9 +433,10 @@ bool run_round(World *world, uint64_t last_step)
                    .parked = strands->parked.items,
                    .parked_count = strands->parked.size / sizeof(Parked),
                    .last_step = last_step,
+                   .is_wave = tiles != UINT64_MAX,
                    .lanes = world->code->lanes,
                    .prints = independent_prints(world) && !world->options.prints_by_step};
-    round.count = round.parked_count + (world->tiling.count - strands->next_tile);
+    round.count = round.parked_count + MIN(world->tiling.count - strands->next_tile, tiles);
     round.threads = (uint32_t)MIN(world->options.threads, MAX(round.count, 1));
     /* A straggler that prints would hold up the prints of all strands after it. */
     round.enough = round.prints ? 1 : module->is_grid ? round.lanes / 4 + 1 : round.lanes - round.lanes / 8;
@@ -453,4 +459,33 @@ bool run_round(World *world, uint64_t last_step)
     free(round.runners);
     workers_count(world);
     return is_complete;
+}
+
+static uint64_t youngest_parked(const Independent *strands)
+{
+    const Parked *parked = strands->parked.items;
+    uint64_t youngest = strands->parked.size ? UINT64_MAX : 0;
+    for (size_t n = 0; n < strands->parked.size / sizeof(Parked); n++)
+        each_bit (lane, parked[n].team->mask)
+            youngest = MIN(youngest, parked[n].team->stage == TEAM_UNBORN ? 0 : parked[n].team->ages[lane]);
+    return youngest;
+}
+
+/* The kernel may map megabytes around each sample, so one ray across the slices of a mapped volume can bring in most of
+ * it. A batch of neighbours that advance together, a wave of steps at a time, needs only a slab. */
+static bool run_waves(World *world)
+{
+    const Independent *strands = &world->independent;
+    bool goes_on = true;
+    while (goes_on && (strands->parked.size || strands->next_tile < world->tiling.count) && !is_halted(world))
+        goes_on =
+            run_tiles(world, youngest_parked(strands) + STEPS_PER_WAVE, strands->parked.size ? 0 : TILES_PER_BATCH);
+    return goes_on;
+}
+
+bool run_round(World *world, uint64_t last_step)
+{
+    if (world->paging.allowance && last_step == UINT64_MAX && !independent_prints(world))
+        return run_waves(world);
+    return run_tiles(world, last_step, UINT64_MAX);
 }

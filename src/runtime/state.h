@@ -6,6 +6,7 @@
 #include "runtime/bounds.h"
 #include "runtime/independent.h"
 #include "runtime/neighbours.h"
+#include "runtime/paging.h"
 #include "runtime/ranks/division.h"
 #include "runtime/store.h"
 #include "runtime/tiles.h"
@@ -63,6 +64,7 @@ struct World {
     Heap heap;
     Worker *workers; /* one for each thread, and then the one for global code */
     Tiling tiling;
+    Paging paging;
     Division division;
 
     /* The strands are in the store, or else they run independently. */

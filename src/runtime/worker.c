@@ -157,6 +157,8 @@ void worker_enter(Worker *worker, uint32_t entry, char *pack, uint32_t mask, con
     worker->context.yield = 0;
     worker->world->code->entries[entry](&worker->context, pack, mask);
     heap_drop_brief(&worker->cursor);
+    if (worker->world->paging.allowance)
+        paging_trim(worker->world);
     worker_burn(worker, FUEL_PER_CALL);
 }
 

@@ -1,7 +1,5 @@
 #include "runtime/world.h"
 
-#include <fenv.h>
-
 #include "runtime/checkpoint/checkpoint.h"
 #include "runtime/checkpoint/facts.h"
 #include "runtime/device_world.h"
@@ -92,9 +90,7 @@ WorldStats world_stats(const World *world)
                         world->options.threads, world->load_seconds, world->run_seconds};
 }
 
-/* The calling thread computes too, so it must round as the pool's threads do, whatever mode the host has chosen. */
 typedef struct {
-    fenv_t host_mode;
     double began;
     bool was_cancelled;
 } Visit;
@@ -102,8 +98,6 @@ typedef struct {
 static Visit enter(World *world)
 {
     Visit visit = {.began = clock_seconds(), .was_cancelled = is_cancelled(world)};
-    fegetenv(&visit.host_mode);
-    fesetenv(FE_DFL_ENV);
     world->next_progress = visit.began;
     world->progress = (diderot_progress){0, world->steps};
     return visit;
@@ -116,7 +110,6 @@ static diderot_status leave(World *world, const Visit *visit, diderot_status sta
         status = division_end_call(world, world->run_seconds + (clock_seconds() - visit->began));
     world->is_started = status == DIDEROT_OK;
     world->run_seconds += clock_seconds() - visit->began;
-    fesetenv(&visit->host_mode);
     if (status == DIDEROT_OK)
         warn_of_clamping(world);
     return status;
@@ -144,6 +137,7 @@ static diderot_status compute_globals(World *world, bool resumes)
 static diderot_status start(World *world, const Checkpoint *checkpoint)
 {
     inputs_bind_images(world);
+    paging_prepare(world);
     diderot_status status = workers_new(world);
     if (status == DIDEROT_OK)
         status = inputs_store(world);

@@ -42,12 +42,13 @@ def message_of(action):
 
 
 def install_handler_while_driver_starts():
-    """Signals wait on the main thread meanwhile. Any harmless function will do as the handler."""
-    while "SigBlk:\t0000000000000000" in Path("/proc/self/status").read_text():
+    """Signals wait on the main thread meanwhile, for longer than when it only starts a thread."""
+    looks = 0
+    while looks < 10:
         time.sleep(0.001)
-    time.sleep(0.005)
+        looks = 0 if "SigBlk:\t0000000000000000" in Path("/proc/self/status").read_text() else looks + 1
     libc = ctypes.CDLL(None)
-    libc.signal(signal.SIGWINCH, libc.getpid)
+    libc.signal(signal.SIGWINCH, libc.getpid)  # any harmless function will do
     before[0][signal.SIGWINCH] = ctypes.cast(libc.getpid, ctypes.c_void_p).value
 
 
