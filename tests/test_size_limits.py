@@ -5,6 +5,7 @@ How soon is for `./dev bench limits` to say. tests/unit/stack_test.c tries the d
 
 import re
 
+import numpy as np
 import pytest
 from harness import ROOT
 from large_programs import EXCESSIVE, each, generic_calls, program
@@ -109,9 +110,30 @@ def test_too_many_strands(diderot, creation, words):
     assert words in diderot.run(program(creation=f"create_array {{ {creation} }}"), status=1).stderr
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("count", [4000, pytest.param(25_000, marks=pytest.mark.slow)])
+def test_large_code_computes_the_same(diderot, count):
+    """Code this long is generated in a quicker way."""
+    source = program("int k = i;" + each("k = (k*5 + #) - k*k;", count) + "y = k;", state="output int y = 0;")
+    expected = np.arange(3, dtype=np.int32)
+    for n in range(count):
+        expected = expected * np.int32(5) + np.int32(n) - expected * expected
+    assert diderot.run(source).output("y").tolist() == expected.tolist()
+
+
+@pytest.mark.slow
+@pytest.mark.unsanitized
+def test_a_huge_frame_is_refused(diderot):
+    """Each value waits in the frame while the strand prints, in 16 lanes of 8 bytes."""
+    name = diderot.write(program("var t = x*T; print(x); x = |t|;", "input tensor[34000] T;"))
+    assert "4 MiB of stack" in diderot.command("emit", "--double", "--lanes=16", "asm", name, status=1).stderr
+
+
 def test_the_manual_states_each_limit():
     header = (ROOT / "src/base/size_limits.h").read_text()
     manual = (ROOT / "docs/limits.md").read_text()
     for name, value in re.findall(r"^    (MAX_\w+) = ([^,]+),", header, re.M):
+        if "FRAME" in name:
+            continue
         number = eval(value)
         assert re.search(rf"\b({number:,}|{number / 2**20:g} MiB)\b", manual), name

@@ -20,6 +20,7 @@ diderot_status diderot_array_wrap(const void *data, diderot_sample_type type, si
     IN_OWN_MODE;
     REQUIRE(array);
     *array = NULL;
+    ENSURE_STACK(diderot_array_wrap, data, type, rank, shape, strides, release, context, array);
     if ((unsigned)type > DIDEROT_FLOAT64)
         return fail(DIDEROT_ERR_ARGUMENT, "%d is not a sample type", (int)type);
     if (rank > ARRAY_MAX_AXES)
@@ -40,6 +41,7 @@ diderot_status diderot_array_load(const char *path, diderot_array **array)
     REQUIRE(array);
     *array = NULL;
     REQUIRE(path);
+    ENSURE_STACK(diderot_array_load, path, array);
     return array_load(path, array);
 }
 
@@ -49,6 +51,7 @@ diderot_status diderot_array_load_with_options(const char *path, const char *con
     REQUIRE(array);
     *array = NULL;
     REQUIRE(path);
+    ENSURE_STACK(diderot_array_load_with_options, path, options, array);
     OperatorOptions chosen;
     diderot_status status = operator_options(options, &chosen);
     Array *loaded = NULL;
@@ -67,6 +70,7 @@ diderot_status diderot_array_save(const diderot_array *array, const char *path)
     IN_OWN_MODE;
     REQUIRE(array);
     REQUIRE(path);
+    ENSURE_STACK(diderot_array_save, array, path);
     return array_save(array, path);
 }
 
@@ -84,6 +88,7 @@ diderot_status diderot_array_set_affine(diderot_array *array, size_t dim, const 
     IN_OWN_MODE;
     REQUIRE(array);
     REQUIRE(affine);
+    ENSURE_STACK(diderot_array_set_affine, array, dim, affine);
     if (dim < 1 || dim > MAX_DIM || dim > array->rank)
         return fail(DIDEROT_ERR_ARGUMENT,
                     "an affine has 1 to %d spatial axes, and no more than its array's %u; found %zu", MAX_DIM,
@@ -119,6 +124,7 @@ diderot_status diderot_array_set_space(diderot_array *array, const char *space)
 {
     IN_OWN_MODE;
     REQUIRE(array);
+    ENSURE_STACK(diderot_array_set_space, array, space);
     const AnatomicalSpace named = space_named(space);
     if (space && !named)
         return fail(DIDEROT_ERR_ARGUMENT, "expected the space RAS, LPS or LAS, found '%s'", space);
@@ -141,6 +147,7 @@ diderot_status diderot_array_like(diderot_array *output, const diderot_array *im
     *array = NULL;
     REQUIRE(output);
     REQUIRE(image);
+    ENSURE_STACK(diderot_array_like, output, image, array);
     return array_like(output, image, array);
 }
 

@@ -20,14 +20,16 @@ static diderot_function describe_function(Arena *arena, const Callable *callable
 {
     const uint32_t count = callable->parameters.count;
     const diderot_variable **parameters = arena_array(arena, const diderot_variable *, count);
-    const char *types = "";
+    LIST(char) types = {0};
     for (uint32_t i = 0; i < count; i++) {
         parameters[i] = new_variable(arena, &callable->parameters.items[i]);
-        types = arena_printf(arena, "%s%s%s", types, i ? ", " : "", parameters[i]->type);
+        for (const char *at = arena_printf(arena, "%s%s", i ? ", " : "", parameters[i]->type); *at; at++)
+            list_push(arena, types, *at);
     }
     return (diderot_function){
         .name = callable->name,
-        .signature = arena_printf(arena, "%s(%s)", callable->result.type.text, types),
+        .signature =
+            arena_printf(arena, "%s(%.*s)", callable->result.type.text, (int)types.count, count ? types.items : ""),
         .is_extern = callable->is_extern,
         .is_field = callable->is_field,
         .result = new_variable(arena, &callable->result),
@@ -163,6 +165,7 @@ diderot_status diderot_world_call(diderot_world *world, const char *name, size_t
     *result = NULL;
     REQUIRE(world);
     REQUIRE(name);
+    ENSURE_STACK(diderot_world_call, world, name, count, arguments, result);
     uint32_t index = 0;
     Callee callee = {0};
     diderot_status status = find_callable(world->program, name, &index);

@@ -69,7 +69,7 @@ static void call_binding(void *data, const HostScalar *arguments, HostScalar *re
     const CType *type = is_returned ? &signature->result : &signature->parameters[signature->count - 1];
     char *given = memset(&room[declared->result.offset], 0, wanted->width * sizeof(HostScalar));
     *next = (void *)&given;
-    ffi_call(&binding->interface, binding->function, given, values);
+    CALL_HOST(ffi_call, &binding->interface, binding->function, given, values);
     /* libffi widens a narrow integer that is returned. */
     if (HOST_IS_BIG_ENDIAN && is_returned && !sample_is_real(type->sample))
         given += sizeof(ffi_arg) - sample_bytes(type->sample);
@@ -200,6 +200,7 @@ diderot_status diderot_world_set_function(diderot_world *world, const char *name
     REQUIRE(name);
     REQUIRE(signature);
     REQUIRE(function);
+    ENSURE_STACK(diderot_world_set_function, world, name, signature, function, context);
     uint32_t index = 0;
     diderot_status status = require_idle(world);
     if (!status)

@@ -154,6 +154,7 @@ diderot_status diderot_field_from_image(diderot_array *image, size_t dim, const 
     *field = NULL;
     REQUIRE(image);
     REQUIRE(kernel);
+    ENSURE_STACK(diderot_field_from_image, image, dim, kernel, settings, field);
     return make_field(build_from_image, &(ImageRequest){NULL, image, dim, kernel, settings}, field);
 }
 
@@ -276,6 +277,7 @@ diderot_status diderot_field_from_expression(const char *expression, size_t coun
     REQUIRE(field);
     *field = NULL;
     REQUIRE(expression);
+    ENSURE_STACK(diderot_field_from_expression, expression, count, bindings, options, field);
     if (count)
         REQUIRE(bindings);
     Guard guard;
@@ -303,6 +305,7 @@ diderot_field *diderot_field_retain(diderot_field *field)
 
 void diderot_field_free(diderot_field *field)
 {
+    ENSURE_STACK_TO_FREE(diderot_field_free, field);
     if (!field || atomic_fetch_sub(&field->references, 1) > 1)
         return;
     field_end_sessions(field);

@@ -233,6 +233,7 @@ diderot_status diderot_field_probe(diderot_field *field, diderot_array *points, 
     *values = NULL;
     REQUIRE(field);
     REQUIRE(points);
+    ENSURE_STACK(diderot_field_probe, field, points, options, values);
     Array *positions = NULL;
     Session *session = NULL;
     Guard guard;
@@ -315,6 +316,7 @@ diderot_status diderot_field_resample(diderot_field *field, const int64_t *shape
     REQUIRE(image);
     *image = NULL;
     REQUIRE(field);
+    ENSURE_STACK(diderot_field_resample, field, shape, affine, options, image);
     Guard guard;
     operator_guard_begin(field, options, &guard);
     return guard_end(&guard, resample(field, shape, affine, options, image));

@@ -50,6 +50,7 @@ diderot_status diderot_world_follow(diderot_world *world, const char *strand, ui
     REQUIRE(world);
     REQUIRE(strand);
     REQUIRE(callback);
+    ENSURE_STACK(diderot_world_follow, world, strand, max_steps, callback, context);
     if (!program_module(world->program)->strand_name)
         return fail(DIDEROT_ERR_STATE, "%s has no strand to follow", program_module(world->program)->source.name);
     diderot_status status = require_idle(world);

@@ -215,6 +215,7 @@ diderot_status diderot_contour(const diderot_source *source, size_t count, const
     REQUIRE(mesh);
     *mesh = NULL;
     REQUIRE(source);
+    ENSURE_STACK(diderot_contour, source, count, levels, settings, options, mesh);
     if (!count)
         return fail(DIDEROT_ERR_ARGUMENT, "a contour needs at least one level");
     REQUIRE(levels);
@@ -275,6 +276,7 @@ diderot_status diderot_cut(const diderot_source *source, size_t dim, const doubl
     *mesh = NULL;
     REQUIRE(source);
     REQUIRE(normal);
+    ENSURE_STACK(diderot_cut, source, dim, origin, normal, options, mesh);
     diderot_status status = source_require_cells(source);
     if (status)
         return status;
@@ -309,6 +311,7 @@ diderot_status diderot_threshold(const diderot_source *source, double low, doubl
     if (cells)
         *cells = NULL;
     REQUIRE(source);
+    ENSURE_STACK(diderot_threshold, source, low, high, options, surface, cells);
     if (!(low <= high))
         return fail(DIDEROT_ERR_ARGUMENT, "the range from %g to %g holds no number", low, high);
     diderot_status status = require_values(source);

@@ -133,6 +133,7 @@ diderot_status diderot_graph_mesh(diderot_graph *graph, bool follows_paths, cons
     REQUIRE(mesh);
     *mesh = NULL;
     REQUIRE(graph);
+    ENSURE_STACK(diderot_graph_mesh, graph, follows_paths, options, mesh);
     OperatorOptions chosen;
     Drawing drawing = {.graph = graph};
     Guard guard;

@@ -7,6 +7,7 @@
 
 #include "base/forks.h"
 #include "base/options.h"
+#include "base/stack.h"
 #include "llvm-backend/backend.h"
 #include "runtime/world.h"
 

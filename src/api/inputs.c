@@ -233,6 +233,7 @@ diderot_status diderot_world_set_text(diderot_world *world, const char *input, c
     REQUIRE(world);
     REQUIRE(input);
     REQUIRE(text);
+    ENSURE_STACK(diderot_world_set_text, world, input, text);
     return diderot_internal_set_words(world, input, &text, 1);
 }
 
@@ -242,6 +243,7 @@ diderot_status diderot_world_set_array(diderot_world *world, const char *input, 
     REQUIRE(world);
     REQUIRE(input);
     REQUIRE(value);
+    ENSURE_STACK(diderot_world_set_array, world, input, value);
     Setting s = {.array = value};
     const diderot_status status = begin_setting(world, input, &s);
     if (status)

@@ -32,6 +32,7 @@ diderot_status diderot_world_output(diderot_world *world, const char *name, dide
     REQUIRE(array);
     *array = NULL;
     REQUIRE(world);
+    ENSURE_STACK(diderot_world_output, world, name, array);
     return gather(world, name, SET_ALL, array);
 }
 
@@ -48,6 +49,7 @@ diderot_status diderot_world_output_into(diderot_world *world, const char *name,
     if (size)
         *size = 0;
     REQUIRE(world);
+    ENSURE_STACK(diderot_world_output_into, world, name, buffer, capacity, size);
     const Port *output = NULL;
     const diderot_status status = find_ready_output(world, name, &output);
     if (status)

@@ -44,6 +44,7 @@ diderot_status diderot_kdtree_new(diderot_array *points, const char *const *opti
     REQUIRE(tree);
     *tree = NULL;
     REQUIRE(points);
+    ENSURE_STACK(diderot_kdtree_new, points, options, tree);
     Call call;
     diderot_status status = call_open("k-d trees", points, (PointRules){"points", 1, MAX_POINT_DIM}, options, &call);
     if (!status)
@@ -63,6 +64,7 @@ diderot_status diderot_kdtree_nearest(const diderot_kdtree *tree, diderot_array 
     *ids = NULL;
     REQUIRE(tree);
     REQUIRE(queries);
+    ENSURE_STACK(diderot_kdtree_nearest, tree, queries, k, options, ids, distances);
     Call call;
     Array *found = NULL, *lengths = NULL;
     diderot_status status =
@@ -81,6 +83,7 @@ diderot_status diderot_kdtree_within(const diderot_kdtree *tree, diderot_array *
     *ids = NULL;
     REQUIRE(tree);
     REQUIRE(centres);
+    ENSURE_STACK(diderot_kdtree_within, tree, centres, radius, options, ids);
     Call call;
     diderot_status status =
         call_open("k-d trees", centres, (PointRules){"centres", tree->dim, tree->dim}, options, &call);
@@ -98,6 +101,7 @@ diderot_status diderot_kdtree_in_boxes(const diderot_kdtree *tree, diderot_array
     REQUIRE(tree);
     REQUIRE(lows);
     REQUIRE(highs);
+    ENSURE_STACK(diderot_kdtree_in_boxes, tree, lows, highs, options, ids);
     Call call;
     Points uppers = {0};
     diderot_status status =
@@ -121,6 +125,7 @@ diderot_status diderot_halos(diderot_array *points, double linking_length, const
     REQUIRE(labels);
     *labels = NULL;
     REQUIRE(points);
+    ENSURE_STACK(diderot_halos, points, linking_length, box, min_size, options, labels, halos);
     Call call;
     Array *found = NULL;
     Mesh *list = NULL;
@@ -157,6 +162,7 @@ diderot_status diderot_glyphs(diderot_array *points, diderot_array *values, doub
     *mesh = NULL;
     REQUIRE(points);
     REQUIRE(values);
+    ENSURE_STACK(diderot_glyphs, points, values, scale, options, mesh);
     Mesh *made = NULL;
     const diderot_status status = make_glyphs(points, values, scale, options, &made, NULL);
     return deliver_mesh(status, made, mesh);
@@ -170,6 +176,7 @@ diderot_status diderot_glyph_transforms(diderot_array *points, diderot_array *va
     *transforms = NULL;
     REQUIRE(points);
     REQUIRE(values);
+    ENSURE_STACK(diderot_glyph_transforms, points, values, scale, options, transforms);
     return make_glyphs(points, values, scale, options, NULL, transforms);
 }
 
@@ -229,6 +236,7 @@ diderot_status diderot_glyph_sites(const diderot_source *source, int64_t step, c
     REQUIRE(values);
     *values = NULL;
     REQUIRE(source);
+    ENSURE_STACK(diderot_glyph_sites, source, step, options, points, values);
     Array *sites = NULL, *samples = NULL;
     const diderot_status status = sample_sites(source, step, options, &sites, &samples);
     return deliver_array(deliver_array(status, sites, points), samples, values);

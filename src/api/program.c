@@ -103,6 +103,7 @@ diderot_status diderot_compile(const char *source, const char *name, const char 
     REQUIRE(program);
     *program = NULL;
     REQUIRE(source);
+    ENSURE_STACK(diderot_compile, source, name, options, program);
     return make_program(&(Compilation){source, name, options}, program);
 }
 
@@ -115,11 +116,13 @@ diderot_status diderot_compile_with_diagnostics(const char *source, const char *
     REQUIRE(program);
     *program = NULL;
     REQUIRE(source);
+    ENSURE_STACK(diderot_compile_with_diagnostics, source, name, options, program, diagnostics);
     return make_program(&(Compilation){source, name, options, .diagnostics = diagnostics}, program);
 }
 
 void diderot_program_free(diderot_program *program)
 {
+    ENSURE_STACK_TO_FREE(diderot_program_free, program);
     if (!program || atomic_fetch_sub(&program->references, 1) > 1)
         return;
     callees_free(program);

@@ -29,6 +29,7 @@ diderot_status diderot_scene_new(const char *const *options, diderot_scene **sce
     IN_OWN_MODE;
     REQUIRE(scene);
     *scene = NULL;
+    ENSURE_STACK(diderot_scene_new, options, scene);
     size_t count = 0;
     while (options && options[count])
         count++;
@@ -49,6 +50,7 @@ diderot_status diderot_scene_new(const char *const *options, diderot_scene **sce
 
 void diderot_scene_free(diderot_scene *scene)
 {
+    ENSURE_STACK_TO_FREE(diderot_scene_free, scene);
     if (!scene)
         return;
     for (size_t n = 0; n < scene->count; n++)
@@ -85,6 +87,7 @@ diderot_status diderot_scene_add_mesh(diderot_scene *scene, diderot_mesh *mesh, 
     IN_OWN_MODE;
     REQUIRE(scene);
     REQUIRE(mesh);
+    ENSURE_STACK(diderot_scene_add_mesh, scene, mesh, settings);
     Guard guard;
     operator_guard_begin(NULL, options_of(scene), &guard);
     return guard_end(&guard, add_layer(scene, mesh, NULL, settings));
@@ -126,6 +129,7 @@ diderot_status diderot_scene_add_image(diderot_scene *scene, diderot_array *imag
     IN_OWN_MODE;
     REQUIRE(scene);
     REQUIRE(image);
+    ENSURE_STACK(diderot_scene_add_image, scene, image, settings);
     Guard guard;
     operator_guard_begin(NULL, options_of(scene), &guard);
     if (image->ragged.offsets ||
@@ -150,6 +154,7 @@ diderot_status diderot_scene_add_field(diderot_scene *scene, diderot_field *fiel
     IN_OWN_MODE;
     REQUIRE(scene);
     REQUIRE(field);
+    ENSURE_STACK(diderot_scene_add_field, scene, field, settings);
     Array *image = NULL;
     Guard guard;
     operator_guard_begin(field, options_of(scene), &guard);
@@ -167,6 +172,7 @@ diderot_status diderot_scene_add_graph(diderot_scene *scene, diderot_graph *grap
     IN_OWN_MODE;
     REQUIRE(scene);
     REQUIRE(graph);
+    ENSURE_STACK(diderot_scene_add_graph, scene, graph, settings);
     Mesh *mesh = NULL;
     Guard guard;
     operator_guard_begin(NULL, options_of(scene), &guard);
@@ -183,6 +189,7 @@ diderot_status diderot_scene_add_file(diderot_scene *scene, const char *path, co
     IN_OWN_MODE;
     REQUIRE(scene);
     REQUIRE(path);
+    ENSURE_STACK(diderot_scene_add_file, scene, path, settings);
     diderot_graph *graph = NULL;
     Mesh *mesh = NULL;
     Array *image = NULL;
@@ -214,6 +221,7 @@ diderot_status diderot_render(const diderot_scene *scene, const char *const *set
     REQUIRE(picture);
     *picture = NULL;
     REQUIRE(scene);
+    ENSURE_STACK(diderot_render, scene, settings, picture);
     Shot shot;
     const diderot_status status = shot_read(settings, &shot);
     if (!status && !scene->count)
@@ -266,6 +274,7 @@ diderot_status diderot_graph_plot(diderot_graph *graph, const char *const *setti
                                   diderot_array **picture)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_graph_plot, graph, settings, options, picture);
     static const diderot_graph_table wanted[TABLE_COUNT] = {DIDEROT_GRAPH_CURVE, DIDEROT_GRAPH_PAIRS,
                                                             DIDEROT_GRAPH_PERSISTENCE, DIDEROT_GRAPH_SADDLE_VALUES,
                                                             DIDEROT_GRAPH_EXTREMUM_VALUES};

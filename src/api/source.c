@@ -31,6 +31,7 @@ diderot_status diderot_source_from_image(diderot_array *image, diderot_source **
     REQUIRE(source);
     *source = NULL;
     REQUIRE(image);
+    ENSURE_STACK(diderot_source_from_image, image, source);
     uint32_t dim = image->rank;
     if (image->affine.dim)
         dim = image->affine.dim;
@@ -45,6 +46,7 @@ diderot_status diderot_source_from_field(diderot_field *field, diderot_array *li
     REQUIRE(source);
     *source = NULL;
     REQUIRE(field);
+    ENSURE_STACK(diderot_source_from_field, field, like, source);
     const uint32_t dim = (uint32_t)diderot_field_dim(field);
     Array *grid = like ? like : diderot_field_image(field);
     if (!grid || grid->rank < dim || (grid->affine.dim && grid->affine.dim != dim))
@@ -58,6 +60,7 @@ diderot_status diderot_source_from_mesh(diderot_mesh *mesh, diderot_array *value
     REQUIRE(source);
     *source = NULL;
     REQUIRE(mesh);
+    ENSURE_STACK(diderot_source_from_mesh, mesh, values, source);
     if (values && (!values->rank || values->shape[0] != mesh_point_count(mesh) || array_count_from(values, 1) != 1))
         return fail(DIDEROT_ERR_INPUT, "the values must be one number for each of the mesh's %" PRId64 " points",
                     mesh_point_count(mesh));
@@ -101,6 +104,7 @@ diderot_status diderot_source_set_coordinates(diderot_source *source, diderot_ar
 {
     IN_OWN_MODE;
     REQUIRE(source);
+    ENSURE_STACK(diderot_source_set_coordinates, source, coordinates);
     if (source->mesh || source->field)
         return fail(DIDEROT_ERR_ARGUMENT, "only an image takes coordinates, not a %s", source->mesh ? "mesh" : "field");
     const diderot_status status = source_require_cells(source);
@@ -143,6 +147,7 @@ diderot_status diderot_source_carry_field(diderot_source *source, const char *na
     REQUIRE(source);
     REQUIRE(name);
     REQUIRE(field);
+    ENSURE_STACK(diderot_source_carry_field, source, name, field);
     if (diderot_field_dim(field) != source_world_dim(source))
         return fail(DIDEROT_ERR_INPUT, "'%s' has %zu spatial axes, but the source's points have %u coordinates", name,
                     diderot_field_dim(field), source_world_dim(source));
@@ -174,6 +179,7 @@ diderot_status diderot_source_carry_array(diderot_source *source, const char *na
     REQUIRE(source);
     REQUIRE(name);
     REQUIRE(values);
+    ENSURE_STACK(diderot_source_carry_array, source, name, values);
     diderot_status status = source_require_cells(source);
     if (status)
         return status;
@@ -259,6 +265,7 @@ diderot_status source_call_end(SourceCall *call, diderot_status status)
 
 void diderot_source_free(diderot_source *source)
 {
+    ENSURE_STACK_TO_FREE(diderot_source_free, source);
     if (!source)
         return;
     for (size_t i = 0; i < source->cargo_count; i++) {

@@ -30,6 +30,7 @@ diderot_status diderot_statistics(const diderot_source *source, const char *cons
     IN_OWN_MODE;
     REQUIRE(summary);
     REQUIRE(source);
+    ENSURE_STACK(diderot_statistics, source, options, summary);
     Reading reading;
     diderot_status status = begin(source, options, &reading);
     if (!status)
@@ -46,6 +47,7 @@ diderot_status diderot_histogram(const diderot_source *source, int64_t bins, con
     REQUIRE(counts);
     *counts = NULL;
     REQUIRE(source);
+    ENSURE_STACK(diderot_histogram, source, bins, range, options, counts, edges);
     Reading reading;
     Array *heights = NULL, *bounds = NULL;
     diderot_status status = begin(source, options, &reading);

@@ -3,6 +3,7 @@
 #include "api/internal.h"
 #include "base/mode.h"
 #include "base/settings.h"
+#include "base/stack.h"
 #include "trace/figures/figures.h"
 
 diderot_status diderot_trace_load(const char *path, const char *const *settings, diderot_trace **trace)
@@ -10,6 +11,7 @@ diderot_status diderot_trace_load(const char *path, const char *const *settings,
     IN_OWN_MODE;
     if (trace)
         *trace = NULL;
+    ENSURE_STACK(diderot_trace_load, path, settings, trace);
     if (!path || !trace)
         return fail(DIDEROT_ERR_ARGUMENT, "diderot_trace_load needs a path, and a place for the trace");
     enum { FROM, MEMORY };
@@ -58,13 +60,14 @@ diderot_status diderot_trace_report(const diderot_trace *trace, const diderot_tr
                                     diderot_text_callback *receive, void *context)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_trace_report, trace, other, format, receive, context);
     if (!receive)
         return fail(DIDEROT_ERR_ARGUMENT, "diderot_trace_report needs a function to receive the text");
     Text text = {0};
     const diderot_status status = write_report(trace, other, format, &text);
     IN_HOST_MODE;
     if (!status)
-        receive(context, text_string(&text), text.length);
+        CALL_HOST(receive, context, text_string(&text), text.length);
     text_free(&text);
     return status;
 }
@@ -73,6 +76,7 @@ diderot_status diderot_trace_save(const diderot_trace *trace, const diderot_trac
                                   const char *path)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_trace_save, trace, other, format, path);
     if (!path)
         return fail(DIDEROT_ERR_ARGUMENT, "diderot_trace_save needs a path");
     Text text = {0};

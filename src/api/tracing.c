@@ -123,7 +123,7 @@ static void warn_of_trace(diderot_world *world, diderot_status status)
     Text warning = {0};
     text_printf(&warning, "warning: %s", error_message());
     IN_HOST_MODE;
-    world->on_warning(world->warning_context, text_string(&warning), warning.length);
+    CALL_HOST(world->on_warning, world->warning_context, text_string(&warning), warning.length);
     text_free(&warning);
 }
 

@@ -1,4 +1,4 @@
-base_needs = [threads, libm, dependency('hwloc', version: '>=2.1')]
+base_needs = [threads, libm, dependency('libffi'), dependency('hwloc', version: '>=2.1')]
 base_lib = static_library(
   'base',
   files(
@@ -21,6 +21,8 @@ base_lib = static_library(
     'samples.c',
     'settings.c',
     'spelling.c',
+    'stack.c',
+    'stack_switch.S',
     'text.c',
   ),
   include_directories: includes,

@@ -8,7 +8,7 @@
 #include "base/diagnostics.h"
 #include "base/kernel.h"
 
-enum { MAX_DIM = 4, MAX_RANK = 8, MAX_LANES = 16, PACK_ALIGNMENT = 64 };
+enum { MAX_LANES = 16, PACK_ALIGNMENT = 64 };
 
 typedef struct {
     uint32_t rank;
@@ -231,7 +231,7 @@ typedef struct {
 
 /* ---- Calls ---- */
 
-enum { CALL_PACKS = 32, MAX_CALL_COLUMNS = 4096, MAX_EXTERN_PARAMETERS = 32, MAX_EXTERN_SCALARS = 256 };
+enum { CALL_PACKS = 32 };
 
 /* A function or a global field. The scalars of its parameters, and then of its result, are numbered as columns, and
  * each of these variables has its first column for an offset. */

@@ -14,10 +14,10 @@
 #include "base/forks.h"
 #include "base/guard.h"
 #include "base/mode.h"
+#include "base/size_limits.h"
 
 enum {
-    MAX_JOBS = 16,          /* further callers work alone */
-    STACK_BYTES = 16 << 20, /* generated frames can be large */
+    MAX_JOBS = 16, /* further callers work alone */
     SPIN_ROUNDS = 128,
     PAUSES_PER_ROUND = 32,
     WAITING_NANOSECONDS = 20 * 1000 * 1000,
@@ -128,7 +128,7 @@ static void grow(uint32_t threads)
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0)
         return;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setstacksize(&attributes, OWN_STACK_BYTES);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     sigset_t all, host;
     sigfillset(&all);

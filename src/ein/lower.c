@@ -6,8 +6,8 @@
 #include "scalar/code_size.h"
 #include "scalar/passes.h"
 
-enum { MOST_STACK_BYTES = 768 * 1024 }; /* the checker's limit on depth should always come first */
-enum { LEAST_CELLS = 8 };               /* enough for a position, and for the results of any service */
+enum { MOST_STACK_BYTES = STACK_ROOM / 2 }; /* the checker's limit on depth should always come first */
+enum { LEAST_CELLS = 8 };                   /* enough for a position, and for the results of any service */
 
 Lowering *lowering_new(Shared *shared, EntryKind entry, const char *name)
 {

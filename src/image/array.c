@@ -7,6 +7,7 @@
 
 #include "base/guard.h"
 #include "base/memory.h"
+#include "base/stack.h"
 #include "image/layout.h"
 
 enum { DATA_ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
@@ -257,7 +258,7 @@ void array_release(Array *array)
         return;
     Guard *guard = guard_swap(NULL); /* the function may be the host's */
     if (array->release)
-        array->release(array->owner);
+        CALL_HOST(array->release, array->owner);
     guard_swap(guard);
     charge_drop(&array->charge);
     free(array->ragged.offsets);

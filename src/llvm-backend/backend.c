@@ -53,6 +53,16 @@ static void build_free(Build *b)
     arena_free(&b->arena);
 }
 
+/* LLVM's optimizing passes take time with the square of a function's instructions, and more so of its constants. */
+static bool is_too_long_to_optimize(const ScalarFunction *f, LLVMValueRef function)
+{
+    enum { MOST_INSTRUCTIONS = 24000, WEIGHT_OF_CONSTANT = 6 };
+    size_t weight = count_instructions(function);
+    list_each (node, f->nodes)
+        weight += node->op == OP_CONSTANT ? WEIGHT_OF_CONSTANT : 0;
+    return weight > MOST_INSTRUCTIONS;
+}
+
 static diderot_status build_unit(Build *b, Unit unit)
 {
     b->made.machines[unit] =
@@ -66,6 +76,7 @@ static diderot_status build_unit(Build *b, Unit unit)
     LLVMSetModuleDataLayout(module, layout);
     LLVMDisposeTargetData(layout);
 
+    bool is_long = false;
     Specialization specialization = b->specialization;
     if (unit == UNIT_GLOBAL)
         specialization.lanes = specialization.register_lanes = 1;
@@ -83,6 +94,12 @@ static diderot_status build_unit(Build *b, Unit unit)
         if (status)
             return status;
         emit_entry(&emitter, special);
+        llvm_limit_frame(emitter.function, unit == UNIT_GLOBAL ? MAX_GLOBAL_FRAME_BYTES : MAX_FRAME_BYTES);
+        is_long |= is_too_long_to_optimize(special, emitter.function);
+    }
+    if (unit == UNIT_STRAND && is_long) {
+        LLVMDisposeTargetMachine(b->made.machines[unit]);
+        b->made.machines[unit] = target_machine(&b->target, LLVMCodeGenLevelNone);
     }
     /* Code generation would end the process on wrong IR. */
     char *message = NULL;

@@ -9,13 +9,13 @@
 #include "base/guard.h"
 #include "base/memory.h"
 #include "base/pool.h"
+#include "base/size_limits.h"
 #include "llvm-backend/rescue.h"
 #include "llvm-backend/spirv_state.h"
 
 enum {
-    BRIEF_INSTRUCTIONS = 4096,    /* take about a tenth of a second */
-    BYTES_PER_INSTRUCTION = 2048, /* that LLVM needs at its peak */
-    STACK_BYTES = 16 << 20,
+    BRIEF_INSTRUCTIONS = 4096,     /* take about a tenth of a second */
+    BYTES_PER_INSTRUCTION = 2048,  /* that LLVM needs at its peak */
     THREAD_HEAP_BYTES = 128 << 20, /* the addresses that malloc takes for a new thread */
     WAIT_NANOSECONDS = 20 * 1000 * 1000,
 };
@@ -54,13 +54,12 @@ void generation_free(Generation *generation)
     *generation = (Generation){0};
 }
 
-static size_t count_instructions(LLVMModuleRef module)
+size_t count_instructions(LLVMValueRef function)
 {
     size_t count = 0;
-    for (LLVMValueRef f = module ? LLVMGetFirstFunction(module) : NULL; f; f = LLVMGetNextFunction(f))
-        for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block; block = LLVMGetNextBasicBlock(block))
-            for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
-                count++;
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block))
+        for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
+            count++;
     return count;
 }
 
@@ -90,6 +89,11 @@ static diderot_status generate(Generation *g, LLVMCodeGenFileType type)
         spirv_state_release(!status);
     if (status)
         *g = (Generation){0};
+    if (llvm_met_huge_frame() && !status && !emission.has_failed)
+        return fail(DIDEROT_ERR_COMPILE,
+                    "the program is too large: its code needs over %d MiB of stack for strands, or %d MiB for globals; "
+                    "fewer lanes need less",
+                    MAX_FRAME_BYTES >> 20, MAX_GLOBAL_FRAME_BYTES >> 20);
     return emission.has_failed ? llvm_failure("generating code", emission.complaint) : status;
 }
 
@@ -136,7 +140,7 @@ static bool start_errand(Errand *errand, pthread_t *thread)
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0)
         return false;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setstacksize(&attributes, OWN_STACK_BYTES);
     sigset_t all, host;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &host);
@@ -213,12 +217,14 @@ diderot_status generation_run(Generation *generation, LLVMCodeGenFileType type)
 {
     size_t instructions = 0;
     for (size_t i = 0; i < MAX_GENERATED_MODULES; i++)
-        instructions += count_instructions(generation->modules[i]);
+        for (LLVMValueRef f = generation->modules[i] ? LLVMGetFirstFunction(generation->modules[i]) : NULL; f;
+             f = LLVMGetNextFunction(f))
+            instructions += count_instructions(f);
     const bool goes_aside = instructions > BRIEF_INSTRUCTIONS && guard_can_stop();
     const double bytes = (double)instructions * BYTES_PER_INSTRUCTION;
     diderot_status status = memory_check(bytes, "generating code");
     if (!status)
-        status = llvm_check_room(bytes + (goes_aside ? STACK_BYTES + THREAD_HEAP_BYTES : 0));
+        status = llvm_check_room(bytes + (goes_aside ? OWN_STACK_BYTES + THREAD_HEAP_BYTES : 0));
     if (!status)
         status = goes_aside ? generate_aside(generation, type) : generate(generation, type);
     return status;

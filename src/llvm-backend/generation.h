@@ -24,5 +24,7 @@ typedef struct {
 diderot_status generation_run(Generation *generation, LLVMCodeGenFileType type);
 void generation_free(Generation *generation);
 
+size_t count_instructions(LLVMValueRef function);
+
 /* Takes over the message. */
 diderot_status llvm_failure(const char *doing, char *message);

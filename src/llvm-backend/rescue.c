@@ -4,7 +4,9 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
@@ -17,6 +19,7 @@ void llvm_take_failures_of_new(void) __asm__("_ZN4llvm33install_out_of_memory_ne
 enum { MARGIN_BYTES = 4 << 20 };
 
 static _Thread_local jmp_buf *way_out;
+static _Thread_local bool has_met_huge_frame;
 static atomic_bool has_run_out;
 
 diderot_status llvm_check_room(double bytes)
@@ -60,6 +63,11 @@ static void on_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *data)
     (void)data;
     if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
         on_fatal_error(LLVMGetDiagInfoDescription(diagnostic));
+    if (LLVMGetDiagInfoSeverity(diagnostic) != LLVMDSWarning)
+        return;
+    char *text = LLVMGetDiagInfoDescription(diagnostic);
+    has_met_huge_frame |= text && strstr(text, "stack frame size");
+    LLVMDisposeMessage(text);
 }
 
 static void install_handlers(void)
@@ -100,4 +108,21 @@ LLVMContextRef llvm_context_new(void)
     LLVMContextRef context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(context, on_diagnostic, NULL);
     return context;
+}
+
+void llvm_limit_frame(LLVMValueRef function, unsigned bytes)
+{
+    static const char name[] = "warn-stack-size";
+    char value[16];
+    const int length = snprintf(value, sizeof value, "%u", bytes);
+    LLVMContextRef llvm = LLVMGetTypeContext(LLVMTypeOf(function));
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            LLVMCreateStringAttribute(llvm, name, sizeof name - 1, value, (unsigned)length));
+}
+
+bool llvm_met_huge_frame(void)
+{
+    const bool has_met = has_met_huge_frame;
+    has_met_huge_frame = false;
+    return has_met;
 }

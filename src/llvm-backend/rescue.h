@@ -18,3 +18,8 @@ void llvm_call_to_free(void (*work)(void *job), void *job);
 
 /* A context whose errors go the same way, and that prints nothing. */
 LLVMContextRef llvm_context_new(void);
+
+/* Generated code would overrun its stack with a larger frame. After generating code, the second tells whether one of
+ * the thread's functions has passed its limit since it was last asked. */
+void llvm_limit_frame(LLVMValueRef function, unsigned bytes);
+bool llvm_met_huge_frame(void);

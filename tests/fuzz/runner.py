@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import random
 import re
 import shlex
 import shutil
@@ -25,6 +26,7 @@ class Target:
     words: Sequence[str | bytes] = ()  # that mutations put in
     longest: int = 4096  # bytes in an input
     quick_runs: int = 2000  # in the tests, with the seeds
+    quick_seeds: int | None = None  # a sample that stands for them there, if all would take long
     seconds_per_input: int = 25
     allocation_mb: int = 256  # a larger one is a finding
 
@@ -48,11 +50,13 @@ def find_targets():
     return targets
 
 
-def write_seeds(target, folder):
+def write_seeds(target, folder, count=None):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     with tempfile.TemporaryDirectory() as scratch:
         seeds = list(target.seeds(Diderot(Path(scratch))))
+    if count:
+        seeds = random.Random(1).sample(seeds, count)
     for number, seed in enumerate(seeds):
         (folder / f"{number:04}").write_bytes(seed)
     return len(seeds)
@@ -88,7 +92,7 @@ def fuzz(name, target, home, cpu_seconds=None):
     program, _, reader = name.partition("/")
     replay = [str(BUILD / "tests/fuzz" / program), *([f"--reader={reader}"] if reader else [])]
     replay += [f"-timeout={target.seconds_per_input}", f"-malloc_limit_mb={target.allocation_mb}"]
-    seed_count = write_seeds(target, home / "seeds")
+    seed_count = write_seeds(target, home / "seeds", None if cpu_seconds else target.quick_seeds)
     (home / "corpus").mkdir(exist_ok=True)
     flags = [f"-max_len={target.longest}", f"-rss_limit_mb={RESIDENT_MB}", f"-artifact_prefix={home}/"]
     flags += ["-print_final_stats=1", "-print_funcs=0", "-reload=0", "-len_control=0"]

@@ -41,6 +41,7 @@ diderot_status diderot_sweep_new(diderot_program *program, const char *const *op
     REQUIRE(sweep);
     *sweep = NULL;
     REQUIRE(program);
+    ENSURE_STACK(diderot_sweep_new, program, options, sweep);
     diderot_sweep *made = malloc(sizeof *made);
     if (!made)
         return fail_out_of_memory();
@@ -64,6 +65,7 @@ static void forget_cases(diderot_sweep *sweep)
 
 void diderot_sweep_free(diderot_sweep *sweep)
 {
+    ENSURE_STACK_TO_FREE(diderot_sweep_free, sweep);
     if (!sweep)
         return;
     running_free(sweep);
@@ -101,6 +103,7 @@ diderot_status diderot_sweep_vary(diderot_sweep *sweep, const char *input, size_
     REQUIRE(sweep);
     REQUIRE(input);
     REQUIRE(words);
+    ENSURE_STACK(diderot_sweep_vary, sweep, input, count, words);
     for (size_t i = 0; i < count; i++)
         REQUIRE(words[i]);
     return change(vary, &(Call){sweep, input, count, words});
@@ -119,6 +122,7 @@ diderot_status diderot_sweep_add_table(diderot_sweep *sweep, size_t columns, con
     REQUIRE(sweep);
     REQUIRE(names);
     REQUIRE(cells);
+    ENSURE_STACK(diderot_sweep_add_table, sweep, columns, names, rows, cells);
     if (!columns)
         return fail(DIDEROT_ERR_INPUT, "the table has no columns");
     return change(add_table, &(Call){sweep, .table = &(Table){columns, rows, names, cells}});
@@ -129,6 +133,7 @@ diderot_status diderot_sweep_read_table(diderot_sweep *sweep, const char *path)
     IN_OWN_MODE;
     REQUIRE(sweep);
     REQUIRE(path);
+    ENSURE_STACK(diderot_sweep_read_table, sweep, path);
     const diderot_status status = require_unopened(sweep);
     return status ? status : csv_add_table(sweep, path);
 }
@@ -146,6 +151,7 @@ diderot_status diderot_sweep_name_array(diderot_sweep *sweep, const char *name, 
     REQUIRE(sweep);
     REQUIRE(name);
     REQUIRE(array);
+    ENSURE_STACK(diderot_sweep_name_array, sweep, name, array);
     return change(name_array, &(Call){sweep, name, .array = array});
 }
 
@@ -236,6 +242,7 @@ diderot_status diderot_sweep_open(diderot_sweep *sweep, const char *folder, cons
     IN_OWN_MODE;
     REQUIRE(sweep);
     REQUIRE(folder);
+    ENSURE_STACK(diderot_sweep_open, sweep, folder, settings);
     diderot_status status = change(plan, &(Call){sweep, folder, .words = settings});
     if (status)
         return status;
@@ -262,6 +269,7 @@ diderot_status diderot_sweep_run(diderot_sweep *sweep, diderot_sweep_callback *p
 {
     IN_OWN_MODE;
     REQUIRE(sweep);
+    ENSURE_STACK(diderot_sweep_run, sweep, progress, context);
     diderot_status status = require_open(sweep, false);
     if (!status)
         status = running_all(sweep, progress, context);
@@ -275,6 +283,7 @@ diderot_status diderot_sweep_run_case(diderot_sweep *sweep, size_t number, bool 
 {
     IN_OWN_MODE;
     REQUIRE(sweep);
+    ENSURE_STACK(diderot_sweep_run_case, sweep, number, succeeded);
     diderot_status status = require_open(sweep, true);
     if (!status && number >= sweep->count)
         status = fail(DIDEROT_ERR_ARGUMENT, "there is no case %zu in a sweep of %zu", number, sweep->count);
@@ -297,6 +306,7 @@ diderot_status diderot_sweep_finish(diderot_sweep *sweep)
 {
     IN_OWN_MODE;
     REQUIRE(sweep);
+    ENSURE_STACK(diderot_sweep_finish, sweep);
     diderot_status status = require_open(sweep, false);
     if (!status)
         status = records_read(sweep, false);

@@ -13,7 +13,7 @@
 
 enum { VERSION = 1, TAG_BYTES = 4, HEAD_BYTES = TAG_BYTES + sizeof(uint64_t) };
 
-static const char signature[16] = "DIDEROT-CHECKPT\n";
+static const char signature[16] __attribute__((nonstring)) = "DIDEROT-CHECKPT\n";
 static const char tags[][TAG_BYTES + 1] = {"FACT", "RUN ", "GLOB", "VARS", "STRS", "TEXT", "END "};
 
 /* ---- Contents ---- */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/mode.h"
+#include "base/stack.h"
 #include "runtime/watching/follower.h"
 
 enum { MOST_SCALARS_IN_WORDS = 32 };
@@ -54,7 +55,7 @@ void deliver_events(Follower *follower)
     for (size_t n = 0; n < follower->events.size / sizeof(Queued *); n++) {
         Guard *guard = guard_swap(NULL);
         if (follower->replay->callback)
-            follower->replay->callback(follower->replay->context, &events[n]->event);
+            CALL_HOST(follower->replay->callback, follower->replay->context, &events[n]->event);
         guard_swap(guard);
         free(events[n]);
     }
