@@ -15,13 +15,16 @@ static int compare_names(const char *a, const char *b)
 /* In order of name, and the last of each name, so that the order of the options does not matter. */
 static void describe_constants(const Options *options, Text *out)
 {
-    for (const char *previous = NULL, *next = NULL;; previous = next, next = NULL) {
-        list_each (constant, options->constants)
-            if ((!previous || compare_names(*constant, previous) > 0) && (!next || compare_names(*constant, next) <= 0))
-                next = *constant;
-        if (!next)
+    const char *const *constants = options->constants.items;
+    const uint32_t count = options->constants.count;
+    for (uint32_t previous = count, next = count;; previous = next, next = count) {
+        for (uint32_t n = 0; n < count; n++)
+            if ((previous == count || compare_names(constants[n], constants[previous]) > 0) &&
+                (next == count || compare_names(constants[n], constants[next]) <= 0))
+                next = n;
+        if (next == count)
             break;
-        text_printf(out, "%s%s", previous ? "; " : "", next);
+        text_printf(out, "%s%s", out->length ? "; " : "", constants[next]);
     }
     text_printf(out, "%s", out->length ? "" : "not given");
 }

@@ -112,7 +112,9 @@ static diderot_status begin(Operation *operation, const diderot_source *given, b
                         .is_portable = chosen.is_portable};
     operation->kernels = operator_kernels(given->field, options);
     source->kernels = &operation->kernels.supply;
-    status = chosen.device.is_opencl ? check_device_source(source) : DIDEROT_OK;
+    status = given->ranks ? require_cpu(&chosen, "contours on several ranks") : DIDEROT_OK;
+    if (!status && chosen.device.is_opencl)
+        status = check_device_source(source);
     if (!status && chosen.device.is_opencl)
         status = device_open(chosen.device.number, &source->device);
     if (status)
@@ -156,17 +158,36 @@ static diderot_status probe_onto(const Operation *operation, const char *name, d
     return status;
 }
 
+static diderot_status carry_fields(const void *context, Mesh *mesh)
+{
+    const Operation *operation = context;
+    const diderot_source *given = operation->given;
+    diderot_status status = DIDEROT_OK;
+    for (size_t i = 0; i < given->cargo_count && !status; i++)
+        if (given->cargo[i].field)
+            status = probe_onto(operation, given->cargo[i].name, given->cargo[i].field, mesh);
+    return status;
+}
+
+/* Each rank probes at its own points, so that none reads the whole image. */
+static void divide(Operation *operation)
+{
+    Dataset *source = &operation->source;
+    source->ranks = operation->given->ranks;
+    source->dress = source->ranks && !source->mesh ? carry_fields : NULL;
+    source->context = operation;
+}
+
 /* Adds what fields carry to `*mesh`, or frees it after a failure. `mesh` may be NULL. */
 static diderot_status finish(Operation *operation, diderot_status status, bool carries_values, Mesh **mesh)
 {
     const diderot_source *given = operation->given;
-    if (!status && mesh) {
+    if (!status && mesh && *mesh) {
         (*mesh)->points->space = operation->call.space;
         if (carries_values && given->field && !mesh_data(*mesh, DIDEROT_PER_POINT, VALUE_NAME))
             status = probe_onto(operation, VALUE_NAME, given->field, *mesh);
-        for (size_t i = 0; i < given->cargo_count && !status; i++)
-            if (given->cargo[i].field)
-                status = probe_onto(operation, given->cargo[i].name, given->cargo[i].field, *mesh);
+        if (!status && !operation->source.dress)
+            status = carry_fields(operation, *mesh);
         if (status) {
             mesh_release(*mesh);
             *mesh = NULL;
@@ -222,6 +243,10 @@ diderot_status diderot_contour(const diderot_source *source, size_t count, const
     for (size_t i = 0; i < count; i++)
         if (!isfinite(levels[i]))
             return fail(DIDEROT_ERR_ARGUMENT, "a contour's level must be finite, found %g", levels[i]);
+    for (size_t i = 0; count > 1 && i < source->cargo_count; i++)
+        if (strcmp(source->cargo[i].name, LEVEL_NAME) == 0)
+            return fail(DIDEROT_ERR_ARGUMENT, "the array '%s' tells several levels apart, so carry under another name",
+                        LEVEL_NAME);
     ContourStyle style = {0};
     diderot_status status = require_values(source);
     if (!status)
@@ -230,6 +255,7 @@ diderot_status diderot_contour(const diderot_source *source, size_t count, const
         return status;
     Operation operation;
     status = begin(&operation, source, false, options);
+    divide(&operation);
     if (!status)
         status = sample_field(&operation, style.has_normals);
     if (!status)

@@ -6,6 +6,7 @@
 #include "api/ranks.h"
 #include "api/repl.h"
 #include <diderot/mesh.h>
+#include <diderot/source.h>
 
 /* Seconds since some fixed moment. */
 DIDEROT_API double diderot_internal_seconds(void);
@@ -71,6 +72,12 @@ DIDEROT_API diderot_status diderot_internal_check_checkpoints(const diderot_worl
  * that any strand has taken, and the bytes that the run has printed. */
 DIDEROT_API diderot_status diderot_internal_expect_checkpoints(diderot_world *world, uint64_t *furthest,
                                                                uint64_t *printed);
+
+/* ---- Operators ---- */
+
+/* Makes the source's contours and extremum graphs collective, unless `ranks` is NULL. Only rank 0 then gets a mesh or a
+ * graph, or writes a file. */
+DIDEROT_API void diderot_internal_divide_source(diderot_source *source, const Ranks *ranks);
 
 /* ---- Extremum graphs ---- */
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/handles.h"
+#include "api/internal.h"
 #include "base/mode.h"
 #include "image/affine.h"
 #include "image/space.h"
@@ -281,3 +282,5 @@ void diderot_source_free(diderot_source *source)
     mesh_release(source->mesh);
     free(source);
 }
+
+void diderot_internal_divide_source(diderot_source *source, const Ranks *ranks) { source->ranks = ranks; }

@@ -23,6 +23,7 @@ struct diderot_source {
     Mesh *mesh;
     Cargo *cargo;
     size_t cargo_count;
+    const struct Ranks *ranks; /* that divide its contours and extremum graphs, or NULL */
 };
 
 /* Fails unless the source is a mesh, or a grid with two or three spatial axes. */

@@ -19,7 +19,7 @@ typedef struct {
     GridSource source;
     SweepPlan plan;
     OperatorKernels kernels;
-    bool keeps_paths;
+    bool keeps_paths, is_idle;
 } Request;
 
 static diderot_status find_grid(const diderot_source *source, bool of_minima, Request *request)
@@ -78,6 +78,11 @@ static diderot_status read_request(const diderot_source *source, const char *con
         status = read_switch(names[RELEASE_PAGES], texts[RELEASE_PAGES], &releases_pages);
     if (!status)
         status = find_grid(source, strcmp(texts[KIND], "min") == 0, request);
+    if (!status && source->ranks && request->call.chosen.device.is_opencl)
+        return require_cpu(&request->call.chosen, "extremum graphs on several ranks");
+    /* A field that can only be sampled whole is left to rank 0. */
+    request->is_idle = !ranks_is_first(source->ranks) && !status && !source_has_layers(&request->source);
+    request->plan.ranks = !status && source_has_layers(&request->source) ? source->ranks : NULL;
     if (!status && releases_pages && request->plan.memory)
         request->source.released = source->field ? diderot_field_image(source->field) : source->values;
     request->kernels = operator_kernels(source->field, options);
@@ -105,8 +110,12 @@ diderot_status diderot_extremum_graph(const diderot_source *source, const char *
     REQUIRE(source);
     Request request;
     diderot_status status = read_request(source, settings, options, &request);
-    if (!status)
-        status = hand_over(graph_find(&request.source, &request.plan, request.keeps_paths, graph), graph);
+    if (!status && !request.is_idle)
+        status = graph_find(&request.source, &request.plan, request.keeps_paths, graph);
+    if (status || !ranks_is_first(source->ranks)) {
+        graph_release(*graph);
+        *graph = NULL;
+    }
     return source_call_end(&request.call, status);
 }
 
@@ -135,7 +144,7 @@ static diderot_status stream(Request *request, const char *path, int64_t counts[
     request->plan.folder = text_string(&folder);
     Tables tables = {0};
     status = folder.failed ? fail_out_of_memory() : sweep_graph(&request->source, &request->plan, &tables, NULL);
-    if (!status)
+    if (!status && ranks_is_first(request->plan.ranks))
         status = tables_save(&tables, path);
     if (!status && counts)
         memcpy(counts, (int64_t[]){extremum_count(&tables), saddle_count(&tables), arc_count(&tables)},
@@ -153,7 +162,7 @@ diderot_status diderot_stream_extremum_graph(const diderot_source *source, const
     REQUIRE(path);
     Request request;
     diderot_status status = read_request(source, settings, options, &request);
-    if (!status)
+    if (!status && !request.is_idle)
         status = stream(&request, path, counts);
     return source_call_end(&request.call, status);
 }

@@ -68,7 +68,7 @@ ExitStatus checkpoints_prepare(Checkpoints *checkpoints, diderot_world *world)
 static ino_t file_at(const char *path)
 {
     struct stat about;
-    return stat(path, &about) == 0 ? about.st_ino : 0;
+    return path && stat(path, &about) == 0 ? about.st_ino : 0;
 }
 
 static uint64_t steps_of(const Checkpoints *checkpoints) { return diderot_world_stats(checkpoints->world)->steps; }

@@ -7,6 +7,7 @@
 
 #include "api/internal.h"
 #include "base/samples.h"
+#include "cli/job.h"
 #include "cli/operator.h"
 #include "cli/table_output.h"
 
@@ -254,7 +255,7 @@ static const char *find_stream(const OperatorLine *given)
     return is_only && operator_text(given, "--memory") && diderot_internal_can_stream_graph(path) ? path : NULL;
 }
 
-/* Leaves `*graph` NULL if it was streamed. */
+/* Leaves `*graph` NULL if it was streamed, and on other ranks than 0. */
 static ExitStatus find_graph(const OperatorLine *given, diderot_graph **graph)
 {
     const char *kind = operator_text(given, "--kind"), *stream = find_stream(given);
@@ -265,11 +266,13 @@ static ExitStatus find_graph(const OperatorLine *given, diderot_graph **graph)
     add_setting(&settings, "paths", if_given(given, operator_text(given, "--paths") ? "--paths" : "--segmentation"));
     OperatorInput input;
     ExitStatus status = operator_load_source(given, &input);
+    if (!status)
+        diderot_internal_divide_source(input.source, job_ranks());
     if (!status && operator_text(given, "--memory") && !diderot_internal_is_mapped(input.array))
         report_warning("%s is in memory whole, on top of the budget; only raw samples are read slab by slab",
                        given->path);
     if (!status && stream) {
-        int64_t counts[3];
+        int64_t counts[3] = {0};
         status =
             report_status(diderot_stream_extremum_graph(input.source, settings.list, given->options, stream, counts));
         if (!status)
@@ -287,7 +290,7 @@ static ExitStatus load_graph(const OperatorLine *given, diderot_graph **graph)
                                                            "--kernel", "--prefilter", "--sigma", "--like", NULL});
     if (flag)
         return report_misuse("'%s' needs an image, but %s is a graph", flag, given->path);
-    return report_status(diderot_graph_load(given->path, graph));
+    return !job_is_first() ? EXIT_OK : report_status(diderot_graph_load(given->path, graph));
 }
 
 static ExitStatus check_outputs(const OperatorLine *given)
@@ -307,7 +310,7 @@ static ExitStatus perform(const OperatorLine *given)
     add_setting(&thresholds, "persistence", operator_text(given, "--persistence"));
     add_setting(&thresholds, "saturated", operator_text(given, "--saturated"));
     ExitStatus status = report_status(diderot_internal_check_thresholds(thresholds.list));
-    if (!status)
+    if (!status && job_is_first())
         status = check_outputs(given);
     if (status)
         return status;
@@ -323,7 +326,7 @@ ExitStatus extrema_command(CommandLine *line)
 {
     OperatorLine given;
     ExitStatus status = operator_parse(line, &syntax, &given);
-    if (!status && !given.showed_help && operator_text(&given, "--memory"))
+    if (!status && !given.showed_help && (operator_text(&given, "--memory") || job_is_shared()))
         status = command_add_option(line, "--mmap");
     if (!status && !given.showed_help)
         status = perform(&given);

@@ -9,6 +9,7 @@
 
 #include "api/internal.h"
 #include "cli/interrupt.h"
+#include "cli/job.h"
 #include "cli/mesh_input.h"
 #include "cli/table_output.h"
 
@@ -130,10 +131,13 @@ static ExitStatus perform(CommandLine *line, const OperatorSyntax *syntax, ExitS
     if (!status && !job.given.showed_help) {
         job.output = operator_text(&job.given, "--output");
         job.output = job.output ? job.output : default_output;
-        status = report_status(diderot_internal_check_mesh_save(DIDEROT_CELLS_TRIANGLES, job.output));
+        if (job_is_first())
+            status = report_status(diderot_internal_check_mesh_save(DIDEROT_CELLS_TRIANGLES, job.output));
+        if (!status && job_is_shared())
+            status = command_add_option(line, "--mmap");
         if (!status)
             status = make_mesh(&job);
-        if (!status)
+        if (!status && job_is_first())
             status = save(&job);
     }
     diderot_mesh_free(job.mesh);
@@ -162,6 +166,7 @@ static ExitStatus contour_source(Job *job, bool has_normals)
     const char *settings[] = {has_normals ? "normals=on" : "normals=off",
                               operator_text(&job->given, "--tetrahedra") ? "tetrahedra=on" : "tetrahedra=off",
                               operator_text(&job->given, "--no-refine") ? "refine=off" : "refine=on", NULL};
+    diderot_internal_divide_source(job->input.source, job_ranks());
     const diderot_status status =
         diderot_contour(job->input.source, count ? count : 1, levels, settings, job->given.options, &job->mesh);
     free(levels);
@@ -217,7 +222,7 @@ static ExitStatus make_contour(Job *job)
     ExitStatus status = load_source(job, true);
     if (!status)
         status = contour_source(job, !operator_text(&job->given, "--no-normals"));
-    for (size_t i = 0; !status && operator_nth(&job->given, "--keep", i); i++)
+    for (size_t i = 0; !status && job_is_first() && operator_nth(&job->given, "--keep", i); i++)
         status = keep_part(job, operator_nth(&job->given, "--keep", i));
     return status;
 }

@@ -24,7 +24,7 @@ static const Command commands[] = {
     {"info", info_command, "FILE...", "show what the engine sees in an image or a table"},
     {"sweep", sweep_command, "FILE [inputs]", "run a program on lists, ranges or a table of inputs"},
     {"trace", trace_command, "FILE [OTHER]", "show what a traced run did, and what slowed it"},
-    {"contour", contour_command, "FILE", "make an isosurface or contour lines"},
+    {"contour", contour_command, "FILE", "make an isosurface or contour lines", .divides = true},
     {"cut", cut_command, "FILE", "cut an image with a plane or a surface"},
     {"threshold", threshold_command, "FILE", "make the surface around the cells in a range of values"},
     {"glyphs", glyphs_command, "FILE", "make a mesh of arrows or ellipsoids"},
@@ -32,7 +32,8 @@ static const Command commands[] = {
     {"nearest", nearest_command, "POINTS", "find the nearest points, or those within a radius"},
     {"histogram", histogram_command, "FILE", "count values in bins"},
     {"statistics", statistics_command, "FILE", "show the range, mean and variance of values"},
-    {"extrema", extrema_command, "FILE", "find maxima or minima, and the saddles and arcs between them"},
+    {"extrema", extrema_command, "FILE", "find maxima or minima, and the saddles and arcs between them",
+     .divides = true},
     {"render", render_command, "FILE...", "draw volumes, images, meshes, points and graphs as a PNG"},
 };
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/job.h"
 #include "cli/operator.h"
 
 static ExitStatus reconstruct(const OperatorLine *given, diderot_array *image, diderot_field **field)
@@ -85,6 +86,8 @@ bool operator_wants_field(const OperatorLine *given)
 ExitStatus operator_load(const OperatorLine *given, OperatorInput *input)
 {
     *input = (OperatorInput){0};
+    if (strcmp(given->path, "-") == 0 && job_is_shared())
+        return job_refuse("a file from standard input");
     const ExitStatus status =
         report_status(diderot_array_load_with_options(given->path, given->options, &input->array));
     if (status || !given->syntax->takes_field)

@@ -5,6 +5,7 @@
 #include "geometry/device/operators.h"
 #include "geometry/flying_edges.h"
 #include "geometry/samples.h"
+#include "geometry/stitch.h"
 #include "geometry/unstructured.h"
 #include "geometry/vectors.h"
 
@@ -31,12 +32,14 @@ static diderot_status count_and_allocate(Flight *flight, RangeWork *count, bool 
     const Dataset *source = grid->source;
     const int64_t streams = grid->rows * flight->cases->step_count;
     parallel_for(grid->rows, grid->row_grain, source->threads, count, flight);
+    parallel_scan(flight->first_points, streams + 1, source->threads);
+    parallel_scan(flight->first_cells, grid->rows + 1, source->threads);
     const MeshPlan plan = {
         .kind = grid->dim == 3 ? DIDEROT_CELLS_TRIANGLES : DIDEROT_CELLS_LINES,
         .dim = grid->world_dim,
         .real = source->real,
-        .point_count = parallel_scan(flight->first_points, streams + 1, source->threads),
-        .cell_count = parallel_scan(flight->first_cells, grid->rows + 1, source->threads),
+        .point_count = flight->first_points[flight->own_rows * flight->cases->step_count],
+        .cell_count = flight->first_cells[flight->own_rows],
         .has_normals = has_normals,
     };
     diderot_status status =
@@ -51,14 +54,29 @@ static void emit(Flight *flight, RangeWork *work)
 {
     const Grid *grid = flight->grid;
     const uint32_t threads = grid->source->threads;
-    const int64_t share = grid->rows / (4 * (int64_t)threads);
-    parallel_for(grid->rows, share > grid->row_grain ? share : grid->row_grain, threads, work, flight);
+    const int64_t share = flight->own_rows / (4 * (int64_t)threads);
+    parallel_for(flight->own_rows, share > grid->row_grain ? share : grid->row_grain, threads, work, flight);
+}
+
+/* Points that only the cells beside a NaN would have had are dropped in the end, when all cells are known. */
+static diderot_status stitch(const Dataset *source, Mesh **piece, bool *has_nan)
+{
+    const diderot_status status = source->dress(source->context, *piece);
+    if (status)
+        return status;
+    int64_t with_nan = *has_nan;
+    source->ranks->sum(&with_nan, 1);
+    *has_nan = with_nan && ranks_is_first(source->ranks);
+    return stitch_meshes(source->ranks, piece);
 }
 
 static diderot_status end_flight(diderot_status status, Flight *flight, Mesh **mesh)
 {
     memory_free(flight->first_points);
-    if (!status && flight->numbers)
+    bool has_nan = flight->numbers;
+    if (!status && flight->grid->source->ranks)
+        status = stitch(flight->grid->source, &flight->mesh, &has_nan);
+    if (!status && has_nan)
         status = drop_unused_points(&flight->mesh, flight->grid->source->threads);
     if (status)
         mesh_release(flight->mesh);
@@ -78,14 +96,22 @@ static diderot_status new_cases(const Grid *grid, bool uses_simplices, GridCases
 
 /* ---- Contours ---- */
 
+static void leave_slab(const Grid *slab, Batch *batch)
+{
+    for (int i = 0; slab->first_layer && i < batch->count; i++)
+        batch->at[slab->dim - 1][i] += (int32_t)slab->first_layer;
+}
+
 static void finish_on_image(const Flight *flight, Batch *batch)
 {
-    KERNEL_FOR(flight->grid, measure_batch)(flight->grid, *(const double *)flight->context, batch, flight->mesh);
-    KERNEL_FOR(flight->grid, place_batch)(flight->grid, batch, flight->mesh);
+    leave_slab(flight->grid, batch);
+    KERNEL_FOR(flight->grid, measure_batch)(flight->whole, *(const double *)flight->context, batch, flight->mesh);
+    KERNEL_FOR(flight->grid, place_batch)(flight->whole, batch, flight->mesh);
 }
 
 static void keep_edges(const Flight *flight, Batch *batch)
 {
+    leave_slab(flight->grid, batch);
     GridEdge *edges = (GridEdge *)flight->context + batch->first;
     for (int i = 0; i < batch->count; i++)
         edges[i] = (GridEdge){{batch->at[0][i], batch->at[1][i], batch->at[2][i]}, batch->steps[i]};
@@ -99,7 +125,7 @@ static diderot_status emit_from_field(Flight *flight, double level, bool refines
     flight->finish = keep_edges;
     flight->context = edges;
     emit(flight, KERNEL_FOR(flight->grid, emit_crossings));
-    const diderot_status status = solve_crossings(flight->grid, level, refines, edges, flight->mesh);
+    const diderot_status status = solve_crossings(flight->whole, level, refines, edges, flight->mesh);
     memory_free(edges);
     return status;
 }
@@ -121,9 +147,11 @@ static diderot_status contour_bits(Flight flight, double level, ContourStyle sty
     return end_flight(status, &flight, mesh);
 }
 
-static diderot_status sweep(const Grid *grid, const GridCases *cases, const double *levels, size_t count,
+static diderot_status sweep(const Grid *whole, const GridCases *cases, const double *levels, size_t count,
                             ContourStyle style, Mesh **pieces)
 {
+    int64_t own_rows = 0;
+    const Grid slab = grid_slab(whole, &own_rows), *grid = &slab;
     Band bands[LEVELS_PER_SWEEP] = {0};
     uint64_t *numbers = NULL;
     diderot_status status = memory_check((double)count * (double)(grid->rows * grid->row_words) * sizeof(uint64_t),
@@ -136,7 +164,8 @@ static diderot_status sweep(const Grid *grid, const GridCases *cases, const doub
         status = grid_classify(grid, bands, count, &numbers);
     for (size_t i = 0; i < count; i++) {
         if (!status)
-            status = contour_bits((Flight){grid, cases, bands[i].bits, numbers}, levels[i], style, &pieces[i]);
+            status = contour_bits((Flight){grid, cases, bands[i].bits, numbers, .whole = whole, .own_rows = own_rows},
+                                  levels[i], style, &pieces[i]);
         memory_free(bands[i].bits);
     }
     memory_free(numbers);
@@ -165,11 +194,12 @@ diderot_status contour(const Dataset *source, const double *levels, size_t count
     if (!pieces)
         return fail_out_of_memory();
     diderot_status status = source->mesh ? DIDEROT_OK : contour_grid(source, levels, count, style, pieces);
-    for (size_t i = 0; source->mesh && i < count && !status; i++)
+    const bool has_result = ranks_is_first(source->ranks);
+    for (size_t i = 0; source->mesh && has_result && i < count && !status; i++)
         status = contour_simplices(source, levels[i], style.has_normals, &pieces[i]);
     if (count == 1)
         return status;
-    if (!status)
+    if (!status && has_result)
         status = join_levels(pieces, levels, count, source->threads, mesh);
     for (size_t i = 0; i < count; i++)
         mesh_release(pieces[i]);
@@ -213,7 +243,7 @@ static diderot_status cut_grid(const Grid *grid, const Plane *plane, Mesh **mesh
         free(cases);
         return status;
     }
-    Flight flight = {grid, cases, .context = &slicing};
+    Flight flight = {grid, cases, .context = &slicing, .own_rows = grid->rows};
     if (!status)
         status = allocate_counts(&flight);
     if (!status) {

@@ -27,6 +27,10 @@ struct Flight {
     int64_t *first_cells;  /* for each row, and one more */
     WordRange *trims;      /* for each row, the words outside which nothing is crossed */
     Mesh *mesh;
+
+    /* `grid` may be a slab of this one. Only the first rows are then its own. */
+    const Grid *whole;
+    int64_t own_rows;
 };
 
 /* Both take a Flight. */

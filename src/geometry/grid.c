@@ -167,6 +167,29 @@ diderot_status grid_make(const Dataset *source, Grid *grid)
     return place_in_world(grid, sampler ? &sampler->affine : &source->values->affine);
 }
 
+/* A field is sampled by layers of its last axis, which is not ours if it has length one. */
+static bool has_layers(const Grid *grid)
+{
+    const Sampler *sampler = grid->source->sampler;
+    return !sampler || sampler->shape[sampler->dim - 1] > 1;
+}
+
+Grid grid_slab(const Grid *whole, int64_t *own_rows)
+{
+    const int64_t length = whole->size[whole->dim - 1], layer_rows = whole->rows / length;
+    Share own = ranks_share(whole->source->ranks, length);
+    if (!has_layers(whole))
+        own = (Share){0, ranks_is_first(whole->source->ranks) ? length : 0};
+    *own_rows = (own.end - own.first) * layer_rows;
+    Grid slab = *whole;
+    if (*own_rows) {
+        slab.first_layer = own.first;
+        slab.size[slab.dim - 1] = (own.end + 2 < length ? own.end + 2 : length) - own.first;
+    }
+    slab.rows = *own_rows ? slab.size[1] * slab.size[2] : 0;
+    return slab;
+}
+
 /* ---- Bits ---- */
 
 uint64_t *grid_new_bits(const Grid *grid)
@@ -219,7 +242,7 @@ static diderot_status classify_slab(const Grid *grid, GridArray values, int64_t 
 static diderot_status classify_field(const Grid *grid, const Band *bands, size_t count, uint64_t **numbers)
 {
     const Sampler *sampler = grid->source->sampler;
-    const int64_t layers = sampler->shape[sampler->dim - 1], layer_rows = grid->rows / layers;
+    const int64_t layers = has_layers(grid) ? grid->size[grid->dim - 1] : 1, layer_rows = grid->rows / layers;
     const int64_t wanted = (SLAB_SAMPLES / (layer_rows * grid->size[0])) + 1, depth = wanted < layers ? wanted : layers;
     const int64_t bytes = sample_bytes(sampler->sample), row_bytes = bytes * grid->size[0];
     const Array slab = {.sample = sampler->sample,
@@ -228,7 +251,7 @@ static diderot_status classify_field(const Grid *grid, const Band *bands, size_t
     diderot_status status = slab.data ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
     for (int64_t first = 0; first < layers && !status; first += depth) {
         const int64_t taken = layers - first < depth ? layers - first : depth;
-        status = sampler->fill(sampler, first, taken, slab.data);
+        status = sampler->fill(sampler, grid->first_layer + first, taken, slab.data);
         if (!status)
             status = classify_slab(grid, values, first * layer_rows, taken * layer_rows, bands, count, numbers);
     }
@@ -240,8 +263,12 @@ diderot_status grid_classify(const Grid *grid, const Band *bands, size_t count, 
 {
     if (numbers)
         *numbers = NULL;
-    return grid->source->sampler ? classify_field(grid, bands, count, numbers)
-                                 : classify_slab(grid, grid->values, 0, grid->rows, bands, count, numbers);
+    if (grid->source->sampler)
+        return grid->rows ? classify_field(grid, bands, count, numbers) : DIDEROT_OK;
+    GridArray values = grid->values;
+    values.array = &(Array){.sample = values.array->sample,
+                            .data = values.array->data + (grid->first_layer * values.strides[grid->dim - 1])};
+    return classify_slab(grid, values, 0, grid->rows, bands, count, numbers);
 }
 
 /* ---- Carried arrays ---- */

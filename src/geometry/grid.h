@@ -18,6 +18,7 @@ typedef struct {
     uint32_t axes[3];        /* the image's axis for each of ours */
     uint32_t ranks[3];       /* the same, counting only those that are longer than one */
     int64_t size[3];         /* the last is 1 if `dim` is 2 */
+    int64_t first_layer;     /* of a slab: where it lies on the last axis of the whole grid */
     int64_t rows, row_words; /* a row has a bit for each sample, in this many words */
     int64_t row_grain;       /* the rows that are worth a thread */
     double to_world[4][3];   /* a step along each axis, and then the origin */
@@ -28,6 +29,10 @@ typedef struct {
 } Grid;
 
 diderot_status grid_make(const Dataset *source, Grid *grid);
+/* This rank's share of the layers of the last axis, as a grid to classify and to count on. Two more layers follow where
+ * there are any: the crossings of the first are corners of its cells, and numbering them takes the second. Stores the
+ * number of its own rows, which may be 0. */
+Grid grid_slab(const Grid *whole, int64_t *own_rows);
 GridArray grid_array(const Grid *grid, const Array *array);
 /* Whether our axes, in our order, are left-handed in the world. */
 bool grid_is_left_handed(const Grid *grid);

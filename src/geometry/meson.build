@@ -55,6 +55,7 @@ geometry_lib = static_library(
     'points/kdtree_range.c',
     'points/points.c',
     'statistics.c',
+    'stitch.c',
     'threshold.c',
     'threshold_mesh.c',
   ),

@@ -1,6 +1,7 @@
 /* What the operators work on, and the operators. */
 #pragma once
 
+#include "base/ranks.h"
 #include "geometry/mesh.h"
 #include "image/sampler.h"
 
@@ -29,6 +30,12 @@ typedef struct {
 
     const Carried *carried;
     size_t carried_count;
+
+    /* For a contour on several ranks: NULL, or each makes the mesh of a slab and has `dress` add to it, and only rank 0
+     * gets a result. */
+    const Ranks *ranks;
+    diderot_status (*dress)(const void *context, Mesh *piece);
+    const void *context;
 
     struct Device *device; /* NULL for the CPU */
     const struct KernelSupply *kernels;

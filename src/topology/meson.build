@@ -34,6 +34,7 @@ topology_lib = static_library(
     'saturation.c',
     'simplify.c',
     'source.c',
+    'stitch.c',
     'sweep.c',
     'trace.c',
   ),

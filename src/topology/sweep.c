@@ -10,7 +10,7 @@
 #include "base/guard.h"
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "topology/trace.h"
+#include "topology/stitch.h"
 
 enum {
     GRAIN = 1 << 15,
@@ -26,6 +26,7 @@ typedef struct {
     Link link;
     KeyCode code;
     const Loops *loops;
+    Share own;                 /* of the layers */
     int64_t depth, slab_count; /* layers in a slab; the last may have fewer */
 
     Classifier classifier;
@@ -44,6 +45,7 @@ static int64_t key_margin(const Sweep *sweep) { return (2 * sweep->link.layer) +
 static diderot_status choose_depth(Sweep *sweep)
 {
     const int64_t layer = sweep->link.layer, budget = sweep->plan->memory;
+    const int64_t owned = sweep->own.end - sweep->own.first;
     const int64_t fewest = source_has_layers(sweep->source) ? 1 : layer_count(sweep);
     if (layer * fewest > MOST_POINTS)
         return fail(DIDEROT_ERR_INPUT, "a layer of the last axis has %" PRId64 " points, but at most %d fit in a slab",
@@ -51,10 +53,11 @@ static diderot_status choose_depth(Sweep *sweep)
     int64_t depth = (int64_t)POINTS_PER_THREAD * sweep->plan->threads / layer;
     depth = smaller(depth > FEWEST_LAYERS ? depth : FEWEST_LAYERS, MOST_POINTS / layer);
 
-    /* Beside a slab's own layers: four of keys in each buffer, two of labels, three of Targets and two of flags. */
+    /* Beside a slab's own layers: four of keys in each buffer, two of labels, three of Targets and two of flags. On
+     * several ranks, four more are for the borders, and stitching needs eight once the slab has gone. */
     const int64_t key_bytes = (int64_t)sweep->buffers * sweep->code.bytes;
     const int64_t each = layer * (key_bytes + (2 * (int64_t)sweep->buffers) + 4);
-    const int64_t beside = layer * ((4 * key_bytes) + 8 + 24 + 2);
+    const int64_t beside = layer * ((4 * key_bytes) + 8 + 24 + 2 + (sweep->plan->ranks ? 64 : 0));
     if (budget) {
         const int64_t least = beside + (fewest * each), usable = budget - (budget / BUFFER_SHARE * 2);
         if (usable < least)
@@ -62,8 +65,8 @@ static diderot_status choose_depth(Sweep *sweep)
                         least + (least / ((BUFFER_SHARE / 2) - 1)) + 2, budget);
         depth = smaller(depth, (usable - beside) / each);
     }
-    sweep->depth = smaller(depth > fewest ? depth : fewest, layer_count(sweep));
-    sweep->slab_count = ((layer_count(sweep) - 1) / sweep->depth) + 1;
+    sweep->depth = smaller(depth > fewest ? depth : fewest, owned ? owned : 1);
+    sweep->slab_count = (owned + sweep->depth - 1) / sweep->depth;
     return memory_check((double)(beside + (sweep->depth * each)), "a slab");
 }
 
@@ -89,6 +92,7 @@ static diderot_status sweep_open(Sweep *sweep, const GridSource *source, const S
     *sweep = (Sweep){.source = source, .plan = plan, .code = key_code(&source->grid)};
     sweep->buffers = plan->devices.count ? 2 : 1;
     link_init(&sweep->link, &source->grid);
+    sweep->own = ranks_share(plan->ranks, layer_count(sweep));
     sweep->loops = loops_for(sweep->code.bytes, plan->is_portable);
     diderot_status status = choose_depth(sweep);
     for (int buffer = 0; !status && buffer < smaller(sweep->buffers, sweep->slab_count); buffer++)
@@ -161,9 +165,11 @@ static diderot_status read_slab(Sweep *sweep, int64_t number)
 {
     Slab *slab = slab_of(sweep, number);
     const SweepPlan *plan = sweep->plan;
-    const int64_t layer = sweep->link.layer, layer_bytes = layer * sweep->code.bytes, first = number * sweep->depth;
+    const int64_t layer = sweep->link.layer, layer_bytes = layer * sweep->code.bytes;
+    const int64_t first = sweep->own.first + (number * sweep->depth),
+                  end = smaller(first + sweep->depth, sweep->own.end);
     slab->first_layer = first;
-    slab->point_count = smaller(sweep->depth, layer_count(sweep) - first) * layer;
+    slab->point_count = (end - first) * layer;
     if (sweep->parts)
         slab->parts = sweep->parts + (first * layer);
 
@@ -171,7 +177,7 @@ static diderot_status read_slab(Sweep *sweep, int64_t number)
     if (number)
         memmove(keys - layer_bytes, (const char *)slab_of(sweep, number - 1)->keys + ((sweep->depth - 1) * layer_bytes),
                 (size_t)(2 * layer_bytes));
-    const int64_t from = number ? first + 1 : 0, count = smaller(first + sweep->depth + 1, layer_count(sweep)) - from;
+    const int64_t from = number ? first + 1 : first - (first > 0), count = smaller(end + 1, layer_count(sweep)) - from;
     sweep->encoding = keys + ((from - first) * layer_bytes);
     diderot_status status = DIDEROT_OK;
     if (count)
@@ -219,6 +225,7 @@ typedef struct {
     Target *layers[2];
     uint8_t *wanted;     /* two layers */
     int64_t *first_arcs; /* of each slab, and one more */
+    Seams seams;         /* with other ranks */
 } Cuts;
 
 static diderot_status cuts_open(Cuts *cuts, const Sweep *sweep, Tables *tables)
@@ -243,6 +250,27 @@ static diderot_status cuts_open(Cuts *cuts, const Sweep *sweep, Tables *tables)
     return status;
 }
 
+static void fill_with_ghosts(Target *targets, int64_t first, int64_t count)
+{
+    for (int64_t n = 0; n < count; n++)
+        targets[n] = ghost_target(first + n);
+}
+
+/* The rank before is like a slab whose paths have all ended, at ghosts, and which wants all of our first layer. */
+static diderot_status open_seams(Cuts *cuts, const Sweep *sweep)
+{
+    const int64_t layer = sweep->link.layer;
+    cuts->seams = (Seams){layer, layer_count(sweep), sweep->own, memory_new(4 * layer, sizeof(Target), "a slab")};
+    if (!cuts->seams.borders)
+        return DIDEROT_ERR_MEMORY;
+    memset(cuts->seams.borders, 0, (size_t)(2 * layer) * sizeof(Target));
+    if (sweep->own.first) {
+        fill_with_ghosts(cuts->tracing.last_layer = cuts->layers[1], 0, layer);
+        cuts->tracing.wanted_ahead = memset(cuts->wanted + layer, 1, (size_t)layer);
+    }
+    return DIDEROT_OK;
+}
+
 static void cuts_close(Cuts *cuts)
 {
     memory_free(cuts->tracing.labels);
@@ -262,6 +290,9 @@ static diderot_status go_forwards(Sweep *sweep, Cuts *cuts, int64_t number, Asce
     tracing->wanted = tracing->wanted_ahead;
     tracing->wanted_ahead = cuts->wanted + (number % 2 * layer);
     tracing->last_layer = number + 1 < sweep->slab_count ? cuts->layers[number % 2] : NULL;
+    if (!tracing->last_layer && sweep->own.end < layer_count(sweep))
+        tracing->last_layer = cuts->seams.borders + layer;
+    tracing->first_layer = sweep->own.first ? cuts->seams.borders : NULL;
     diderot_status status = guard_check();
     if (!status)
         status = classify_slab(sweep, number);
@@ -272,7 +303,7 @@ static diderot_status go_forwards(Sweep *sweep, Cuts *cuts, int64_t number, Asce
     if (!status && number)
         status = column_keep(&cuts->first_layers, (number - 1) * layer, layer);
     if (!status && ascent)
-        memcpy(ascent->up + (slab->first_layer * layer), slab->up, (size_t)slab->point_count);
+        memcpy(ascent->up + ((slab->first_layer - sweep->own.first) * layer), slab->up, (size_t)slab->point_count);
     cuts->first_arcs[number + 1] = arc_count(tracing->tables);
     return status;
 }
@@ -290,18 +321,13 @@ static void settle(void *data, int64_t begin, int64_t end, uint32_t seat)
         job->to[n] = job->from[n] < 0 ? job->ahead[~job->from[n]] : job->from[n];
 }
 
-/* Settles the first layer of the slab after, and with that the arcs of this one. */
-static diderot_status go_backwards(const Sweep *sweep, Cuts *cuts, int64_t number)
+/* `ahead` has the ends for the first layer after the slab. */
+static diderot_status settle_arcs(const Sweep *sweep, Cuts *cuts, int64_t number, const Target *ahead)
 {
-    const int64_t layer = sweep->link.layer, batch = (cuts->tracing.batch_bytes / 8) + TRACE_PIECE;
+    const int64_t batch = (cuts->tracing.batch_bytes / 8) + TRACE_PIECE;
     const uint32_t threads = sweep->plan->threads;
-    Target *targets = NULL, *ahead = cuts->layers[number % 2];
-    diderot_status status = guard_check();
-    if (!status)
-        status = column_read(&cuts->first_layers, number * layer, layer, (void **)&targets);
-    if (!status)
-        parallel_for(layer, GRAIN, threads, settle, &(Settling){targets, cuts->layers[(number + 1) % 2], ahead});
-
+    Target *targets = NULL;
+    diderot_status status = DIDEROT_OK;
     Column *ends = &cuts->tracing.tables->columns[ARC_ENDS];
     for (int64_t arc = cuts->first_arcs[number]; !status && arc < cuts->first_arcs[number + 1]; arc += batch) {
         const int64_t count = smaller(batch, cuts->first_arcs[number + 1] - arc);
@@ -314,6 +340,46 @@ static diderot_status go_backwards(const Sweep *sweep, Cuts *cuts, int64_t numbe
     return status;
 }
 
+static void settle_layer(const Sweep *sweep, const Settling *job)
+{
+    parallel_for(sweep->link.layer, GRAIN, sweep->plan->threads, settle, (void *)job);
+}
+
+/* Each slab settles the first layer of the one after it, and with that its own arcs. */
+static diderot_status go_backwards(const Sweep *sweep, Cuts *cuts)
+{
+    const int64_t layer = sweep->link.layer, last = sweep->slab_count - 1;
+    Target *borders = cuts->seams.borders;
+    diderot_status status = DIDEROT_OK;
+    if (sweep->own.end < layer_count(sweep)) {
+        fill_with_ghosts(cuts->layers[last % 2], layer, layer);
+        settle_layer(sweep, &(Settling){borders + layer, cuts->layers[last % 2], borders + layer});
+        status = settle_arcs(sweep, cuts, last, cuts->layers[last % 2]);
+    }
+    for (int64_t number = last; !status && number-- > 0;) {
+        Target *targets = NULL, *ahead = cuts->layers[number % 2];
+        status = guard_check();
+        if (!status)
+            status = column_read(&cuts->first_layers, number * layer, layer, (void **)&targets);
+        if (status)
+            break;
+        settle_layer(sweep, &(Settling){targets, cuts->layers[(number + 1) % 2], ahead});
+        status = settle_arcs(sweep, cuts, number, ahead);
+    }
+    if (!status && sweep->own.first)
+        settle_layer(sweep, &(Settling){borders, cuts->layers[0], borders});
+    return status;
+}
+
+/* Rank 0 has room for all. */
+static diderot_status open_ascent(const Sweep *sweep, Ascent *ascent)
+{
+    const int64_t layers = ranks_is_first(sweep->plan->ranks) ? layer_count(sweep) : sweep->own.end - sweep->own.first;
+    ascent->starts.item_bytes = 1;
+    ascent->up = memory_new(layers * sweep->link.layer, 1, "keeping paths");
+    return ascent->up ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
+}
+
 diderot_status sweep_graph(const GridSource *source, const SweepPlan *plan, Tables *tables, Ascent *ascent)
 {
     tables_init(tables, &source->grid);
@@ -322,20 +388,22 @@ diderot_status sweep_graph(const GridSource *source, const SweepPlan *plan, Tabl
     diderot_status status = sweep_open(&state, source, plan);
     if (!status)
         status = cuts_open(&cuts, &state, tables);
+    if (!status && plan->ranks)
+        status = open_seams(&cuts, &state);
     if (!status && ascent) {
-        ascent->starts.item_bytes = 1;
         cuts.tracing.starts = &ascent->starts;
-        ascent->up = memory_new(grid_point_count(&source->grid), 1, "keeping paths");
-        if (!ascent->up)
-            status = DIDEROT_ERR_MEMORY;
+        status = open_ascent(&state, ascent);
     }
     for (int64_t number = 0; !status && number < state.slab_count; number++)
         status = go_forwards(&state, &cuts, number, ascent);
-    for (int64_t number = state.slab_count - 1; !status && number-- > 0;)
-        status = go_backwards(&state, &cuts, number);
+    if (!status && state.slab_count)
+        status = go_backwards(&state, &cuts);
     if (!status)
         tables->range = range_so_far(&state);
     cuts_close(&cuts);
     sweep_close(&state);
+    if (!status && plan->ranks)
+        status = stitch_graphs(plan, &cuts.seams, tables, ascent);
+    memory_free(cuts.seams.borders);
     return status;
 }

@@ -1,6 +1,7 @@
 /* Finds a graph, a slab at a time. */
 #pragma once
 
+#include "base/ranks.h"
 #include "topology/devices.h"
 #include "topology/source.h"
 #include "topology/tables.h"
@@ -17,6 +18,7 @@ typedef struct {
     int64_t memory;     /* the budget in bytes, or 0 for none; tables in memory and an Ascent come on top */
     const char *folder; /* for scratch files, which then hold the tables; NULL keeps all in memory */
     Devices devices;    /* that classify; with none, the CPU does */
+    const Ranks *ranks; /* NULL, or each sweeps a share of the layers, and only rank 0 gets the graph */
 } SweepPlan;
 
 /* `ascent` starts zeroed, or is NULL. Free it and the tables even after a failure. */

@@ -331,11 +331,9 @@ static diderot_status deal_block(Restoring *restoring, Buffer *hands)
     return status;
 }
 
-static diderot_status swap_hands(Restoring *restoring, const Buffer *hands, Parcel *parcels)
+static diderot_status swap_hands(Restoring *restoring, const Parcel *parcels)
 {
     const Ranks *ranks = restoring->world->ranks;
-    for (uint32_t rank = 0; rank < ranks->count; rank++)
-        parcels[rank] = (Parcel){rank, hands[rank].items, hands[rank].size};
     Mail mail;
     diderot_status status = ranks_exchange(ranks, parcels, ranks->count, &mail);
     for (uint32_t rank = 0; status == DIDEROT_OK && rank < ranks->count; rank++) {
@@ -351,17 +349,20 @@ static diderot_status restore_round(Restoring *restoring)
 {
     const Ranks *ranks = restoring->world->ranks;
     BlockReader *reader = &restoring->reader;
-    Buffer *hands = calloc(ranks->count, sizeof *hands);
-    Parcel *parcels = calloc(ranks->count, sizeof *parcels);
+    const uint32_t count = ranks->count;
+    Buffer *hands = calloc(count, sizeof *hands);
+    Parcel *parcels = calloc(count, sizeof *parcels);
     diderot_status status = hands && parcels ? DIDEROT_OK : fail_out_of_memory();
-    for (uint32_t rank = 0; status == DIDEROT_OK && rank < ranks->count && has_items(reader->kind); rank++) {
+    for (uint32_t rank = 0; status == DIDEROT_OK && rank < count && has_items(reader->kind); rank++) {
         status = rank == ranks->rank ? deal_block(restoring, hands) : block_skip(reader);
         if (status == DIDEROT_OK)
             status = block_find(reader);
     }
+    for (uint32_t rank = 0; status == DIDEROT_OK && rank < count; rank++)
+        parcels[rank] = (Parcel){rank, hands[rank].items, hands[rank].size};
     if (status == DIDEROT_OK)
-        status = swap_hands(restoring, hands, parcels);
-    for (uint32_t rank = 0; hands && rank < ranks->count; rank++)
+        status = swap_hands(restoring, parcels);
+    for (uint32_t rank = 0; hands && rank < count; rank++)
         buffer_free(&hands[rank]);
     free(hands);
     free(parcels);
