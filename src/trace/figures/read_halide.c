@@ -32,6 +32,7 @@ typedef struct {
         TracedFunction *function;
     } known[KNOWN_NAMES]; /* in front of that map */
     EventLane *lanes;
+    uint32_t lane_room;
     Event access;                   /* reused, since clearing one for each packet shows in the profile */
     LIST(uint32_t) loads;           /* in the window, since the last store */
     uint64_t stores;                /* so far */
@@ -140,6 +141,10 @@ static void read_access(Halide *halide, const Packet *packet)
         *known = (struct KnownName){key, find_function(halide, packet, packet->value_index, axes, true)};
     const int32_t *coordinates = (const int32_t *)(packet + 1);
     Event *event = &halide->access;
+    if (lanes > halide->lane_room) {
+        halide->lane_room = 2 * lanes;
+        event->lanes = halide->lanes = arena_array(&halide->figures->arena, EventLane, halide->lane_room);
+    }
     event->kind = packet->event == LOAD ? EVENT_LOAD : EVENT_STORE;
     event->function = known->function;
     event->lane_count = lanes;
@@ -202,8 +207,7 @@ void read_halide_trace(TraceInput *input)
     Figures *figures = input->figures;
     if (input_fill(input, sizeof(Packet)) < sizeof(Packet) || header_fault(input_next(input)))
         refuse(input);
-    Halide halide = {input, figures, .lanes = arena_array(&figures->arena, EventLane, UINT16_MAX)};
-    halide.access = (Event){.lanes = halide.lanes, .size = {1, 1, 1, 1}};
+    Halide halide = {input, figures, .access.size = {1, 1, 1, 1}};
     while (input_fill(input, sizeof(Packet)) == sizeof(Packet)) {
         const Packet *packet = input_next(input);
         const char *fault = header_fault(packet);
