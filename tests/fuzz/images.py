@@ -175,9 +175,9 @@ def tiff_by_hand(order, fields, blocks):
 
 def tiff_seeds(_):
     grey, colours = Image.fromarray(ramp("u2", 3, 4)), Image.fromarray(ramp("u1", 8, 8, 3))
-    for codec in ("raw", "packbits", "tiff_lzw", "tiff_adobe_deflate"):
+    for codec in ("raw", "packbits", "tiff_lzw", "tiff_adobe_deflate", "lzma", "zstd"):
         yield saved(grey, "tiff", compression=codec)
-    yield saved(colours.convert("1"), "tiff", compression="group4")
+    yield from (saved(colours.convert("1"), "tiff", compression=codec) for codec in ("group3", "group4"))
     yield saved(colours.convert("YCbCr"), "tiff", compression="jpeg")
     yield saved(Image.fromarray(ramp("f4", 2, 2)), "tiff", software="InsightToolkit", dpi=(3, 4), big_tiff=True)
     stack = "ImageJ=1.5\nimages=4\nchannels=2\nframes=2\nspacing=3\nfinterval=2\n"
@@ -213,7 +213,7 @@ READERS = {
     "npy": target(npy_seeds, [*LIMITS, "True", "False", "c16", "f2", "1, "]),
     "png": target(png_seeds, [*NRRD_WORDS, "tRNS", "PLTE", "iTXt", "zTXt", "iCCP", "sPLT", "eXIf", "sCAL", "pCAL"]),
     "pnm": target(pnm_seeds, [*NRRD_WORDS, "\n# NRRD>"]),
-    "tiff": target(tiff_seeds, [*LIMITS, *(struct.pack("<H", codec) for codec in (32909, 34661, 34676, 34925, 50000))]),
+    "tiff": target(tiff_seeds, [*LIMITS, *(struct.pack("<H", codec) for codec in (2, 34887, 50001))]),
     "table": target(table_seeds, [*TABLE_WORDS, "\n# space: RAS", "\n# kinds: ", "\n# space directions: "]),
     "series": target(series_seeds, [*LIMITS, NEXT_FILE]),
 }
