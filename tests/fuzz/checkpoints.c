@@ -47,7 +47,10 @@ static bool resume(const char *source_path, const char *path, size_t choice)
 }
 
 static bool resume_apart(const char *path, size_t choice) { return resume(SOURCES "/apart.diderot", path, choice); }
-static bool resume_together(const char *path, size_t choice) { return resume(SOURCES "/together.diderot", path, choice); }
+static bool resume_together(const char *path, size_t choice)
+{
+    return resume(SOURCES "/together.diderot", path, choice);
+}
 
 /* A block is a tag, a length, that many bytes, and the CRC of all three. */
 static void mend_blocks(uint8_t *bytes, size_t size)

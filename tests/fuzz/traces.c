@@ -64,10 +64,11 @@ static void check_report(void *context, const char *text, size_t length)
 
 static bool read_trace(const char *path, size_t choice)
 {
-    enum { LEAST_MEMORY = 512 << 10 }; /* so that small traces are sampled too */
-    choice /= 8;                       /* the size of records */
+    choice /= 8; /* the size of records */
+    /* With so little memory, small traces are sampled too. */
+    const char *const settings[] = {"memory=512K", choice % 3 ? NULL : "from=2", NULL};
     diderot_trace *trace = NULL;
-    if (!was_accepted(diderot_trace_load(path, choice % 3 ? 0 : 2, LEAST_MEMORY, &trace)))
+    if (!was_accepted(diderot_trace_load(path, settings, &trace)))
         return false;
     for (diderot_trace_format format = DIDEROT_TRACE_SUMMARY; format <= DIDEROT_TRACE_PERFETTO; format++)
         if (format != DIDEROT_TRACE_HTML || choice % 7 == 0)
