@@ -146,7 +146,7 @@ def check_replacement(work, line, fault):
 
 
 @each_fault
-@pytest.mark.parametrize("writer", quick_or_slow(WRITERS, "nrrd", "mesh.ply"))
+@pytest.mark.parametrize("writer", quick_or_slow(WRITERS, "nrrd"))
 def test_output(work, writer, fault):
     check_replacement(work, WRITERS[writer], fault)
 
@@ -198,7 +198,7 @@ def test_limit_on_file_sizes(work, writer):
     assert "File too large" in done.stderr
 
 
-@each_fault
+@pytest.mark.parametrize("fault", quick_or_slow(FAULTS, "full"))
 def test_stats(work, fault):
     line = "run --threads=1 --cache=../cache --stats=stats.json ../grid.diderot -n {} -o /dev/null"
     work.run(line.format(1))
@@ -208,7 +208,7 @@ def test_stats(work, fault):
         assert [json.loads(text)["strands"] for text in work.run(line.format(2)).values()] == [4]
 
 
-@each_fault
+@pytest.mark.parametrize("fault", quick_or_slow(FAULTS, "kill"))
 def test_cache(work, fault):
     line = "run --threads=1 --cache=cache --stats=../stats.json {} ../grid.diderot -o ../out.nrrd"
     old = work.run(line.format("--lanes=1"))
@@ -241,7 +241,7 @@ def results(files):
     }
 
 
-@each_fault
+@pytest.mark.parametrize("fault", quick_or_slow(FAULTS, "kill"))
 @pytest.mark.parametrize("start", quick_or_slow(["empty", "resumed"], "resumed"))
 def test_sweep(work, start, fault):
     line = "sweep --threads=1 --cache=../cache ../grid.diderot -n 2,3 -o sweep"

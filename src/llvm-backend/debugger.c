@@ -31,7 +31,7 @@ DebuggerEntries debugger_added_since(const DebuggerEntry *latest)
 
 void debugger_remove(DebuggerEntries entries)
 {
-    for (DebuggerEntry *entry = entries.first; entries.count--; entry = entries.first) {
+    for (DebuggerEntry *entry = entries.first; entry && entries.count--; entry = entries.first) {
         entries.first = entry->next;
         *(entry->previous ? &entry->previous->next : &debugger_list.first) = entry->next;
         if (entry->next)

@@ -1,6 +1,6 @@
 # The sanitizers allocate before they are ready to check anything.
 allocator = static_library('allocator', 'allocator.c', c_args: '-fno-sanitize=all')
-# test_allocation_faults.py runs it.
+# test_allocation_faults.py runs these.
 executable(
   'allocations',
   'file_scenarios.c',
@@ -10,3 +10,4 @@ executable(
   dependencies: [api_dep, threads],
   link_whole: allocator,
 )
+executable('llvm_errors', 'llvm_errors.c', dependencies: backend_dep)
