@@ -8,6 +8,7 @@ import shutil
 import numpy as np
 from measure import BENCH, BUILD, Array, Bench, Failure, Run, Unavailable, execute, figure, print_table
 
+DIDEROT = BUILD / "src/cli/diderot"
 SIDE, PIXELS, CHECKED_PIXELS = 1632, 1024, 300
 HEADER = f"NRRD0004\ntype: uint8\ndimension: 3\nsizes: {SIDE} {SIDE} {SIDE}\nspace dimension: 3\n"
 HEADER += "space directions: (1,0,0) (0,1,0) (0,0,1)\nspace origin: (0,0,0)\nencoding: raw\n\n"
@@ -58,9 +59,8 @@ def render(bench: Bench, volume: str, view: str, *flags: str) -> tuple[Run, floa
     back, up, half = VIEWS[view]
     eye, fov = MIDDLE + DISTANCE * np.array(back), 2 * math.degrees(math.atan(half / DISTANCE))
     camera = ["-eye", *eye, "-at", *MIDDLE, "-up", *up, "-fov", fov, "-slab", REACH + 0.25, "-step", 1]
-    command = [BUILD / "src/cli/diderot", "run", "--stats=stats.json", *flags, *bench.flags]
-    command += [BENCH / "programs/mip.diderot", "-vol", volume, "-width", PIXELS, "-height", PIXELS, *camera]
-    run = execute(command, bench.scratch)
+    program = ["--stats=stats.json", *flags, *bench.flags, str(BENCH / "programs/mip.diderot"), "-vol", volume]
+    run = execute([DIDEROT, "run", *program, "-width", PIXELS, "-height", PIXELS, *camera], bench.scratch)
     check(run.output("brightest"), view)
     return run, json.loads((bench.scratch / "stats.json").read_text())["run_seconds"]
 
@@ -75,5 +75,10 @@ def mapped_volume(bench: Bench) -> None:
         )
         share = mapped.megabytes * 1e6 / SIDE**3
         rows.append([view, *map(figure, (mapped.megabytes, 100 * share, mapped_seconds, read.megabytes, read_seconds))])
+    drawn = execute([DIDEROT, "render", "--mmap", volume, "--size", PIXELS // 4, "-o", "a.png"], bench.scratch)
+    execute([DIDEROT, "render", volume, "--size", PIXELS // 4, "-o", "b.png"], bench.scratch)
+    if (bench.scratch / "a.png").read_bytes() != (bench.scratch / "b.png").read_bytes():
+        raise Failure("`diderot render` draws the mapped volume differently")
+    rows.append(["`diderot render`", figure(drawn.megabytes), figure(1e8 * drawn.megabytes / SIDE**3), "", "", ""])
     os.remove(volume)
     print_table(["view", "mapped: peak MB", "% of the volume", "run s", "read: peak MB", "run s"], rows)

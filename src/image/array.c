@@ -147,15 +147,20 @@ const Array *array_origin(const Array *array)
     return array->release == release_source ? array_origin(array->owner) : array;
 }
 
+diderot_status array_share_samples(Array *source, Array **array)
+{
+    const diderot_status status = array_wrap(source->sample, source->rank, source->shape, source->strides, source->data,
+                                             release_source, source, array);
+    if (status == DIDEROT_OK)
+        array_retain(source);
+    return status;
+}
+
 diderot_status array_share(Array *source, Array **array)
 {
     Array *made = NULL;
-    diderot_status status = array_wrap(source->sample, source->rank, source->shape, source->strides, source->data,
-                                       release_source, source, &made);
-    if (status != DIDEROT_OK)
-        return status;
-    array_retain(source);
-    return hand_over(made, copy_description(source, made), array);
+    const diderot_status status = array_share_samples(source, &made);
+    return status == DIDEROT_OK ? hand_over(made, copy_description(source, made), array) : status;
 }
 
 diderot_status array_new_alike(const Array *source, SampleType sample, const int64_t *shape, uint32_t spatial_rank,

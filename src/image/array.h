@@ -92,6 +92,8 @@ diderot_status array_allocate_after(Array *array, size_t lead);
 /* A second array over the samples of `source`, which it keeps alive, and with the same description. Not for dynamic
  * sequences. */
 diderot_status array_share(Array *source, Array **array);
+/* The same with no description, as array_wrap gives it. */
+diderot_status array_share_samples(Array *source, Array **array);
 /* The array that owns the samples of such an array, or else `array` itself. */
 const Array *array_origin(const Array *array);
 /* An image with the description and the rank of `source`, but with room for new samples of this type and shape. They

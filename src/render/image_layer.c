@@ -54,11 +54,9 @@ static diderot_status place(Array *image, uint32_t dim, Layer *layer)
     Affine inverse;
     diderot_status status = affine_invert(&affine, &inverse);
     if (!status)
-        status = array_wrap(image->sample, image->rank, image->shape, image->strides, image->data,
-                            (void (*)(void *))array_release, image, &layer->values);
+        status = array_share_samples(image, &layer->values);
     if (status)
         return status;
-    array_retain(image);
     Array *values = layer->values;
     if (image->role == ARRAY_GRID && dim == 2 && !image->affine.dim)
         swap_axes(values, 0, 1);
