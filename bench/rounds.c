@@ -1,5 +1,6 @@
-/* rounds SOURCE COUNT OPTION: compiles, runs and frees that many programs. It prints the resident bytes, the bytes in
- * use on the heap, the descriptors and the mappings after the first round, and again after the last. */
+/* rounds SOURCE COUNT OPTION: compiles, runs and frees that many programs. It prints the resident bytes, those of them
+ * that no file backs, the bytes in use on the heap, the descriptors and the mappings, after the first round and the
+ * last. */
 #include <diderot/diderot.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -29,14 +30,16 @@ static long count_lines(const char *path, const char *start, long *last_number)
 
 static void report(void)
 {
-    long kilobytes = 0;
-    count_lines("/proc/self/smaps_rollup", "Rss:", &kilobytes);
+    long resident = 0, anonymous = 0;
+    count_lines("/proc/self/smaps_rollup", "Rss:", &resident);
+    count_lines("/proc/self/smaps_rollup", "Anonymous:", &anonymous);
     const long mappings = count_lines("/proc/self/maps", "", &(long){0});
     int descriptors = 0;
     for (int descriptor = 0; descriptor < sysconf(_SC_OPEN_MAX) && descriptor < 1 << 16; descriptor++)
         descriptors += fcntl(descriptor, F_GETFD) >= 0;
     const struct mallinfo2 heap = mallinfo2();
-    dprintf(STDOUT_FILENO, "%ld %zu %d %ld\n", 1024 * kilobytes, heap.uordblks + heap.hblkhd, descriptors, mappings);
+    dprintf(STDOUT_FILENO, "%ld %ld %zu %d %ld\n", 1024 * resident, 1024 * anonymous, heap.uordblks + heap.hblkhd,
+            descriptors, mappings);
 }
 
 static void play(const char *pattern, long gain, const char *option)

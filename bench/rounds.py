@@ -30,17 +30,26 @@ def growth(bench: Bench) -> None:
         option = "cache=off" if cache == "off" else f"cache={bench.scratch / name}"
         printed = execute([*host, SOURCE, ROUNDS, option], bench.scratch).stdout
         first, last = np.array([line.split() for line in printed.splitlines()], int)
-        resident, _, descriptors, mappings = last - first
-        if resident >= MOST_BYTES or descriptors:
-            raise Failure(f"{name} with the cache {cache} gained {resident} bytes and {descriptors} descriptors")
-        rows.append([name, cache, figure(first[0] / 1e6), f"{resident / 1e6:.2f}", str(descriptors), str(mappings)])
-    print_table(["host", "cache", "resident MB at first", "MB gained", "descriptors gained", "mappings gained"], rows)
+        # A machine that is short of memory drops pages of files, which would hide growth in the first figure.
+        resident, anonymous, _, descriptors, mappings = last - first
+        if max(resident, anonymous) >= MOST_BYTES or descriptors:
+            raise Failure(f"{name} with the cache {cache} gained {anonymous} bytes and {descriptors} descriptors")
+        gains = [f"{resident / 1e6:.2f}", f"{anonymous / 1e6:.2f}", str(descriptors), str(mappings)]
+        rows.append([name, cache, figure(first[0] / 1e6), *gains])
+    print_table(
+        ["host", "cache", "MB at first", "+ resident MB", "+ anonymous MB", "+ descriptors", "+ mappings"], rows
+    )
 
 
 def report() -> None:
-    kilobytes = int(re.findall(r"Rss:\s*(\d+)", Path("/proc/self/smaps_rollup").read_text())[0])
+    kilobytes = re.findall(r"^(?:Rss|Anonymous):\s*(\d+)", Path("/proc/self/smaps_rollup").read_text(), re.M)
     mappings = Path("/proc/self/maps").read_text().count("\n")
-    print(1024 * kilobytes, sys.getallocatedblocks(), len(os.listdir("/proc/self/fd")), mappings)
+    print(
+        *(1024 * int(count) for count in kilobytes),
+        sys.getallocatedblocks(),
+        len(os.listdir("/proc/self/fd")),
+        mappings,
+    )
 
 
 def main(pattern: str, count: str, option: str) -> None:

@@ -144,6 +144,6 @@ def test_rounds_leave_nothing_behind(diderot, monkeypatch):
     source = (ROOT / "bench/rounds.diderot").read_text()
     printed = diderot.command(source, 20, "cache=cache", executable="./rounds").stdout
     first, last = np.array([line.split() for line in printed.splitlines()], int)
-    _, heap_bytes, descriptors, mappings = last - first
+    *_, heap_bytes, descriptors, mappings = last - first
     assert heap_bytes < 19 * 32  # the smallest block, for each later round
     assert (descriptors, mappings) == (0, 0)

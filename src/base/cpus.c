@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/pool.h"
 
 /* Reads up to two numbers from the start of a file. One that is missing, or is a word such as "max", reads as 0. */
@@ -103,15 +104,30 @@ uint32_t pool_default_threads(void)
     return share ? share : 1;
 }
 
-/* NULL if it cannot be found. */
+/* The kernel lists the nodes as "0", "0-3" or "0,2". hwloc's variables may describe another machine. */
+static bool may_have_several_nodes(void)
+{
+    if (secure_getenv("HWLOC_SYNTHETIC") || secure_getenv("HWLOC_XMLFILE"))
+        return true;
+    char list[16] = "";
+    FILE *stream = fopen("/sys/devices/system/node/online", "re");
+    if (!stream)
+        return false;
+    const bool has_several = fgets(list, sizeof list, stream) && strpbrk(list, "-,");
+    fclose(stream);
+    return has_several;
+}
+
+/* NULL if it cannot be found, or is not needed. hwloc and its plugins crash if memory runs out. */
 static hwloc_topology_t machine(void)
 {
+    enum { LOADING_BYTES = 64 << 20 };
     static hwloc_topology_t topology;
     static bool tried;
     if (tried)
         return topology;
     tried = true;
-    if (hwloc_topology_init(&topology) != 0)
+    if (!may_have_several_nodes() || !memory_has_addresses(LOADING_BYTES) || hwloc_topology_init(&topology) != 0)
         return topology = NULL;
     /* The x86 component would move the host's thread from CPU to CPU to question each. */
     hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");

@@ -111,6 +111,13 @@ diderot_status memory_check(double bytes, const char *what)
     return bytes <= room ? DIDEROT_OK : fail_for_room(what, bytes, room, "free");
 }
 
+/* Pages that are not touched cost nothing. */
+bool memory_has_addresses(size_t bytes)
+{
+    void *trial = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, bytes) == 0;
+}
+
 diderot_status memory_check_slack(void)
 {
     void *volatile trial = malloc(SLACK_BYTES); /* or the compiler would assume that it succeeds */

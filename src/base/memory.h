@@ -18,6 +18,8 @@ void *memory_new(int64_t count, size_t element_bytes, const char *what);
 /* free() will do too, but the memory then counts against the budget until the call ends. */
 void memory_free(void *memory);
 
+/* Whether the kernel would now grant that much, under all its limits. */
+bool memory_has_addresses(size_t bytes);
 /* Before calling a library that crashes when its small allocations fail: fails unless there is room for those. */
 diderot_status memory_check_slack(void);
 

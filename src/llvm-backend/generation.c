@@ -75,8 +75,9 @@ static void emit_modules(void *job)
     Emission *e = job;
     Generation *g = e->generation;
     for (size_t i = 0; i < MAX_GENERATED_MODULES && g->modules[i] && !e->has_failed; i++)
-        e->has_failed =
-            LLVMTargetMachineEmitToMemoryBuffer(g->machines[i], g->modules[i], e->type, &e->complaint, &g->outputs[i]);
+        e->has_failed = LLVMTargetMachineEmitToMemoryBuffer(g->machines[i], g->modules[i], e->type, &e->complaint,
+                                                            &g->outputs[i]) ||
+                        !g->outputs[i];
 }
 
 static diderot_status generate(Generation *g, LLVMCodeGenFileType type)

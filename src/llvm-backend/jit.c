@@ -32,6 +32,7 @@ typedef struct {
     Entry *entries[];
 } LoadedCode;
 
+/* NULL if memory runs out. */
 static LLVMMemoryBufferRef buffer_of(ObjectCode object)
 {
     return LLVMCreateMemoryBufferWithMemoryRangeCopy(object.bytes, object.size, "diderot");
@@ -53,9 +54,11 @@ static LLVMErrorRef link_objects(LoadedCode *loaded, const ScalarProgram *progra
         return error;
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(loaded->jit), on_link_error, loaded);
     LLVMConsumeError(LLVMOrcLLJITEnableDebugSupport(loaded->jit)); /* for gdb; the code runs without it */
-    for (Unit unit = 0; !error && unit < UNIT_COUNT; unit++)
-        error = LLVMOrcLLJITAddObjectFile(loaded->jit, LLVMOrcLLJITGetMainJITDylib(loaded->jit),
-                                          buffer_of(image->objects[unit]));
+    for (Unit unit = 0; !error && unit < UNIT_COUNT; unit++) {
+        LLVMMemoryBufferRef object = buffer_of(image->objects[unit]);
+        error = object ? LLVMOrcLLJITAddObjectFile(loaded->jit, LLVMOrcLLJITGetMainJITDylib(loaded->jit), object)
+                       : LLVMCreateStringError(strerror(ENOMEM));
+    }
     for (uint32_t i = 0; !error && i < program->entries.count; i++) {
         if (!program->entries.items[i])
             continue;
@@ -72,7 +75,7 @@ static void list_symbols(const LoadedCode *loaded, ObjectCode object, int map)
 {
     LLVMMemoryBufferRef buffer = buffer_of(object);
     char *message = NULL;
-    LLVMBinaryRef binary = LLVMCreateBinary(buffer, NULL, &message);
+    LLVMBinaryRef binary = buffer ? LLVMCreateBinary(buffer, NULL, &message) : NULL;
     LLVMSymbolIteratorRef symbol = binary ? LLVMObjectFileCopySymbolIterator(binary) : NULL;
     for (; symbol && !LLVMObjectFileIsSymbolIteratorAtEnd(binary, symbol); LLVMMoveToNextSymbol(symbol)) {
         const char *name = LLVMGetSymbolName(symbol);

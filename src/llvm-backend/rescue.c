@@ -7,9 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "base/error.h"
+#include "base/memory.h"
 
 /* LLVM's C interface lacks these. They are global, but our copies of LLVM and of the C++ library are private. */
 void llvm_on_bad_alloc(void (*handler)(void *, const char *, bool),
@@ -25,13 +24,10 @@ static atomic_bool has_run_out;
 diderot_status llvm_check_room(double bytes)
 {
     bytes += MARGIN_BYTES;
-    /* The kernel knows of all the limits, and pages that are not touched cost nothing. */
-    void *trial = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (trial == MAP_FAILED)
-        return fail(DIDEROT_ERR_MEMORY, "making machine code needs %.0f MB of memory, which is not free",
-                    ceil(bytes / 1e6));
-    munmap(trial, (size_t)bytes);
-    return DIDEROT_OK;
+    if (memory_has_addresses((size_t)bytes))
+        return DIDEROT_OK;
+    return fail(DIDEROT_ERR_MEMORY, "making machine code needs %.0f MB of memory, which is not free",
+                ceil(bytes / 1e6));
 }
 
 static diderot_status fail_for_good(void)

@@ -82,7 +82,8 @@ static bool is_fragile(const void *address)
     if (!dladdr(address, &where))
         return false;
     return strstr(where.dli_fname, "libteem") || strstr(where.dli_fname, "libtiff") ||
-           strstr(where.dli_fname, "ld-linux") || (where.dli_sname && strstr(where.dli_sname, "glob"));
+           strstr(where.dli_fname, "libhwloc") || strstr(where.dli_fname, "ld-linux") ||
+           (where.dli_sname && strstr(where.dli_sname, "glob"));
 }
 
 /* The allocations of other libraries belong to whoever called those. */

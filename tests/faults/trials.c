@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -13,7 +14,7 @@
 #include "allocator.h"
 #include "scenario.h"
 
-enum { SECONDS_PER_TRIAL = 60 };
+enum { SECONDS_PER_TRIAL = 60, STACK_BYTES = 16 << 20 };
 
 typedef struct {
     uint64_t notes;
@@ -136,7 +137,27 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
     return remove(path);
 }
 
-/* With SIZE_MAX nothing fails, and the census is taken. Under AddressSanitizer, exit looks for leaks. */
+typedef struct {
+    const Scenario *scenario;
+    const char *argument;
+    size_t doomed; /* with SIZE_MAX nothing fails, and the census is taken */
+    bool lasts;
+} Trial;
+
+/* On a thread of its own, whose end frees what the library keeps for each thread. */
+static void *play(void *data)
+{
+    const Trial *trial = data;
+    if (trial->doomed == SIZE_MAX)
+        allocator_survey(owner, &shared->census);
+    else
+        allocator_fail(owner, trial->doomed, trial->lasts);
+    trial->scenario->play(trial->argument);
+    allocator_stop();
+    return NULL;
+}
+
+/* Under AddressSanitizer, exit looks for leaks. */
 static bool run_trial(const Scenario *scenario, const char *argument, size_t doomed, bool lasts)
 {
     CHECK(mkdir("trial", S_IRWXU) == 0);
@@ -146,12 +167,11 @@ static bool run_trial(const Scenario *scenario, const char *argument, size_t doo
     if (child == 0) {
         CHECK(chdir("trial") == 0);
         alarm(SECONDS_PER_TRIAL);
-        if (doomed == SIZE_MAX)
-            allocator_survey(owner, &shared->census);
-        else
-            allocator_fail(owner, doomed, lasts);
-        scenario->play(argument);
-        allocator_stop();
+        pthread_attr_t attributes;
+        pthread_t thread;
+        Trial trial = {scenario, argument, doomed, lasts};
+        CHECK(!pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, STACK_BYTES));
+        CHECK(!pthread_create(&thread, &attributes, play, &trial) && !pthread_join(thread, NULL));
         shared->outcome.mapped_bytes = allocator_mapped_bytes();
         shared->outcome.descriptors = count_descriptors();
         exit(0);
