@@ -45,6 +45,7 @@ def nrrd_seeds(_):
     yield header("bzip2", "byte skip: 2\n") + bz2.compress(b"ab" + RAW)
     yield files(header("raw", "data file: 0\n"), RAW)
     yield files(header("gzip", "data file: %d 0 1 1\n"), packed(RAW[:12]), packed(RAW[12:]))
+    yield files(header("bzip2", "data file: %d 0 1 1\n"), *[bz2.compress(RAW[:12])] * 2)
     yield files(header("text", "data file: LIST\n0\n1\n"), TEXT, TEXT)
     yield files(header("raw", "data file: SKIPLIST 2\n3 0\n-1 1\n"), RAW, RAW)
 

@@ -1,5 +1,10 @@
 # NAME.c is listed with what it links.
-reading_dep = declare_dependency(sources: files('reading.c'), dependencies: api_dep, include_directories: includes)
+reading_dep = declare_dependency(
+  sources: files('reading.c'),
+  compile_args: no_coverage,
+  dependencies: api_dep,
+  include_directories: includes,
+)
 programs_dep = declare_dependency(compile_args: '-DSOURCES="@0@"'.format(meson.current_source_dir()))
 fuzzers = {
   'checkpoints': [reading_dep, programs_dep, dependency('zlib')],

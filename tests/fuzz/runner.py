@@ -99,7 +99,9 @@ def fuzz(name, target, home, cpu_seconds=None):
     if target.words:
         write_dictionary(target, home / "dictionary")
         flags.append(f"-dict={home}/dictionary")
-    if not cpu_seconds:
+    if cpu_seconds:
+        flags.append("-entropic_scale_per_exec_time=1")
+    else:
         flags += ["-seed=1", f"-runs={target.quick_runs}", f"--sound-seeds={seed_count}"]
 
     with tempfile.TemporaryDirectory(dir=IN_MEMORY) as scratch, (home / "log").open("w") as log:

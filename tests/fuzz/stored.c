@@ -64,13 +64,22 @@ static bool read_cases(const char *path, size_t choice)
     return is_accepted;
 }
 
-/* The first record is found by a sweep that resumes, and the second comes from a process that assists it. */
+static bool open_sweep(const char *path, diderot_sweep **sweep)
+{
+    *sweep = new_sweep();
+    REQUIRE(diderot_sweep_vary(*sweep, "gain", 1, (const char *[]){"1:2"}) == DIDEROT_OK);
+    return was_accepted(diderot_sweep_open(*sweep, path, NULL));
+}
+
+/* One sweep meets a stranger's description. The next resumes it and finds one record, and is then sent another. */
 static bool read_folder(const char *path, size_t choice)
 {
     (void)choice;
-    diderot_sweep *sweep = new_sweep();
-    REQUIRE(diderot_sweep_vary(sweep, "gain", 1, (const char *[]){"1:2"}) == DIDEROT_OK);
-    bool is_accepted = was_accepted(diderot_sweep_open(sweep, path, NULL));
+    diderot_sweep *sweep = NULL;
+    (void)open_sweep(path, &sweep);
+    diderot_sweep_free(sweep);
+    (void)rename(private_path("early").text, private_path("sweep/.sweep/0").text);
+    bool is_accepted = open_sweep(path, &sweep);
     (void)rename(private_path("late").text, private_path("sweep/.sweep/1").text);
     if (is_accepted) {
         REQUIRE(diderot_sweep_finish(sweep) == DIDEROT_OK);
@@ -81,6 +90,7 @@ static bool read_folder(const char *path, size_t choice)
             REQUIRE(remove(private_path(page).text) == 0);
         }
     }
+    (void)remove(private_path("sweep/.sweep/0").text);
     (void)remove(private_path("sweep/.sweep/1").text);
     (void)remove(private_path("sweep/index.csv").text);
     diderot_sweep_free(sweep);
@@ -90,6 +100,6 @@ static bool read_folder(const char *path, size_t choice)
 const FuzzedReader fuzzed_readers[] = {
     {"extrema", read_graph, {"a.extrema"}, "\211EXTREMA"},
     {"cases", read_cases, {"a.csv"}},
-    {"sweep", read_folder, {"sweep/.sweep/0", "late", "sweep/sweep.txt"}, .path = "sweep"},
+    {"sweep", read_folder, {"early", "late", "sweep/sweep.txt"}, .path = "sweep"},
     {0},
 };

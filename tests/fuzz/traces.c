@@ -7,12 +7,16 @@
 
 /* ---- Each of these passes over one piece of JSON ---- */
 
+/* Not with libc, whose functions libFuzzer watches at some cost. */
 static bool skip_word(const char **at, const char *word)
 {
-    *at += strspn(*at, " \n");
-    const bool is_there = strncmp(*at, word, strlen(word)) == 0;
-    *at += is_there ? strlen(word) : 0;
-    return is_there;
+    while (**at == ' ' || **at == '\n')
+        ++*at;
+    size_t length = 0;
+    while (word[length] && word[length] == (*at)[length])
+        length++;
+    *at += word[length] ? 0 : length;
+    return !word[length];
 }
 
 static void skip_string(const char **at, const char *end)
@@ -45,7 +49,8 @@ static void skip_value(const char **at, const char *end)
     } else if (!skip_word(at, "true") && !skip_word(at, "false") && !skip_word(at, "null")) {
         *at += **at == '-';
         REQUIRE(**at >= '0' && **at <= '9');
-        *at += strspn(*at, "0123456789.e+-");
+        while ((**at >= '0' && **at <= '9') || **at == '.' || **at == 'e' || **at == '+' || **at == '-')
+            ++*at;
     }
 }
 

@@ -29,6 +29,7 @@ def diderot_seeds(_):
 
 
 def halide_seeds(_):
+    yield t.packet(t.LOAD, "scattered", range(0, 600_000, 1000), np.zeros(600, "u1"))  # enough to be sampled
     blur = t.halide_trace(t.blur("sliding", size=1))
     yield from (blur, gzip.compress(blur, mtime=0))
     yield t.sweep([(t.LOAD, "in", 0), (t.LOAD, "out", -1), (t.STORE, "out", 0)], 16, 2)
