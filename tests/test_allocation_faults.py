@@ -28,7 +28,9 @@ THREADS = ["threads=1", "threads=3"]
 SCENARIOS = {
     "compile": ["double"],
     "generate": ["cache=off", "cache=empty"],
-    **dict.fromkeys(["independent", "interacting", "sequences", "calls", "sweeping", *OPERATORS], THREADS),
+    **dict.fromkeys(
+        ["independent", "interacting", "sequences", "checkpoints", "calls", "sweeping", *OPERATORS], THREADS
+    ),
     "following": ["threads=1"],
     "failing": ["threads=1"],
     "recording": [f"trace-detail={detail}" for detail in ("timeline", "lines", "accesses")],

@@ -242,7 +242,7 @@ EXPORTED void *mmap(void *address, size_t bytes, int protection, int flags, int 
     if (must_fail(CALLER))
         return MAP_FAILED;
     const long mapping = syscall(SYS_mmap, address, bytes, protection, flags, descriptor, offset);
-    if (mapping != -1 && !(flags & MAP_FIXED) && owner_of(CALLER) == OF_ENGINE)
+    if (mapping != -1 && !(flags & MAP_FIXED) && owner_of(CALLER) != OF_LLVM)
         state.mapped_bytes += (int64_t)bytes;
     return (void *)mapping; // NOLINT(performance-no-int-to-ptr)
 }
@@ -252,7 +252,7 @@ EXPORTED void *mmap64(void *address, size_t bytes, int protection, int flags, in
 
 EXPORTED int munmap(void *address, size_t bytes)
 {
-    if (owner_of(CALLER) == OF_ENGINE)
+    if (owner_of(CALLER) != OF_LLVM)
         state.mapped_bytes -= (int64_t)bytes;
     return (int)syscall(SYS_munmap, address, bytes);
 }

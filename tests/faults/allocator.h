@@ -27,5 +27,5 @@ void allocator_fail(Owner owner, size_t number, bool lasts);
 bool allocator_recover(void);
 void allocator_stop(void);
 
-/* What the engine has mapped and not unmapped. */
+/* What has been mapped and not unmapped, other than by LLVM. */
 int64_t allocator_mapped_bytes(void);

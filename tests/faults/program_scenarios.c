@@ -207,6 +207,33 @@ static void sequences(const char *option)
     diderot_world_free(world);
 }
 
+static diderot_status start_and_checkpoint(diderot_world *world)
+{
+    diderot_status status = diderot_world_start(world);
+    if (!status)
+        status = diderot_world_run(world, 1, NULL);
+    return status ? status : diderot_world_checkpoint(world, "saved");
+}
+
+static diderot_status resume_and_run(diderot_world *world)
+{
+    const diderot_status status = diderot_world_resume(world, "saved");
+    return status ? status : diderot_world_run(world, 0, NULL);
+}
+
+static void checkpoints(const char *option)
+{
+    diderot_world *worlds[] = {new_world(particles, WORDS(option)), new_world(samples, WORDS(option))};
+    set_noise(worlds[0], "seeds", NOISE(60, 2));
+    set_noise(worlds[1], "line", NOISE(8));
+    for (size_t n = 0; n < COUNT_OF(worlds); n++) {
+        TRY(start_and_checkpoint(worlds[n]));
+        TRY(resume_and_run(worlds[n]));
+        note_output(worlds[n], n ? "y" : "counts");
+        diderot_world_free(worlds[n]);
+    }
+}
+
 static double scaled(void *factor, double x) { return *(const double *)factor * x; }
 
 static void calls(const char *option)
@@ -341,7 +368,17 @@ static void losing_llvm(const char *option)
 }
 
 const Scenario program_scenarios[] = {
-    {"compile", compile},     {"generate", generate}, {"independent", independent}, {"interacting", interacting},
-    {"sequences", sequences}, {"calls", calls},       {"following", following},     {"failing", failing},
-    {"recording", recording}, {"sweeping", sweeping}, {"losing_llvm", losing_llvm}, {0},
+    {"compile", compile},
+    {"generate", generate},
+    {"independent", independent},
+    {"interacting", interacting},
+    {"sequences", sequences},
+    {"calls", calls},
+    {"following", following},
+    {"failing", failing},
+    {"recording", recording},
+    {"sweeping", sweeping},
+    {"checkpoints", checkpoints},
+    {"losing_llvm", losing_llvm},
+    {0},
 };
