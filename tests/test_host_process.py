@@ -121,6 +121,12 @@ def test_locale_arithmetic_signals_and_affinity_change_nothing_and_are_kept(tour
     tours.check(tours.take("thread-locale", LOCPATH=str(tours.folder)))
 
 
+def test_every_fallible_function_takes_the_librarys_mode():
+    for path in (ROOT / "src/api").rglob("*.c"):
+        for definition in path.read_text().split("\ndiderot_status diderot_")[1:]:
+            assert "IN_OWN_MODE;" in definition.split("\n}")[0], f"diderot_{definition.split('(')[0]}"
+
+
 # ---- Python ----
 
 PRELUDE = '''

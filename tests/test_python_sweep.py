@@ -138,3 +138,15 @@ def test_worker_loads_once(diderot):
     with OneAtATime(1, multiprocessing.get_context("spawn")) as pool:
         result = dd.sweep(SCALED, diderot.folder / "out", {"k": [1, 2, 3]}, img=path, executor=pool)
     assert outputs(result) == [(k * RAMP).tolist() for k in (1, 2, 3)]
+
+
+def test_steps_is_the_limit_unless_it_is_an_input(tmp_path):
+    source = """#version 2.0
+        input int %s = 5;
+        strand S(int i) { output int n = 0; update { n += 2; if (n >= 3*%s) stabilize; } }
+        create_array { S(i) | i in 0..0 }"""
+    for name, expected in (("last", 4), ("steps", 6)):
+        program = dd.compile(source % (name, name))
+        assert program.run(steps=2)["n"].tolist() == [expected]
+        (case,) = dd.sweep(program, tmp_path / name, steps=2, progress=False)
+        assert dd.load(tmp_path / name / case.files[0]).array.tolist() == [expected]

@@ -10,9 +10,9 @@ static diderot_program *compile_file(const char *path)
 {
     char source[1024] = {0};
     FILE *file = fopen(path, "re");
-    REQUIRE(file && fread(source, 1, sizeof source - 1, file) < sizeof source - 1 && fclose(file) == 0);
+    PROMISE(file && fread(source, 1, sizeof source - 1, file) < sizeof source - 1 && fclose(file) == 0);
     diderot_program *program = NULL;
-    REQUIRE(diderot_compile(source, NULL, (const char *[]){"threads=1", "lanes=4", NULL}, &program) == DIDEROT_OK);
+    PROMISE(diderot_compile(source, NULL, (const char *[]){"threads=1", "lanes=4", NULL}, &program) == DIDEROT_OK);
     return program;
 }
 
@@ -20,16 +20,16 @@ static diderot_program *compile_file(const char *path)
 static void run_on(diderot_program *program, diderot_world *world, uint64_t steps)
 {
     const diderot_status status = diderot_world_run(world, steps, NULL);
-    REQUIRE(status == DIDEROT_OK || status == DIDEROT_ERR_RUN);
+    PROMISE(status == DIDEROT_OK || status == DIDEROT_ERR_RUN);
     if (status != DIDEROT_OK)
         return;
     for (size_t n = 0; n < diderot_program_output_count(program); n++) {
         diderot_array *output = NULL;
-        REQUIRE(diderot_world_output(world, diderot_program_output(program, n)->name, &output) == DIDEROT_OK);
+        PROMISE(diderot_world_output(world, diderot_program_output(program, n)->name, &output) == DIDEROT_OK);
         diderot_array_free(output);
     }
-    REQUIRE(diderot_world_checkpoint(world, private_path("again").text) == DIDEROT_OK);
-    REQUIRE(diderot_world_resume(world, private_path("again").text) == DIDEROT_OK);
+    PROMISE(diderot_world_checkpoint(world, private_path("again").text) == DIDEROT_OK);
+    PROMISE(diderot_world_resume(world, private_path("again").text) == DIDEROT_OK);
 }
 
 static bool resume(const char *source_path, const char *path, size_t choice)
@@ -37,7 +37,7 @@ static bool resume(const char *source_path, const char *path, size_t choice)
     static diderot_program *program;
     program = program ? program : compile_file(source_path);
     diderot_world *world = NULL;
-    REQUIRE(diderot_world_new(program, NULL, &world) == DIDEROT_OK);
+    PROMISE(diderot_world_new(program, NULL, &world) == DIDEROT_OK);
     diderot_world_on_print(world, ignore, NULL);
     const bool is_accepted = was_accepted(diderot_world_resume(world, path));
     if (is_accepted)

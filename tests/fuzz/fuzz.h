@@ -11,5 +11,5 @@ int LLVMFuzzerInitialize(int *count, char ***words);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* A promise that is broken is a finding, as a crash is. */
-#define REQUIRE(condition)                                                                                             \
+#define PROMISE(condition)                                                                                             \
     ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__, #condition), abort()))

@@ -16,8 +16,8 @@ static void offer(diderot_array *array, const char *const *options)
 {
     static diderot_program *program;
     diderot_world *world = NULL;
-    REQUIRE(program || diderot_compile(PROGRAM, NULL, NULL, &program) == DIDEROT_OK);
-    REQUIRE(diderot_world_new(program, options, &world) == DIDEROT_OK);
+    PROMISE(program || diderot_compile(PROGRAM, NULL, NULL, &program) == DIDEROT_OK);
+    PROMISE(diderot_world_new(program, options, &world) == DIDEROT_OK);
     for (size_t n = 0; n < diderot_program_input_count(program); n++)
         (void)was_accepted(diderot_world_set_array(world, diderot_program_input(program, n)->name, array));
     diderot_world_free(world);
@@ -41,7 +41,7 @@ static bool read_image(const char *path, size_t choice)
         return false;
     if (is_small(array)) {
         char *summary = NULL;
-        REQUIRE(diderot_internal_summarize(array, &summary) == DIDEROT_OK);
+        PROMISE(diderot_internal_summarize(array, &summary) == DIDEROT_OK);
         free(summary);
         offer(array, options);
         const PrivatePath copy = private_path(copies[choice % 7]);

@@ -11,11 +11,11 @@ static void check_mesh(const diderot_mesh *mesh)
                               [DIDEROT_PER_CELL] = rows_of(cells)};
     const int32_t *corners = diderot_array_data(cells);
     for (int64_t n = 0; cells && n < rows_of(cells) * diderot_array_shape(cells)[1]; n++)
-        REQUIRE(corners[n] >= 0 && corners[n] < counts[DIDEROT_PER_POINT]);
-    REQUIRE(!normals || rows_of(normals) == counts[DIDEROT_PER_POINT]);
+        PROMISE(corners[n] >= 0 && corners[n] < counts[DIDEROT_PER_POINT]);
+    PROMISE(!normals || rows_of(normals) == counts[DIDEROT_PER_POINT]);
     for (diderot_mesh_part part = DIDEROT_PER_POINT; part <= DIDEROT_PER_CELL; part++)
         for (size_t n = 0; n < diderot_mesh_data_count(mesh, part); n++)
-            REQUIRE(rows_of(diderot_mesh_data(mesh, part, diderot_mesh_data_name(mesh, part, n))) == counts[part]);
+            PROMISE(rows_of(diderot_mesh_data(mesh, part, diderot_mesh_data_name(mesh, part, n))) == counts[part]);
 }
 
 static bool read_mesh(const char *path, size_t choice)

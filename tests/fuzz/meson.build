@@ -5,9 +5,17 @@ reading_dep = declare_dependency(
   dependencies: api_dep,
   include_directories: includes,
 )
+compiling_dep = declare_dependency(
+  sources: files('compiling.c', 'mutate_program.c'),
+  compile_args: no_coverage,
+  dependencies: api_dep,
+  include_directories: includes,
+)
 programs_dep = declare_dependency(compile_args: '-DSOURCES="@0@"'.format(meson.current_source_dir()))
 fuzzers = {
   'checkpoints': [reading_dep, programs_dep, dependency('zlib')],
+  'compiler': [compiling_dep],
+  'frontend': [compiling_dep],
   'images': [reading_dep, dependency('zlib')],
   'meshes': [reading_dep],
   'stored': [reading_dep],

@@ -32,7 +32,7 @@ bool was_accepted(diderot_status status)
     const bool blames_the_file = status == DIDEROT_ERR_FILE || status == DIDEROT_ERR_INPUT;
     if (!is_printable || !blames_the_file || sound_seeds > 0)
         fprintf(stderr, "refused with status %d: %s\n", (int)status, message);
-    REQUIRE(is_printable && blames_the_file);
+    PROMISE(is_printable && blames_the_file);
     return false;
 }
 
@@ -50,7 +50,7 @@ static void make_folder(void)
 {
     const char *parent = getenv("TMPDIR");
     snprintf(folder, sizeof folder, "%s/diderot-fuzz-XXXXXX", parent ? parent : "/tmp");
-    REQUIRE(mkdtemp(folder) && atexit(remove_folder) == 0);
+    PROMISE(mkdtemp(folder) && atexit(remove_folder) == 0);
     for (size_t n = 0; n < MOST_FILES && reader->files[n]; n++) {
         PrivatePath path = private_path(reader->files[n]);
         for (char *slash = path.text + strlen(folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
@@ -75,12 +75,12 @@ static bool may_leave_folder(const uint8_t *bytes, size_t size)
 static void write_file(const char *name, const uint8_t *bytes, size_t size)
 {
     uint8_t *copy = malloc(size + 1);
-    REQUIRE(copy);
+    PROMISE(copy);
     memcpy(copy, bytes, size);
     if (reader->mend)
         reader->mend(copy, size);
     const int file = open(private_path(name).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    REQUIRE(file >= 0 && write(file, copy, size) == (ssize_t)size && close(file) == 0);
+    PROMISE(file >= 0 && write(file, copy, size) == (ssize_t)size && close(file) == 0);
     free(copy);
 }
 
@@ -136,7 +136,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const bool is_tried = size >= strlen(start) && memcmp(data, start, strlen(start)) == 0 && write_files(data, size);
     const bool is_accepted =
         is_tried && reader->read(private_path(reader->path ? reader->path : reader->files[0]).text, size);
-    REQUIRE(is_accepted || sound_seeds <= 0);
+    PROMISE(is_accepted || sound_seeds <= 0);
     sound_seeds--;
     return is_tried ? 0 : -1;
 }

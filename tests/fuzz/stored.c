@@ -10,7 +10,7 @@ static void use_graph(diderot_graph *graph)
 {
     for (diderot_graph_table table = DIDEROT_GRAPH_EXTREMA; table < DIDEROT_GRAPH_PATHS; table++) {
         diderot_array *array = NULL;
-        REQUIRE(diderot_graph_array(graph, table, ONE_THREAD, &array) == DIDEROT_OK);
+        PROMISE(diderot_graph_array(graph, table, ONE_THREAD, &array) == DIDEROT_OK);
         diderot_array_free(array);
     }
     diderot_mesh *mesh = NULL;
@@ -31,7 +31,7 @@ static bool read_graph(const char *path, size_t choice)
             use_graph(simplified);
         diderot_graph_free(simplified);
     }
-    REQUIRE(diderot_graph_save(graph, private_path(choice % 2 ? "o.csv" : "o.extrema").text, ONE_THREAD) == DIDEROT_OK);
+    PROMISE(diderot_graph_save(graph, private_path(choice % 2 ? "o.csv" : "o.extrema").text, ONE_THREAD) == DIDEROT_OK);
     diderot_graph_free(graph);
     return true;
 }
@@ -46,8 +46,8 @@ static diderot_sweep *new_sweep(void)
                                  "create_array { S(y, x) | y in 0..1, x in 0..1 }";
     static diderot_program *program;
     diderot_sweep *sweep = NULL;
-    REQUIRE(program || diderot_compile(SOURCE, NULL, NULL, &program) == DIDEROT_OK);
-    REQUIRE(diderot_sweep_new(program, ONE_THREAD, &sweep) == DIDEROT_OK);
+    PROMISE(program || diderot_compile(SOURCE, NULL, NULL, &program) == DIDEROT_OK);
+    PROMISE(diderot_sweep_new(program, ONE_THREAD, &sweep) == DIDEROT_OK);
     return sweep;
 }
 
@@ -57,8 +57,8 @@ static bool read_cases(const char *path, size_t choice)
     diderot_sweep *sweep = new_sweep();
     const bool is_accepted = was_accepted(diderot_sweep_read_table(sweep, path));
     if (is_accepted) { /* The folder has no results, so it gives way to each sweep. */
-        REQUIRE(diderot_sweep_open(sweep, private_path("cases").text, NULL) == DIDEROT_OK);
-        REQUIRE(diderot_sweep_finish(sweep) == DIDEROT_OK);
+        PROMISE(diderot_sweep_open(sweep, private_path("cases").text, NULL) == DIDEROT_OK);
+        PROMISE(diderot_sweep_finish(sweep) == DIDEROT_OK);
     }
     diderot_sweep_free(sweep);
     return is_accepted;
@@ -67,7 +67,7 @@ static bool read_cases(const char *path, size_t choice)
 static bool open_sweep(const char *path, diderot_sweep **sweep)
 {
     *sweep = new_sweep();
-    REQUIRE(diderot_sweep_vary(*sweep, "gain", 1, (const char *[]){"1:2"}) == DIDEROT_OK);
+    PROMISE(diderot_sweep_vary(*sweep, "gain", 1, (const char *[]){"1:2"}) == DIDEROT_OK);
     return was_accepted(diderot_sweep_open(*sweep, path, NULL));
 }
 
@@ -82,12 +82,12 @@ static bool read_folder(const char *path, size_t choice)
     bool is_accepted = open_sweep(path, &sweep);
     (void)rename(private_path("late").text, private_path("sweep/.sweep/1").text);
     if (is_accepted) {
-        REQUIRE(diderot_sweep_finish(sweep) == DIDEROT_OK);
+        PROMISE(diderot_sweep_finish(sweep) == DIDEROT_OK);
         is_accepted = diderot_sweep_case(sweep, 1)->status != DIDEROT_CASE_PENDING;
         if (diderot_sweep_sheet(sweep, 0)) {
             char page[NAME_MAX];
             snprintf(page, sizeof page, "sweep/%s", diderot_sweep_sheet(sweep, 0));
-            REQUIRE(remove(private_path(page).text) == 0);
+            PROMISE(remove(private_path(page).text) == 0);
         }
     }
     (void)remove(private_path("sweep/.sweep/0").text);

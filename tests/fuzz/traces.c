@@ -23,10 +23,10 @@ static void skip_string(const char **at, const char *end)
 {
     while (**at != '"') {
         const Character character = utf8_decode(*at, (size_t)(end - *at));
-        REQUIRE(character.code >= ' ' && character.code != UTF8_INVALID);
+        PROMISE(character.code >= ' ' && character.code != UTF8_INVALID);
         *at += character.bytes;
         if (character.code == '\\')
-            REQUIRE(**at && strchr("\"\\/bfnrtu", *(*at)++));
+            PROMISE(**at && strchr("\"\\/bfnrtu", *(*at)++));
     }
     ++*at;
 }
@@ -36,11 +36,11 @@ static void skip_value(const char **at, const char *end)
     const bool is_object = skip_word(at, "{");
     if (is_object || skip_word(at, "[")) {
         for (bool is_first = true; !skip_word(at, is_object ? "}" : "]"); is_first = false) {
-            REQUIRE(is_first || skip_word(at, ","));
+            PROMISE(is_first || skip_word(at, ","));
             if (is_object) {
-                REQUIRE(skip_word(at, "\""));
+                PROMISE(skip_word(at, "\""));
                 skip_string(at, end);
-                REQUIRE(skip_word(at, ":"));
+                PROMISE(skip_word(at, ":"));
             }
             skip_value(at, end);
         }
@@ -48,7 +48,7 @@ static void skip_value(const char **at, const char *end)
         skip_string(at, end);
     } else if (!skip_word(at, "true") && !skip_word(at, "false") && !skip_word(at, "null")) {
         *at += **at == '-';
-        REQUIRE(**at >= '0' && **at <= '9');
+        PROMISE(**at >= '0' && **at <= '9');
         while ((**at >= '0' && **at <= '9') || **at == '.' || **at == 'e' || **at == '+' || **at == '-')
             ++*at;
     }
@@ -58,12 +58,12 @@ static void check_report(void *context, const char *text, size_t length)
 {
     const diderot_trace_format *format = context;
     const char *end = text + length;
-    REQUIRE(strlen(text) == length);
+    PROMISE(strlen(text) == length);
     if (*format == DIDEROT_TRACE_SUMMARY)
-        REQUIRE(!strchr(text, '\033'));
+        PROMISE(!strchr(text, '\033'));
     if (*format == DIDEROT_TRACE_JSON || *format == DIDEROT_TRACE_PERFETTO) {
         skip_value(&text, end);
-        REQUIRE(text + strspn(text, "\n") == end);
+        PROMISE(text + strspn(text, "\n") == end);
     }
 }
 
