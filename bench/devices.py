@@ -49,7 +49,9 @@ def against_opencl_c(bench: Bench) -> None:
             words = [name, str(BENCH / "opencl/render.cl"), device.removeprefix("opencl:")]
             contenders["by hand"] = peer(host(bench), *words, *workloads.arguments(bench, name))
         for title, queue in (("persistent", "on"), ("one each", "off")):
-            contenders[title] = workloads.engine(bench, name, f"--device={device}", f"--queue={queue}", cache=cache)
+            contenders[title] = workloads.engine(
+                bench, name, f"--device={device}", f"--device-queue={queue}", cache=cache
+            )
         runs = bench.race(name, contenders, workloads.check(bench, name))
         times = [timing(runs.get(title)) for title in ("CPU", "by hand", "persistent", "one each")]
         ratios = [ratio(runs, "persistent", other) for other in ("by hand", "one each")]

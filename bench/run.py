@@ -14,6 +14,7 @@ import devices
 import extrema
 import formats
 import large
+import limits
 import pictures
 import points
 import probes
@@ -50,6 +51,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "scaling": costs.scaling,
     "ranks": ranks.on_ranks,
     "ladder": costs.ladder,
+    "limits": limits.refusals,
     "extrema": extrema.graphs,
     "render": pictures.drawing,
     "repl": repl.latency,

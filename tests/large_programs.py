@@ -31,28 +31,7 @@ def generic_calls(count, body=""):
     return program(" ".join(f"x += g(zeros[{n + 2}]);" for n in range(count)), top)
 
 
-IMAGE = 'image(3)[] V = load_image("v.nrrd"); field#4(3)[] F = bspln5 ⊛ V;'
 LONG = "y" * 100_000
-
-# By name, a program whose size is the number of things that it does. Each thing costs a few operations.
-GROWING = {
-    "sums": lambda size: program(each("x = x*x + #;", size)),
-    "sines": lambda size: program(each("x = sin(x + #);", size // 10)),
-    "branches": lambda size: program(each("if (x < #) { x = sqrt(x)/a + x/#; }", size // 4)),
-    "exits": lambda size: program("x = f(x);", doubling(3, each("if (y*a > #) return y*#;", size // 50))),
-    "loops": lambda size: program(each("foreach (int k in 0..n) { x = x*# + k; }", size // 10)),
-    "prints": lambda size: program(each('print(x + #, "");', size // 4)),
-    "subscripts": lambda size: program(each("x += xs[(i + #) % 2];", size // 40)),
-    "probes": lambda size: program(each("x += |∇F([x, #, 2])|;", size // 200), IMAGE),
-    "live values": lambda size: program(
-        each("real v# = x*(x + #);", size // 4) + each("x += v#;", size // 4) + each("x *= v#;", size // 4)
-    ),
-    "state": lambda size: program("t = t*x + t; x = |t|;", state=f"tensor[{size // 16}] t = zeros[{size // 16}];"),
-    "table": lambda size: program("x = t[i];", f"real[{size}] t = {{{each('#', size, ',')}}};"),
-    "reductions": lambda size: program(
-        creation="update { " + each("a = sum{s.x*a | s in S.all};", size // 100) + "} create_array { S(i) | i in 0..2 }"
-    ),
-}
 
 # Each of these would take minutes or gigabytes, if nothing counted what it repeats.
 EXCESSIVE = {
@@ -94,5 +73,5 @@ EXCESSIVE = {
         creation="update { " + "a = sum{s.x*a | s in S.all};" * 20_000 + "} create_array { S(i) | i in 0..2 }",
     ),
     "wide samples": lambda: program("x = (bspln5 ⊛ V)([x, x, x, x])[0];", 'image(4)[65536] V = load_image("v.nrrd");'),
-    "code": lambda: GROWING["sines"](100_000),
+    "code": lambda: program(each("x = sin(x + #);", 10_000)),
 }

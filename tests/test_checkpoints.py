@@ -310,3 +310,14 @@ def test_what_cannot_work_is_refused_before_the_run(diderot, options, status, me
     result = diderot.run(HAIL_GRID, options=options, status=status)
     assert message in result.stderr
     assert not result.stdout
+
+
+def test_a_run_whose_output_cannot_be_saved_is_kept(diderot):
+    name = diderot.write("""#version 2.0
+        strand S(int i) { output int n = 0; update { n += i; print("step "); if (n >= 3*i) stabilize; } }
+        create_array { S(i) | i in 1..2 }""")
+    failed = diderot.command("run", "--checkpoint=run.checkpoint", name, "-o", "/dev/full", status=1)
+    assert (failed.stdout.count("step"), "is kept in run.checkpoint" in failed.stderr) == (6, True)
+    again = diderot.command("run", "--checkpoint=run.checkpoint", name)
+    assert (again.stdout, again.output("n").tolist()) == ("", [3, 6])
+    assert not (diderot.folder / "run.checkpoint").exists()

@@ -73,8 +73,8 @@ def body(test, *arguments, marks=(slow,)):
 @pytest.mark.parametrize(
     ("test", "arguments"),
     [
-        body(runtime.test_every_schedule_fills_a_grid, ["--queue=on"]),
-        body(runtime.test_every_schedule_fills_a_grid, ["--queue=off"]),
+        body(runtime.test_every_schedule_fills_a_grid, ["--device-queue=on"]),
+        body(runtime.test_every_schedule_fills_a_grid, ["--device-queue=off"]),
         body(runtime.test_snapshots_show_each_strand_at_the_same_step, []),
         body(runtime.test_a_collection_keeps_its_survivors_in_order, [], ["-s", "17"]),
         body(runtime.test_the_first_failure_is_that_of_the_first_strand, [], marks=[unsanitized]),

@@ -53,6 +53,16 @@ def test_a_long_loop_on_a_device_is_repeated_until_it_ends(device):  # noqa: F81
     assert device.run(ENDLESS["update"], "-n", n).output("out").astype(np.uint32).tolist() == [total % 2**32] * 4
 
 
+FOREVER = """#version 2.0
+strand S(int i) { output int n = 0; update { n += 1; } }
+create_collection { S(i) | i in 0..0 }"""
+
+
+@unsanitized
+def test_snapshots_count_against_the_time(diderot):
+    assert "out of time" in diderot.run(FOREVER, "-s", 1, options=["--time-limit=0.3"], status=1).stderr
+
+
 def test_garbage_does_not_count(diderot):
     source = program(
         state="int step = 0;",

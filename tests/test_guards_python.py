@@ -238,3 +238,13 @@ def test_an_operators_file_is_read_under_its_guards(tmp_path):
         dd.statistics(tmp_path / "noise.nhdr", options={"files": False})
     with pytest.raises(dd.ArgumentError, match="meshio"):
         dd.contour(tmp_path / "grid.vtu", 0.5, options={"time_limit": 10})
+
+
+def test_with_files_off_a_string_is_never_a_path(tmp_path):
+    path = tmp_path / "secret.diderot"
+    path.write_text("#version 2.0\ninput int confidential = 1; function int f() = confidential;")
+    with pytest.raises(dd.CompileError) as caught:
+        dd.compile(str(path), files=False)
+    assert "confidential" not in str(caught.value)
+    assert "confidential" in dd.compile(path, files=False).inputs
+    assert "confidential" in dd.compile(str(path), files=True).inputs

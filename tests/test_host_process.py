@@ -13,6 +13,7 @@ import opencl_drivers
 import PIL.Image
 import pytest
 from harness import BUILD, ROOT, Diderot
+from large_programs import program
 
 ENGINE = BUILD / "src/api/libdiderot-jit.so"
 TRACE = ROOT / "tests/releases/trace-1/run.trace"
@@ -121,10 +122,17 @@ def test_locale_arithmetic_signals_and_affinity_change_nothing_and_are_kept(tour
     tours.check(tours.take("thread-locale", LOCPATH=str(tours.folder)))
 
 
-def test_every_fallible_function_takes_the_librarys_mode():
+@unsanitized
+def test_a_thread_with_a_small_stack(tours):
+    tours.check(tours.take("small-stack", "off"))
+
+
+def test_every_fallible_function_takes_the_librarys_mode_and_stack():
     for path in (ROOT / "src/api").rglob("*.c"):
         for definition in path.read_text().split("\ndiderot_status diderot_")[1:]:
-            assert "IN_OWN_MODE;" in definition.split("\n}")[0], f"diderot_{definition.split('(')[0]}"
+            name, body = f"diderot_{definition.split('(')[0]}", definition.split("\n}")[0]
+            assert "IN_OWN_MODE;" in body, name
+            assert f"ENSURE_STACK({name}," in body, name
 
 
 # ---- Python ----
@@ -163,6 +171,26 @@ def test_multiprocessing_and_exit_beside_busy_threads(diderot, monkeypatch):
         time.sleep(0.02)
     """
     assert run_python(diderot, monkeypatch, "-c", PRELUDE + textwrap.dedent(script)) == "[0, 1, 2, 3]\n"
+
+
+@unsanitized
+def test_the_deepest_and_widest_programs_on_a_small_stack(diderot, monkeypatch):
+    """Strand i starts with x = i. The wide one keeps 320 KB in its frame while it prints."""
+    deep = program("if (x > 0) {" * 250 + "x = " + "1 + " * 5 + "x;" + "}" * 250)
+    chain = program("x = " + "1 + " * 500 + "x;")
+    wide = program('var t = x*T; print(""); x = |t|;', "input tensor[2500] T;")
+    script = f"""
+        import numpy, threading, warnings
+        warnings.simplefilter("ignore", diderot.ProgramWarning)
+        def run():
+            print(*diderot.compile({deep!r}, threads=1, cache="off").run()["x"])
+            print(*diderot.compile({chain!r}, threads=1, cache="off").run()["x"])
+            print(*diderot.compile({wide!r}, threads=1, double=True, lanes=16).run(T=numpy.ones(2500))["x"])
+        threading.stack_size(128 << 10)
+        threading.Thread(target=run).start()
+    """
+    printed = run_python(diderot, monkeypatch, "-c", PRELUDE + textwrap.dedent(script))
+    assert printed == "0.0 6.0 7.0\n500.0 501.0 502.0\n0.0 50.0 100.0\n"
 
 
 @unsanitized

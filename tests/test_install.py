@@ -93,6 +93,7 @@ def test_exports_are_what_the_headers_declare(installed):
     headers = [
         *(installed.prefix / "include/diderot").iterdir(),
         ROOT / "src/api/internal.h",
+        ROOT / "src/api/ranks.h",
         ROOT / "src/api/repl.h",
         ROOT / "src/base/dropin.h",
     ]

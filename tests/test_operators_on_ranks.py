@@ -138,3 +138,16 @@ def test_a_failure_in_one_slab_is_the_jobs_one_message(diderot):
 def test_a_device_is_refused(diderot, words):
     job = on_ranks(diderot, 2, *words, "--device=opencl", diderot.image("a.nrrd", noise(4, 4, 4)), status=2)
     assert "on several ranks have no form for an OpenCL device" in job.stderr
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("command", "side", "message"),
+    [("extrema", 20, "same samples"), ("extrema", 21, "header of its image"), ("contour", 21, "header of its image")],
+)
+def test_ranks_with_other_images_are_refused(diderot, command, side, message):
+    random = np.random.default_rng(0)
+    np.save(diderot.folder / "a.npy", random.random((20, 20, 20), np.float32))
+    np.save(diderot.folder / "b.npy", random.random((20, 20, side), np.float32))
+    words = ["-n", 1, DIDEROT, command, *["--level=0.5"] * (command == "contour"), "-o", "out.vtp"]
+    assert message in mpirun(diderot, *words, "a.npy", ":", *words, "b.npy", status=1).stderr

@@ -2,9 +2,9 @@
 
 import ctypes
 import ctypes.util
+import os
 import pickle
 import signal
-import time
 
 import diderot
 import numpy as np
@@ -125,11 +125,11 @@ def test_ctrl_c_stops_a_field(ramp, threads):
             lambda: diderot.resample(F, shape=(600, 600, 600)),
             lambda: world.call("slow", points),
         ):
-            began = time.process_time()
+            began = os.times().user  # the kernel may take seconds to find memory for a result
             signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
             with pytest.raises(KeyboardInterrupt):
                 job()
-            assert time.process_time() - began < 1.5
+            assert os.times().user - began < 1.5
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)

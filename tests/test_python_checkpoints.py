@@ -132,3 +132,18 @@ def test_a_run_that_is_bound_to_fail_is_not_saved(tmp_path):
         world.checkpoint(tmp_path / "run.checkpoint")
     with pytest.raises(dd.RunError, match="division by zero"):
         world.run()
+
+
+def test_edits_to_a_mapped_image_outlast_a_checkpoint(tmp_path):
+    np.save(tmp_path / "ones.npy", np.ones(5000, np.float32))
+    image = dd.load(tmp_path / "ones.npy", mmap=True)
+    image.array[...] = 7
+    world = dd.compile("""#version 2.0
+        input image(1)[] V;
+        strand S(int i) { output real x = 0; update { x = (tent ⊛ V)(2500.0); stabilize; } }
+        create_array { S(i) | i in 0..0 }""").world()
+    world["V"] = image
+    world.start()
+    world.checkpoint(tmp_path / "run.checkpoint")
+    world.run()
+    assert world.output("x").tolist() == [7]

@@ -148,5 +148,7 @@ def test_steps_is_the_limit_unless_it_is_an_input(tmp_path):
     for name, expected in (("last", 4), ("steps", 6)):
         program = dd.compile(source % (name, name))
         assert program.run(steps=2)["n"].tolist() == [expected]
-        (case,) = dd.sweep(program, tmp_path / name, steps=2, progress=False)
-        assert dd.load(tmp_path / name / case.files[0]).array.tolist() == [expected]
+    (case,) = dd.sweep(program, tmp_path / "input", steps=2, progress=False)
+    assert dd.load(tmp_path / "input" / case.files[0]).array.tolist() == [6]
+    with pytest.warns(dd.ProgramWarning, match="within the step limit"):
+        assert dd.sweep(dd.compile(source % ("last", "last")), tmp_path / "limit", steps=2, progress=False).failed

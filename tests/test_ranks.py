@@ -275,6 +275,7 @@ def endless(diderot):
         pytest.param([], "other.nrrd", 0, "headers of its images, are not the same", marks=slow),
         pytest.param(["--lanes=4"], "img.nrrd", 0, "it has 4 lanes, but rank 0 has 8", marks=slow),
         pytest.param(["--double"], "img.nrrd", 0, "not the same program", marks=slow),
+        pytest.param(["--long-int"], "img.nrrd", 0, "not the same program", marks=slow),
         pytest.param(["--time-limit=1"], "img.nrrd", 0, "time", marks=slow),
     ],
 )
@@ -364,3 +365,18 @@ def test_ranks_share_the_cpus(diderot):
     diderot.run(FAMILY, options=[STATS])
     alone = json.loads((diderot.folder / "stats.json").read_text())["threads"]
     assert stats_of(on_ranks(diderot, 2, "run", STATS, "test.diderot"))["threads"] == max(alone // 2, 1)
+
+
+@unsanitized
+@pytest.mark.parametrize(("change", "message"), [(["-s", "b.txt"], "its inputs"), (["-Ck=2"], "not the same program")])
+def test_ranks_with_other_points_or_constants_are_refused(diderot, change, message):
+    name = diderot.write("""#version 2.0
+        const int k = 1;
+        input real[] s = load_sequence("a.txt");
+        strand S(int i) { output real x = k*s[i]; update { stabilize; } }
+        create_array { S(i) | i in 0..2 }""")
+    diderot.write("1\n2\n3\n", "a.txt")
+    diderot.write("1\n2\n4\n", "b.txt")
+    second = [*change, name] if len(change) == 1 else [name, *change]
+    job = mpirun(diderot, "-n", 1, DIDEROT, "run", name, ":", "-n", 1, DIDEROT, "run", *second, status=1)
+    assert message in job.stderr

@@ -1,6 +1,6 @@
 """A program at each limit of docs/limits.md compiles, and one just past it is refused at the right line.
 
-How soon is for `./dev bench limits` to say. tests/unit/stack_test.c tries the deepest programs on a small stack.
+How soon is for `./dev bench limits` to say. test_host_process.py tries the deepest programs on a small stack.
 """
 
 import re
@@ -129,11 +129,34 @@ def test_a_huge_frame_is_refused(diderot):
     assert "4 MiB of stack" in diderot.command("emit", "--double", "--lanes=16", "asm", name, status=1).stderr
 
 
+# How the row of each constant starts, in the manual.
+ROWS = {
+    "SOURCE_BYTES": "source",
+    "DEPTH": "nesting",
+    "DIM": "dimensions of space",
+    "RANK": "axes of a tensor",
+    "SCALARS": "scalars in a value",
+    "VARIABLES": "generic variables",
+    "INSTANCES": "different bindings",
+    "EXTERN_PARAMETERS": "parameters of an `extern`",
+    "EXTERN_SCALARS": "parameters of an `extern`",
+    "CALL_COLUMNS": "scalars in the arguments",
+    "DIAGNOSTICS": "errors shown",
+    "NOTES": "errors shown",
+    "EXPANSION": "steps of writing",
+    "OPERATIONS": "operations that remain",
+    "BRANCH_DEPTH": "branches around",
+    "STATE_SCALARS": "scalars in a strand's state",
+    "CAPTURES": "scalars that a reduction",
+    "FRAME_BYTES": "stack of the machine code",
+    "GLOBAL_FRAME_BYTES": "stack of the machine code",
+}
+
+
 def test_the_manual_states_each_limit():
-    header = (ROOT / "src/base/size_limits.h").read_text()
+    constants = dict(re.findall(r"^    MAX_(\w+) = ([^,]+),", (ROOT / "src/base/size_limits.h").read_text(), re.M))
     manual = (ROOT / "docs/limits.md").read_text()
-    for name, value in re.findall(r"^    (MAX_\w+) = ([^,]+),", header, re.M):
-        if "FRAME" in name:
-            continue
-        number = eval(value)
-        assert re.search(rf"\b({number:,}|{number / 2**20:g} MiB)\b", manual), name
+    assert constants.keys() == ROWS.keys()
+    for name, start in ROWS.items():
+        number, stated = eval(constants[name]), re.search(rf"^\| {start}.* \| (.*) \|$", manual, re.M)[1]
+        assert {f"{number:,}", f"{number / 2**20:g} MiB"} & set(stated.split("; ")), name

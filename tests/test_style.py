@@ -82,3 +82,7 @@ def test_folder_includes_only_what_it_may(folder):
         for library in re.findall(r"^\s*#\s*include <([^/>]+)/", text, re.M):
             assert LIBRARY_HOMES.get(library, folder) == folder, f"{path} includes {library}"
             assert library in folders or library not in MAY_INCLUDE, f"{path} includes {library}"
+
+
+def test_the_python_package_uses_only_public_functions():
+    assert [path.name for path in (ROOT / "bindings").rglob("*.py") if "internal_" in path.read_text()] == []

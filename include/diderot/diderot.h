@@ -41,7 +41,7 @@ typedef enum diderot_status {
     DIDEROT_ERR_STATE = 5,    /**< The call does not suit the world's state. */
     DIDEROT_ERR_RUN = 6,      /**< The program failed while running. */
     DIDEROT_ERR_MEMORY = 7,   /**< Memory ran out, or the option `memory-limit` allows no more. */
-    DIDEROT_CANCELLED = 8,    /**< diderot_world_cancel() stopped the call. */
+    DIDEROT_CANCELLED = 8,    /**< diderot_world_cancel() or diderot_cancel_when() stopped the call. */
     DIDEROT_ERR_TIME = 9,     /**< The option `time-limit` stopped the call. */
 } diderot_status;
 
@@ -51,6 +51,22 @@ DIDEROT_API const char *diderot_error_message(void);
 
 /** The library's version, as "MAJOR.MINOR.PATCH". */
 DIDEROT_API const char *diderot_version(void);
+
+/* ---- Options and guards ---- */
+
+/** Fails if diderot_compile() would refuse one of `options`. */
+DIDEROT_API diderot_status diderot_check_options(const char *const *options);
+
+/** Makes this thread's later calls also obey the `time-limit`, `memory-limit` and `files` among `options`, even loads
+ *  that take no options. Each call replaces the one before, so NULL ends that. After a failure nothing has changed. */
+DIDEROT_API diderot_status diderot_impose_guards(const char *const *options);
+
+typedef bool diderot_cancel_test(void *context);
+
+/** Makes this thread's long calls ask `test`, on this thread and about 20 times a second, whether to give up. If so
+ * they are broken off at once, as by `time-limit`, and return DIDEROT_CANCELLED. This is how to cancel what has no
+ * world: a compilation, a load, a probe or an operator. NULL ends that. */
+DIDEROT_API void diderot_cancel_when(diderot_cancel_test *test, void *context);
 
 /* ---- Arrays ---- */
 

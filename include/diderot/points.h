@@ -12,6 +12,10 @@
 extern "C" {
 #endif
 
+/** Reads the points of a mesh's file; or a table's columns x, y and perhaps z, if it names them; or else a whole array.
+ *  Unless `left_out` is NULL, it gets the number of a table's other columns of numbers. */
+DIDEROT_API diderot_status diderot_points_load(const char *path, diderot_array **points, int64_t *left_out);
+
 /* ---- Searching ---- */
 
 /** Finds points by their Euclidean distance, in double precision. It has its own copy of them, and never changes, so

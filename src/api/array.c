@@ -42,7 +42,7 @@ diderot_status diderot_array_load(const char *path, diderot_array **array)
     *array = NULL;
     REQUIRE(path);
     ENSURE_STACK(diderot_array_load, path, array);
-    return array_load(path, array);
+    return diderot_array_load_with_options(path, NULL, array);
 }
 
 diderot_status diderot_array_load_with_options(const char *path, const char *const *options, diderot_array **array)
@@ -77,6 +77,7 @@ diderot_status diderot_array_save(const diderot_array *array, const char *path)
 diderot_status diderot_internal_save(const diderot_array *array, const char *path, const char *suffix)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_save, array, path, suffix);
     return array_save_with_suffix(array, path, suffix);
 }
 

@@ -32,6 +32,7 @@ static void describe_constants(const Options *options, Text *out)
 diderot_status diderot_internal_check_checkpoints(const diderot_world *world)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_check_checkpoints, world);
     const Module *module = program_module(world->program);
     if (!module->strand_name)
         return fail(DIDEROT_ERR_STATE, "%s has no strand, so it has no run to checkpoint", module->source.name);
@@ -58,6 +59,7 @@ diderot_status diderot_world_checkpoint(diderot_world *world, const char *path)
     IN_OWN_MODE;
     REQUIRE(world);
     REQUIRE(path);
+    ENSURE_STACK(diderot_world_checkpoint, world, path);
     diderot_status status = diderot_internal_check_checkpoints(world);
     if (!status)
         status = require_started(world);
@@ -79,6 +81,7 @@ diderot_status diderot_world_checkpoint(diderot_world *world, const char *path)
 diderot_status diderot_internal_expect_checkpoints(diderot_world *world, uint64_t *furthest, uint64_t *printed)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_expect_checkpoints, world, furthest, printed);
     const RunPosition position = world_position(world->runtime);
     *furthest = position.furthest;
     *printed = position.printed;

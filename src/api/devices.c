@@ -7,7 +7,8 @@
 #include "llvm-backend/device_code.h"
 #include "scalar/kernels/program.h"
 
-diderot_status open_device(const Options *options, Device **device)
+/* The device that the options name, ready for use, or NULL for the CPU. */
+static diderot_status open_device(const Options *options, Device **device)
 {
     *device = NULL;
     return options->device.is_opencl ? device_open(options->device.number, device) : DIDEROT_OK;

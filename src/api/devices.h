@@ -6,9 +6,6 @@
 #include "device/device.h"
 #include "scalar/kernels/kernel.h"
 
-/* The device that the options name, ready for use, or NULL for the CPU. */
-diderot_status open_device(const Options *options, Device **device);
-
 /* Generates the kernel's code and has the driver build it, unless the result is in the code cache that the options
  * name. `was_cached` may be NULL. Free it with device_kernel_free. */
 diderot_status compile_kernel(Device *device, const Options *options, ScalarKernel kernel, DeviceKernel **compiled,

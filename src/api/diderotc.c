@@ -28,6 +28,7 @@ static diderot_status check_image(const Module *module, const ImageSlot *slot)
 diderot_status diderot_internal_check_images(const diderot_program *program)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_check_images, program);
     const Module *module = program_module(program);
     if (program->options.limits.forbids_files)
         return DIDEROT_OK;

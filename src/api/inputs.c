@@ -214,6 +214,7 @@ diderot_status diderot_internal_set_words(diderot_world *world, const char *inpu
                                           size_t count)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_set_words, world, input, words, count);
     Setting s = {.words = words, .word_count = count};
     const diderot_status status = begin_setting(world, input, &s);
     if (status)

@@ -15,7 +15,6 @@ DIDEROT_API double diderot_internal_seconds(void);
 
 /* Lines that describe the options, to free with free(). NULL when memory runs out. */
 DIDEROT_API char *diderot_internal_options_help(void);
-DIDEROT_API diderot_status diderot_internal_check_options(const char *const *options);
 /* The one of `names` that `wanted` was probably meant to be, or NULL. */
 DIDEROT_API const char *diderot_internal_near_miss(const char *wanted, const char *const *names, size_t count);
 
@@ -33,8 +32,6 @@ DIDEROT_API diderot_status diderot_internal_check_save(const diderot_program *pr
 DIDEROT_API diderot_status diderot_internal_check_mesh_save(diderot_cell_kind kind, const char *path);
 /* By its extension; a table is none. */
 DIDEROT_API bool diderot_internal_is_mesh_file(const char *path);
-/* A mesh's points, a table's columns x, y and z, or a whole array. `*left_out` counts a table's other numbers. */
-DIDEROT_API diderot_status diderot_internal_load_points(const char *path, diderot_array **points, int64_t *left_out);
 /* diderot_array_save, with `suffix` put before the extension. */
 DIDEROT_API diderot_status diderot_internal_save(const diderot_array *array, const char *path, const char *suffix);
 /* After a start: fails if diderot_array_like will for the world's outputs. */
@@ -56,13 +53,8 @@ DIDEROT_API diderot_status diderot_internal_finish_trace(diderot_world *world);
 /* Before the world starts: orders the prints of independent strands by step first, like those of any others. */
 DIDEROT_API void diderot_internal_print_by_step(diderot_world *world);
 
-/* ---- Guards ---- */
-
-/* Later calls on this thread also obey the guards among `options`, even calls that take none. NULL ends that. */
-DIDEROT_API void diderot_internal_impose_limits(const char *const *options);
-/* Long calls on this thread ask `callback` now and then whether to give up, with DIDEROT_CANCELLED. NULL ends that. */
-typedef bool diderot_internal_must_stop(void *context);
-DIDEROT_API void diderot_internal_stop_when(diderot_internal_must_stop *callback, void *context);
+/* Counts time between two runs against their limit. */
+DIDEROT_API void diderot_internal_spend(diderot_world *world, double seconds);
 
 /* ---- Checkpoints ---- */
 
@@ -77,7 +69,7 @@ DIDEROT_API diderot_status diderot_internal_expect_checkpoints(diderot_world *wo
 
 /* Makes the source's contours and extremum graphs collective, unless `ranks` is NULL. Only rank 0 then gets a mesh or a
  * graph, or writes a file. */
-DIDEROT_API void diderot_internal_divide_source(diderot_source *source, const Ranks *ranks);
+DIDEROT_API diderot_status diderot_internal_divide_source(diderot_source *source, const Ranks *ranks);
 
 /* ---- Extremum graphs ---- */
 

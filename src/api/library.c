@@ -24,9 +24,7 @@ diderot_status with_arena(Arena *arena, diderot_status (*work)(void *job), void 
 
 double diderot_internal_seconds(void) { return clock_seconds(); }
 
-void diderot_internal_impose_limits(const char *const *options) { guard_impose(options_limits((Limits){0}, options)); }
-
-void diderot_internal_stop_when(diderot_internal_must_stop *callback, void *context) { guard_ask(callback, context); }
+void diderot_cancel_when(diderot_cancel_test *test, void *context) { guard_ask(test, context); }
 
 char *diderot_internal_options_help(void)
 {
@@ -48,12 +46,23 @@ static diderot_status check_options(void *job)
     return options_apply(&check->arena, &(Options){0}, FOR_PROGRAM, check->options);
 }
 
-diderot_status diderot_internal_check_options(const char *const *options)
+diderot_status diderot_check_options(const char *const *options)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_check_options, options);
     OptionCheck check = {.options = options};
     const diderot_status status = with_arena(&check.arena, check_options, &check);
     arena_free(&check.arena);
+    return status;
+}
+
+diderot_status diderot_impose_guards(const char *const *options)
+{
+    IN_OWN_MODE;
+    ENSURE_STACK(diderot_impose_guards, options);
+    const diderot_status status = options && *options ? diderot_check_options(options) : DIDEROT_OK;
+    if (!status)
+        guard_impose(options_limits((Limits){0}, options));
     return status;
 }
 

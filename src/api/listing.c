@@ -94,6 +94,7 @@ static diderot_status list(void *job)
 diderot_status diderot_internal_list(diderot_world *world, diderot_internal_stage stage, char **listing)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_list, world, stage, listing);
     Listing made = {.world = world, .stage = stage};
     Guard guard;
     world_guard_begin(world, &guard);

@@ -1,9 +1,11 @@
 /* The public face of meshes. */
-#include "geometry/mesh.h"
+#include <diderot/points.h>
+
 #include "api/handles.h"
 #include "api/internal.h"
 #include "base/mode.h"
 #include "geometry/load/points.h"
+#include "geometry/mesh.h"
 
 static bool is_part(diderot_mesh_part part) { return part == DIDEROT_PER_POINT || part == DIDEROT_PER_CELL; }
 
@@ -14,6 +16,7 @@ diderot_status diderot_mesh_new(diderot_array *points, diderot_cell_kind kind, d
     REQUIRE(mesh);
     *mesh = NULL;
     REQUIRE(points);
+    ENSURE_STACK(diderot_mesh_new, points, kind, cells, mesh);
     return mesh_new(points, kind, cells, mesh);
 }
 
@@ -29,6 +32,7 @@ diderot_status diderot_mesh_set_normals(diderot_mesh *mesh, diderot_array *norma
 {
     IN_OWN_MODE;
     REQUIRE(mesh);
+    ENSURE_STACK(diderot_mesh_set_normals, mesh, normals);
     return mesh_set_normals(mesh, normals);
 }
 
@@ -38,6 +42,7 @@ diderot_status diderot_mesh_set_data(diderot_mesh *mesh, diderot_mesh_part part,
     IN_OWN_MODE;
     REQUIRE(mesh);
     REQUIRE(name);
+    ENSURE_STACK(diderot_mesh_set_data, mesh, part, name, values);
     if (!is_part(part))
         return fail(DIDEROT_ERR_ARGUMENT, "%d is not a part of a mesh", (int)part);
     return mesh_set_data(mesh, part, name, values);
@@ -64,6 +69,7 @@ diderot_status diderot_mesh_load(const char *path, diderot_mesh **mesh)
     REQUIRE(mesh);
     *mesh = NULL;
     REQUIRE(path);
+    ENSURE_STACK(diderot_mesh_load, path, mesh);
     Guard guard = {0};
     guard_begin(&guard);
     return guard_end(&guard, mesh_load(path, mesh));
@@ -71,12 +77,17 @@ diderot_status diderot_mesh_load(const char *path, diderot_mesh **mesh)
 
 bool diderot_internal_is_mesh_file(const char *path) { return is_cells_file(path); }
 
-diderot_status diderot_internal_load_points(const char *path, diderot_array **points, int64_t *left_out)
+diderot_status diderot_points_load(const char *path, diderot_array **points, int64_t *left_out)
 {
     IN_OWN_MODE;
+    REQUIRE(points);
+    *points = NULL;
+    REQUIRE(path);
+    ENSURE_STACK(diderot_points_load, path, points, left_out);
+    int64_t unwanted = 0;
     Guard guard = {0};
     guard_begin(&guard);
-    return guard_end(&guard, points_load(path, points, left_out));
+    return guard_end(&guard, points_load(path, points, left_out ? left_out : &unwanted));
 }
 
 diderot_status diderot_mesh_save(const diderot_mesh *mesh, const char *path)
@@ -84,12 +95,14 @@ diderot_status diderot_mesh_save(const diderot_mesh *mesh, const char *path)
     IN_OWN_MODE;
     REQUIRE(mesh);
     REQUIRE(path);
+    ENSURE_STACK(diderot_mesh_save, mesh, path);
     return mesh_save(mesh, path);
 }
 
 diderot_status diderot_internal_check_mesh_save(diderot_cell_kind kind, const char *path)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_check_mesh_save, kind, path);
     return mesh_check_save(kind, path);
 }
 

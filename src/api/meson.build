@@ -6,6 +6,7 @@ api_lib = shared_library(
     'c_signature.c',
     'call.c',
     'checkpoint.c',
+    'destructors.c',
     'devices.c',
     'diagnostics.c',
     'diderotc.c',
@@ -60,7 +61,7 @@ api_lib = shared_library(
   # LLVM stays hidden from a host that has its own. The pool's threads outlive dlclose, so the code must too.
   link_args: [
     '-Wl,--exclude-libs,ALL,--gc-sections,--as-needed,--build-id=sha1,-z,nodelete',
-    '-Wl,--wrap=__cxa_atexit', # see llvm-backend/generation.c
+    '-Wl,--wrap=__cxa_atexit', # see destructors.c
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   ],
   link_depends: exports,

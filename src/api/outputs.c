@@ -39,6 +39,7 @@ diderot_status diderot_world_output(diderot_world *world, const char *name, dide
 diderot_status diderot_internal_final_output(diderot_world *world, const char *name, diderot_array **array)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_final_output, world, name, array);
     return gather(world, name, SET_STABLE, array);
 }
 
@@ -76,6 +77,7 @@ diderot_status diderot_world_output_into(diderot_world *world, const char *name,
 diderot_status diderot_internal_check_save(const diderot_program *program, const char *name, const char *path)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_check_save, program, name, path);
     const Port *output = NULL;
     const diderot_status status = find_output(program, name, &output);
     const uint32_t grid_rank = (uint32_t)diderot_program_grid_rank(program);

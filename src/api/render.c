@@ -235,6 +235,7 @@ diderot_status diderot_render(const diderot_scene *scene, const char *const *set
 diderot_status diderot_internal_check_render(const char *const *style, const char *const *shot)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_check_render, style, shot);
     const diderot_status status = style_read(style, &(Style){0});
     return status ? status : shot_read(shot, &(Shot){0});
 }

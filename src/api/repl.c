@@ -35,6 +35,7 @@ static diderot_status make_outline(void *job)
 diderot_status diderot_internal_outline_new(const char *text, int dialect, diderot_internal_outline **outline)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_outline_new, text, dialect, outline);
     OwnedOutline *owned = malloc(sizeof *owned);
     *outline = NULL;
     if (!owned)
@@ -106,6 +107,7 @@ diderot_status diderot_internal_check(const char *source, const char *const *opt
                                       diderot_diagnostics **diagnostics)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_check, source, options, type, diagnostics);
     Arena arena = {0};
     const Source text = {"<source>", source, (uint32_t)strnlen(source, MAX_SOURCE_BYTES + 1)};
     *diagnostics = NULL;
@@ -141,6 +143,7 @@ const char *diderot_internal_kernel_at(size_t index, int *continuity, int *suppo
 diderot_status diderot_internal_load_files(diderot_world *world, diderot_internal_file_source *source, void *context)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_load_files, world, source, context);
     Guard guard;
     world_guard_begin(world, &guard);
     world_supply_files(world->runtime, source, context);
@@ -186,6 +189,7 @@ void diderot_internal_copy_reals(const diderot_array *array, double *reals) { ar
 diderot_status diderot_internal_prepare_if_small(diderot_world *world)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_prepare_if_small, world);
     enum { MOST_NODES = 2000, NODES_OF_A_PROBE = 300 };
     uint64_t nodes = (uint64_t)program_module(world->program)->probes.count * NODES_OF_A_PROBE;
     list_each (entry, world->program->scalar->entries)
@@ -272,6 +276,7 @@ diderot_status diderot_internal_visit_strand(diderot_world *world, uint64_t plac
                                              diderot_internal_state_visitor *visit, void *context, bool *is_active)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_visit_strand, world, place, visit, context, is_active);
     const Module *module = program_module(world->program);
     diderot_status status = require_started(world);
     for (uint32_t i = 0; i < module->state.count && !status; i++) {

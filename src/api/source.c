@@ -282,5 +282,3 @@ void diderot_source_free(diderot_source *source)
     mesh_release(source->mesh);
     free(source);
 }
-
-void diderot_internal_divide_source(diderot_source *source, const Ranks *ranks) { source->ranks = ranks; }

@@ -76,6 +76,7 @@ diderot_status stats_check_file(const diderot_world *world)
 diderot_status diderot_internal_save_stats(diderot_world *world)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_save_stats, world);
     if (!world->options.stats || !world->has_unsaved_stats)
         return DIDEROT_OK;
     world->has_unsaved_stats = false;

@@ -7,6 +7,7 @@
 #include "api/source.h"
 #include "base/mode.h"
 #include "base/settings.h"
+#include "base/words.h"
 #include "device/device.h"
 #include "image/space.h"
 #include "topology/files.h"
@@ -108,6 +109,7 @@ diderot_status diderot_extremum_graph(const diderot_source *source, const char *
     REQUIRE(graph);
     *graph = NULL;
     REQUIRE(source);
+    ENSURE_STACK(diderot_extremum_graph, source, settings, options, graph);
     Request request;
     diderot_status status = read_request(source, settings, options, &request);
     if (!status && !request.is_idle)
@@ -160,6 +162,7 @@ diderot_status diderot_stream_extremum_graph(const diderot_source *source, const
     IN_OWN_MODE;
     REQUIRE(source);
     REQUIRE(path);
+    ENSURE_STACK(diderot_stream_extremum_graph, source, settings, options, path, counts);
     Request request;
     diderot_status status = read_request(source, settings, options, &request);
     if (!status && !request.is_idle)
@@ -171,6 +174,7 @@ diderot_status diderot_internal_classify(diderot_array *image, const char *const
                                          uint8_t *parts)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_classify, image, settings, options, parts);
     Request request;
     diderot_status status =
         read_request(&(diderot_source){.values = image, .grid = image}, settings, options, &request);
@@ -195,6 +199,7 @@ static diderot_status read_thresholds(const char *const *settings, double range,
 diderot_status diderot_internal_check_thresholds(const char *const *settings)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_check_thresholds, settings);
     return read_thresholds(settings, 1, &(Thresholds){0});
 }
 
@@ -205,6 +210,7 @@ diderot_status diderot_graph_simplify(diderot_graph *graph, const char *const *s
     REQUIRE(simplified);
     *simplified = NULL;
     REQUIRE(graph);
+    ENSURE_STACK(diderot_graph_simplify, graph, settings, options, simplified);
     OperatorOptions chosen;
     Thresholds thresholds;
     diderot_status status = operator_options(options, &chosen);
@@ -224,6 +230,7 @@ diderot_status diderot_graph_array(diderot_graph *graph, diderot_graph_table tab
     REQUIRE(array);
     *array = NULL;
     REQUIRE(graph);
+    ENSURE_STACK(diderot_graph_array, graph, table, options, array);
     OperatorOptions chosen;
     Guard guard;
     operator_guard_begin(NULL, options, &guard);
@@ -242,9 +249,8 @@ const diderot_graph_info *diderot_graph_describe(const diderot_graph *graph) { r
 diderot_status diderot_internal_check_graph_save(const char *path)
 {
     IN_OWN_MODE;
-    const char *extension = strrchr(path, '.');
-    const bool is_mesh = extension && (strcasecmp(extension, ".vtp") == 0 || strcasecmp(extension, ".ply") == 0 ||
-                                       strcasecmp(extension, ".obj") == 0);
+    ENSURE_STACK(diderot_internal_check_graph_save, path);
+    const bool is_mesh = has_extension(path, ".vtp") || has_extension(path, ".ply") || has_extension(path, ".obj");
     if (!is_mesh && !tables_can_save(path))
         return fail(DIDEROT_ERR_FILE, "%s: a graph is saved as .extrema, .csv, .vtp, .ply or .obj", path);
     return diderot_internal_check_writable(path);
@@ -257,7 +263,8 @@ diderot_status diderot_graph_save(diderot_graph *graph, const char *path, const 
     IN_OWN_MODE;
     REQUIRE(graph);
     REQUIRE(path);
-    diderot_status status = diderot_internal_check_options(options);
+    ENSURE_STACK(diderot_graph_save, graph, path, options);
+    diderot_status status = diderot_check_options(options);
     if (!status)
         status = diderot_internal_check_graph_save(path);
     if (status)
@@ -280,6 +287,7 @@ diderot_status diderot_graph_load(const char *path, diderot_graph **graph)
     REQUIRE(graph);
     *graph = NULL;
     REQUIRE(path);
+    ENSURE_STACK(diderot_graph_load, path, graph);
     Guard guard = {0};
     guard_begin(&guard);
     return guard_end(&guard, hand_over(graph_load(path, graph), graph));

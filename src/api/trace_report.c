@@ -1,6 +1,7 @@
 #include <diderot/trace.h>
 
 #include "api/internal.h"
+#include "base/host.h"
 #include "base/mode.h"
 #include "base/settings.h"
 #include "base/stack.h"
@@ -65,9 +66,8 @@ diderot_status diderot_trace_report(const diderot_trace *trace, const diderot_tr
         return fail(DIDEROT_ERR_ARGUMENT, "diderot_trace_report needs a function to receive the text");
     Text text = {0};
     const diderot_status status = write_report(trace, other, format, &text);
-    IN_HOST_MODE;
     if (!status)
-        CALL_HOST(receive, context, text_string(&text), text.length);
+        CALL_BACK(receive, context, text_string(&text), text.length);
     text_free(&text);
     return status;
 }

@@ -5,6 +5,7 @@
 #include "api/internal.h"
 #include "api/watching.h"
 #include "base/clock.h"
+#include "base/host.h"
 #include "base/mode.h"
 #include "image/writer.h"
 #include "llvm-backend/backend.h"
@@ -104,6 +105,7 @@ static uint32_t list_passes(const diderot_world *world, const Code *code, bool w
 diderot_status diderot_internal_finish_trace(diderot_world *world)
 {
     IN_OWN_MODE;
+    ENSURE_STACK(diderot_internal_finish_trace, world);
     const diderot_status status = recorder_finish(world->runtime, "");
     if (world->observed)
         observed_free(world->observed);
@@ -122,8 +124,7 @@ static void warn_of_trace(diderot_world *world, diderot_status status)
     world->has_warned_of_trace = true;
     Text warning = {0};
     text_printf(&warning, "warning: %s", error_message());
-    IN_HOST_MODE;
-    CALL_HOST(world->on_warning, world->warning_context, text_string(&warning), warning.length);
+    CALL_BACK(world->on_warning, world->warning_context, text_string(&warning), warning.length);
     text_free(&warning);
 }
 

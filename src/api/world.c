@@ -10,6 +10,7 @@
 #include "api/internal.h"
 #include "api/watching.h"
 #include "base/clock.h"
+#include "base/host.h"
 #include "base/mode.h"
 
 /* ---- Callbacks ---- */
@@ -18,10 +19,7 @@ static void forward_print(void *user, const char *text, size_t length)
 {
     const diderot_world *world = user;
     if (world->on_print) {
-        IN_HOST_MODE;
-        Guard *guard = guard_swap(NULL);
-        world->on_print(world->print_context, text, length);
-        guard_swap(guard);
+        CALL_BACK(world->on_print, world->print_context, text, length);
         return;
     }
     fwrite(text, 1, length, stdout);
@@ -30,12 +28,10 @@ static void forward_print(void *user, const char *text, size_t length)
 
 static void forward_warning(void *user, const char *message)
 {
-    IN_HOST_MODE;
     const diderot_world *world = user;
-    Guard *guard = guard_swap(NULL);
+    const size_t length = strlen(message);
     if (world->on_warning)
-        world->on_warning(world->warning_context, message, strlen(message));
-    guard_swap(guard);
+        CALL_BACK(world->on_warning, world->warning_context, message, length);
 }
 
 static void forward_progress(void *user, double fraction, uint64_t steps)
@@ -44,11 +40,9 @@ static void forward_progress(void *user, double fraction, uint64_t steps)
     /* Strands that step together reach a step limit all at once, so their number says nothing of it. */
     if (program_module(world->program)->steps_together && world->max_steps)
         fraction = fmax(fraction, (double)(steps - world->first_step) / (double)world->max_steps);
-    Guard *guard = guard_swap(NULL);
-    IN_HOST_MODE;
+    const diderot_progress progress = {fraction, steps};
     if (world->on_progress)
-        world->on_progress(world->progress_context, &(diderot_progress){fraction, steps});
-    guard_swap(guard);
+        CALL_BACK(world->on_progress, world->progress_context, &progress);
 }
 
 void diderot_world_on_progress(diderot_world *world, diderot_progress_callback *callback, void *context)
@@ -122,6 +116,7 @@ diderot_status diderot_world_new(diderot_program *program, const char *const *op
     REQUIRE(world);
     *world = NULL;
     REQUIRE(program);
+    ENSURE_STACK(diderot_world_new, program, options, world);
     diderot_world *made = malloc(sizeof *made);
     if (!made)
         return fail_out_of_memory();
@@ -140,6 +135,7 @@ void diderot_world_free(diderot_world *world)
     IN_OWN_MODE;
     if (!world)
         return;
+    ENSURE_STACK_TO_FREE(diderot_world_free, world);
     if (world->runtime) {
         diderot_internal_save_stats(world);
         diderot_internal_finish_trace(world);
@@ -181,6 +177,8 @@ diderot_status world_guard_end(diderot_world *world, Guard *guard, diderot_statu
         atomic_store(world_cancellation(world->runtime), false);
     return status;
 }
+
+void diderot_internal_spend(diderot_world *world, double seconds) { world->spent_seconds += seconds; }
 
 /* ---- Running ---- */
 
@@ -250,6 +248,7 @@ diderot_status diderot_world_start(diderot_world *world)
 {
     IN_OWN_MODE;
     REQUIRE(world);
+    ENSURE_STACK(diderot_world_start, world);
     return start_if_idle(world, NULL);
 }
 
@@ -258,6 +257,7 @@ diderot_status diderot_world_resume(diderot_world *world, const char *path)
     IN_OWN_MODE;
     REQUIRE(world);
     REQUIRE(path);
+    ENSURE_STACK(diderot_world_resume, world, path);
     const diderot_status status = diderot_internal_check_checkpoints(world);
     return status ? status : start_if_idle(world, path);
 }
@@ -270,6 +270,7 @@ diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint6
         steps = &unwanted;
     *steps = 0;
     REQUIRE(world);
+    ENSURE_STACK(diderot_world_run, world, max_steps, steps);
     if (!program_module(world->program)->strand_name)
         return fail(DIDEROT_ERR_STATE, "%s has no strand to run, only declarations for a host to use",
                     program_module(world->program)->source.name);
@@ -284,7 +285,8 @@ diderot_status diderot_world_run(diderot_world *world, uint64_t max_steps, uint6
     guard.spent_seconds = world->spent_seconds;
     guard_begin(&guard);
     world_guard_tell_progress(world, &guard);
-    status = world_guard_end(world, &guard, world_run(world->runtime, max_steps, steps));
+    status = guard_check(); /* a run of one short step would never look at the clock */
+    status = world_guard_end(world, &guard, status ? status : world_run(world->runtime, max_steps, steps));
     world->spent_seconds += clock_seconds() - began;
     if (status == DIDEROT_CANCELLED && !world_is_started(world->runtime))
         error_set("the run was cancelled in the middle of a long update, so the world must start again");

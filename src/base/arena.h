@@ -10,6 +10,8 @@
 
 #define PRINTF_LIKE(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 /* Starts zeroed. Allocation never returns NULL: it jumps to `out_of_memory`, which the owner sets first. It
  * also does so when the thread's guard says stop, which is how a compilation is broken off. */

@@ -2,12 +2,14 @@
 
 #include <hwloc.h>
 #include <limits.h>
+#include <math.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cgroups.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/pool.h"
@@ -29,52 +31,14 @@ static void read_numbers(const char *folder, const char *file, long long numbers
     numbers[1] = strtoll(rest, NULL, 10);
 }
 
-/* The least of `cpus` and the quotas of a cgroup and its ancestors. */
-static uint32_t limit_by_group(uint32_t cpus, const char *group, bool is_version_2)
+static double cpus_of_group(const char *folder, bool is_version_2)
 {
-    const char *root = is_version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s%s", root, strcmp(group, "/") == 0 ? "" : group);
-    for (;;) {
-        long long quota[2], period[2];
-        read_numbers(folder, is_version_2 ? "cpu.max" : "cpu.cfs_quota_us", quota);
-        period[0] = quota[1];
-        if (!is_version_2 && quota[0] > 0)
-            read_numbers(folder, "cpu.cfs_period_us", period);
-        if (quota[0] > 0 && period[0] > 0 && (quota[0] - 1) / period[0] < cpus)
-            cpus = (uint32_t)((quota[0] - 1) / period[0] + 1);
-        char *last = strrchr(folder + strlen(root), '/');
-        if (!last)
-            return cpus;
-        *last = 0;
-    }
-}
-
-static bool lists_cpu(char *controllers)
-{
-    for (const char *name; (name = strsep(&controllers, ","));)
-        if (strcmp(name, "cpu") == 0)
-            return true;
-    return false;
-}
-
-static uint32_t limit_by_quota(uint32_t cpus)
-{
-    FILE *stream = fopen("/proc/self/cgroup", "re");
-    if (!stream)
-        return cpus;
-    char line[PATH_MAX / 2];
-    while (fgets(line, sizeof line, stream)) { /* NUMBER:CONTROLLERS:GROUP */
-        char *rest = line, *group = strsep(&rest, "\n");
-        strsep(&group, ":");
-        char *controllers = strsep(&group, ":");
-        if (group && !*controllers)
-            cpus = limit_by_group(cpus, group, true);
-        else if (group && lists_cpu(controllers))
-            cpus = limit_by_group(cpus, group, false);
-    }
-    fclose(stream);
-    return cpus;
+    long long quota[2], period[2];
+    read_numbers(folder, is_version_2 ? "cpu.max" : "cpu.cfs_quota_us", quota);
+    period[0] = quota[1];
+    if (!is_version_2 && quota[0] > 0)
+        read_numbers(folder, "cpu.cfs_period_us", period);
+    return quota[0] > 0 && period[0] > 0 ? ceil((double)quota[0] / fmax((double)period[0], 1)) : INFINITY;
 }
 
 /* Reading the quota takes longer than a small program runs, and it seldom changes, so an answer serves for a second. */
@@ -84,7 +48,7 @@ static uint32_t recent_quota(void)
     static _Thread_local double expires;
     const double now = clock_seconds();
     if (!quota || now >= expires) {
-        quota = limit_by_quota(POOL_MAX_THREADS);
+        quota = (uint32_t)fmin(POOL_MAX_THREADS, cgroups_least("cpu", cpus_of_group));
         expires = now + 1;
     }
     return quota;

@@ -80,8 +80,6 @@ void diag_sort(Diagnostics *diagnostics)
 
 /* ---- Places ---- */
 
-static uint32_t least(uint32_t a, uint32_t b) { return a < b ? a : b; }
-
 static Character character_at(const Source *source, uint32_t offset)
 {
     return utf8_decode(source->text + offset, source->length - offset);
@@ -103,7 +101,7 @@ static Span line_around(const Source *source, uint32_t offset)
 
 Place source_place(const Source *source, uint32_t offset)
 {
-    offset = least(offset, source->length);
+    offset = MIN(offset, source->length);
     Place place = {1, 1};
     uint32_t line_begin = utf8_mark_bytes(source->text, source->length);
     while (line_begin < offset) {
@@ -181,7 +179,7 @@ static Span window_around(const Source *source, Span line, uint32_t caret)
 {
     if (line.end - line.begin <= WHOLE_LINE_BYTES)
         return line;
-    Span window = {caret - least(caret - line.begin, BYTES_BEFORE_CARET), least(line.end, caret + BYTES_AFTER_CARET)};
+    Span window = {caret - MIN(caret - line.begin, BYTES_BEFORE_CARET), MIN(line.end, caret + BYTES_AFTER_CARET)};
     while (window.begin < caret && ((unsigned char)source->text[window.begin] & 0xC0U) == 0x80)
         window.begin++;
     return window;
@@ -220,7 +218,7 @@ static void show_line(const Source *source, Span span, uint32_t number, Text *ou
 void diag_format(const Source *source, const Diagnostic *diagnostic, Text *out)
 {
     static const char *const severities[] = {"error", "warning", "note"};
-    const Span span = {least(diagnostic->span.begin, source->length), diagnostic->span.end};
+    const Span span = {MIN(diagnostic->span.begin, source->length), diagnostic->span.end};
     const Place place = source_place(source, span.begin);
     show_text(out, source->name);
     text_printf(out, ":%u:%u: %s: ", place.line, place.column, severities[diagnostic->severity]);

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/host.h"
 
 enum { GRACE_MILLISECONDS = 500, LONGEST_GAP_MILLISECONDS = 50 };
 static const double tick_seconds = 0.05;
@@ -109,6 +110,8 @@ static bool has_outlasted_grace(Guard *guard, double now)
     return last && atomic_fetch_add(&guard->waited, gap) + gap >= GRACE_MILLISECONDS;
 }
 
+static void ask_host(bool *must_stop) { *must_stop = here.must_stop(here.context); }
+
 /* Returns whether the host wants the call stopped. The first look only starts the clock. */
 static bool tick(Guard *guard, double now)
 {
@@ -122,7 +125,9 @@ static bool tick(Guard *guard, double now)
     Guard *current = guard_swap(NULL);
     if (guard->tick)
         guard->tick(guard->user);
-    const bool must_stop = !guard->outer && here.must_stop && here.must_stop(here.context);
+    bool must_stop = false;
+    if (!guard->outer && here.must_stop)
+        CALL_BACK(ask_host, &must_stop);
     guard_swap(current);
     return must_stop;
 }

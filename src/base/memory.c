@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/cgroups.h"
 #include "base/guard.h"
 #include "base/pool.h"
 
@@ -35,58 +36,22 @@ static double read_entry(const char *folder, const char *file, const char *key, 
     return end > line + strlen(key) ? (double)number : otherwise;
 }
 
-typedef struct {
-    const char *root, *limit, *usage, *caches[2];
-} GroupFiles;
-
-/* The least that a cgroup or one of its ancestors has left. Cached files give way, so they do not count. */
-static double room_in_group(const GroupFiles *files, const char *group)
+/* Cached files give way, so they do not count. */
+static double room_in_group(const char *folder, bool is_version_2)
 {
-    double room = INFINITY;
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s%s", files->root, strcmp(group, "/") == 0 ? "" : group);
-    for (;;) {
-        const double limit = read_entry(folder, files->limit, "", INFINITY);
-        if (isfinite(limit))
-            room = fmin(room, limit - read_entry(folder, files->usage, "", 0) +
-                                  read_entry(folder, "memory.stat", files->caches[0], 0) +
-                                  read_entry(folder, "memory.stat", files->caches[1], 0));
-        char *last = strrchr(folder + strlen(files->root), '/');
-        if (!last)
-            return room;
-        *last = 0;
-    }
-}
-
-static double room_in_groups(void)
-{
-    static const GroupFiles version_1 = {"/sys/fs/cgroup/memory",
-                                         "memory.limit_in_bytes",
-                                         "memory.usage_in_bytes",
-                                         {"total_active_file ", "total_inactive_file "}};
-    static const GroupFiles version_2 = {
-        "/sys/fs/cgroup", "memory.max", "memory.current", {"active_file ", "inactive_file "}};
-    double room = INFINITY;
-    FILE *stream = fopen("/proc/self/cgroup", "re");
-    if (!stream)
-        return room;
-    char line[PATH_MAX / 2];
-    while (fgets(line, sizeof line, stream)) { /* NUMBER:CONTROLLERS:GROUP */
-        char *rest = line, *group = strsep(&rest, "\n");
-        strsep(&group, ":");
-        const char *controllers = strsep(&group, ":");
-        if (group && (!*controllers || strstr(controllers, "memory")))
-            room = fmin(room, room_in_group(*controllers ? &version_1 : &version_2, group));
-    }
-    fclose(stream);
-    return room;
+    const double limit = read_entry(folder, is_version_2 ? "memory.max" : "memory.limit_in_bytes", "", INFINITY);
+    if (!isfinite(limit))
+        return limit;
+    return limit - read_entry(folder, is_version_2 ? "memory.current" : "memory.usage_in_bytes", "", 0) +
+           read_entry(folder, "memory.stat", is_version_2 ? "active_file " : "total_active_file ", 0) +
+           read_entry(folder, "memory.stat", is_version_2 ? "inactive_file " : "total_inactive_file ", 0);
 }
 
 static double room_left(void)
 {
     const double kilobytes =
         read_entry("/proc", "meminfo", "MemAvailable:", INFINITY) + read_entry("/proc", "meminfo", "SwapFree:", 0);
-    double room = fmin(1024 * kilobytes, room_in_groups());
+    double room = fmin(1024 * kilobytes, cgroups_least("memory", room_in_group));
     struct rlimit space;
     if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
         room = fmin(room, (double)space.rlim_cur - (1024 * read_entry("/proc/self", "status", "VmSize:", 0)));

@@ -4,6 +4,7 @@ base_lib = static_library(
   files(
     'arena.c',
     'budget.c',
+    'cgroups.c',
     'cpus.c',
     'diagnostics.c',
     'error.c',

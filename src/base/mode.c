@@ -15,15 +15,20 @@ static locale_t c_locale;
 
 static void make_c_locale(void) { c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0); }
 
-bool mode_take_own(void)
+locale_t mode_c_locale(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_c_locale);
+    return c_locale;
+}
+
+bool mode_take_own(void)
+{
     if (host.is_saved)
         return false;
     host.is_saved = true;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &host.cancel_state);
-    pthread_once(&once, make_c_locale);
-    host.locale = uselocale(c_locale);
+    host.locale = uselocale(mode_c_locale());
     fegetenv(&host.arithmetic);
     fesetenv(FE_DFL_ENV);
     return true;

@@ -2,7 +2,10 @@
  * public function that computes, parses or prints runs in it, and so do the pool's threads. */
 #pragma once
 
+#include <locale.h>
 #include <stdbool.h>
+
+locale_t mode_c_locale(void);
 
 /* Each returns false, and does nothing, if the thread is in that mode already. */
 bool mode_take_own(void);
@@ -20,6 +23,6 @@ static inline void mode_end_host(const bool *has_changed)
         mode_take_own();
 }
 
-/* Statements that hold to the end of their block. The second goes before a call of the host's callbacks. */
+/* Statements that hold to the end of their block. The second is for base/host.h. */
 #define IN_OWN_MODE __attribute__((cleanup(mode_end_own), unused)) const bool left_host_mode = mode_take_own()
 #define IN_HOST_MODE __attribute__((cleanup(mode_end_host), unused)) const bool left_own_mode = mode_give_back()

@@ -200,7 +200,7 @@ static const Option table[] = {
     {"tile", "AxB", FOR_WORLD, &a_tile, FIELD(tile), "the block of a grid's strands that shares a vector"},
     {"order", "rows|morton", FOR_WORLD, &an_order, FIELD(morton), "the order in which tiles run (default: rows)"},
     {"device", "NAME", FOR_WORLD, &a_device, FIELD(device), "where the work runs: cpu (default), opencl, opencl:N"},
-    {"queue", "on|off", FOR_WORLD, &an_opposite, FIELD(has_no_queue), "persistent work-groups on a device"},
+    {"device-queue", "on|off", FOR_WORLD, &an_opposite, FIELD(has_no_queue), "persistent work-groups on a device"},
     {"cache", "DIR|off", FOR_WORLD, &a_name, FIELD(cache), "where compiled code is kept (default: ~/.cache/diderot)"},
     {"memory-limit", "BYTES", FOR_WORLD, &a_size, FIELD(limits), "fail rather than hold more, such as 500M or 2G"},
     {"time-limit", "SECONDS", FOR_WORLD, &a_duration, FIELD(limits), "fail rather than compile, load or run longer"},

@@ -142,7 +142,7 @@ static int compare_keys(const void *first, const void *second)
 
 static diderot_status number_mail(const Ranks *ranks, const Mail *mail, uint64_t *total)
 {
-    const uint64_t count = mail->size / sizeof(uint64_t);
+    const size_t count = mail->size / sizeof(uint64_t);
     uint64_t **order = (uint64_t **)calloc(count + 1, sizeof(uint64_t *));
     uint64_t *counts = calloc(ranks->count, sizeof(uint64_t));
     const bool has_memory = order && counts;
@@ -150,7 +150,7 @@ static diderot_status number_mail(const Ranks *ranks, const Mail *mail, uint64_t
         for (size_t n = 0; n < count; n++)
             order[n] = (uint64_t *)mail->bytes + n;
         qsort((void *)order, count, sizeof(uint64_t *), compare_keys);
-        ranks->all_gather(&count, sizeof count, counts);
+        ranks->all_gather(&(uint64_t){count}, sizeof *counts, counts);
         uint64_t position = 0;
         for (uint32_t rank = 0; rank < ranks->count; rank++) {
             position += rank < ranks->rank ? counts[rank] : 0;

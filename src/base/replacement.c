@@ -17,6 +17,16 @@ int folder_length(const char *path)
     return slash ? (int)(slash + 1 - path) : 0;
 }
 
+bool make_folders_for(char *path, mode_t mode)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
+        *slash = '\0';
+        if (mkdir(path, mode) != 0 && errno != EEXIST)
+            return false;
+    }
+    return true;
+}
+
 /* A hash, because the target's own name may be as long as a name can be. */
 bool hidden_name(Text *path, const char *target, unsigned number, const char *extension)
 {

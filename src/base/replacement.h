@@ -27,3 +27,5 @@ void replacement_close(Replacement *file);
 bool hidden_name(Text *path, const char *target, unsigned number, const char *extension);
 /* Of a path's folder, with its slash. */
 int folder_length(const char *path);
+/* Makes the folders that lead to `path`. After a failure, `path` is cut short to the one that could not be made. */
+bool make_folders_for(char *path, mode_t mode);

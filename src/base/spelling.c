@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/utf8.h"
 
 enum { MAX_LETTERS = 64, CASE_COST = 1, EDIT_COST = 2, MOST_WORK = 1000 * 1000 };
@@ -27,8 +28,6 @@ static bool spell(const char *text, Word *word)
 
 static uint32_t lower_case(uint32_t letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; }
 
-static unsigned least(unsigned a, unsigned b) { return a < b ? a : b; }
-
 static unsigned replacement_cost(uint32_t a, uint32_t b)
 {
     if (a == b)
@@ -49,10 +48,10 @@ static unsigned edit_distance(const Word *a, const Word *b)
                 row[j] = (i + j) * EDIT_COST;
                 continue;
             }
-            row[j] = least(least(above[j], row[j - 1]) + EDIT_COST,
-                           above[j - 1] + replacement_cost(a->letters[i - 1], b->letters[j - 1]));
+            row[j] = MIN(MIN(above[j], row[j - 1]) + EDIT_COST,
+                         above[j - 1] + replacement_cost(a->letters[i - 1], b->letters[j - 1]));
             if (i > 1 && j > 1 && a->letters[i - 1] == b->letters[j - 2] && a->letters[i - 2] == b->letters[j - 1])
-                row[j] = least(row[j], two_above[j - 2] + EDIT_COST);
+                row[j] = MIN(row[j], two_above[j - 2] + EDIT_COST);
         }
     }
     return rows[a->count % 3][b->count];

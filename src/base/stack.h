@@ -10,7 +10,8 @@
 #include "base/error.h"
 #include "base/size_limits.h"
 
-/* The first line of a public function, after those that clear its results. It takes the function and its parameters. */
+/* The first line of each fallible function, after those that clear its results. It takes the function and its
+ * parameters. */
 #define ENSURE_STACK(function, ...)                                                                                    \
     do {                                                                                                               \
         diderot_status detoured = DIDEROT_OK;                                                                          \

@@ -1,26 +1,14 @@
 #include "base/text.h"
 
 #include <locale.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/budget.h"
+#include "base/mode.h"
 
 enum { UNCHECKED_BYTES = 1 << 20 }; /* so that there is always room for a message */
-
-static locale_t c_locale;
-
-static void make_c_locale(void) { c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0); }
-
-/* Returns the locale to restore. */
-static locale_t use_c_locale(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_c_locale);
-    return uselocale(c_locale);
-}
 
 static bool reserve(Text *text, size_t more)
 {
@@ -48,7 +36,7 @@ void text_append(Text *text, const char *bytes, size_t length)
 
 void text_vprintf(Text *text, const char *format, va_list values)
 {
-    locale_t host = use_c_locale();
+    locale_t host = uselocale(mode_c_locale());
     va_list again;
     va_copy(again, values);
     const int length = vsnprintf(NULL, 0, format, again);
@@ -76,7 +64,7 @@ void text_free(Text *text)
 
 double text_to_real(const char *text, const char **end)
 {
-    locale_t host = use_c_locale();
+    locale_t host = uselocale(mode_c_locale());
     char *stop = NULL;
     const double value = strtod(text, &stop);
     uselocale(host);

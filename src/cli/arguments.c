@@ -36,7 +36,7 @@ static bool is_engine_option(const char *word)
     if (strncmp(word, "--like=", strlen("--like=")) == 0 || strcmp(word, "--watch") == 0 ||
         strncmp(word, "--follow", strlen("--follow")) == 0 || is_checkpoint_flag(word))
         return true;
-    return strncmp(word, "--", 2) == 0 ? !diderot_internal_check_options((const char *[]){word + 2, NULL})
+    return strncmp(word, "--", 2) == 0 ? !diderot_check_options((const char *[]){word + 2, NULL})
                                        : strncmp(word, "-C", 2) == 0 && strchr(word, '=');
 }
 

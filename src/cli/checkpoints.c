@@ -173,6 +173,15 @@ ExitStatus checkpoints_stop(Checkpoints *checkpoints, bool is_cut_short)
     return EXIT_OK;
 }
 
+/* On several ranks only rank 0 knows of the failure, and the others may have left. */
+void checkpoints_rescue(const Checkpoints *checkpoints)
+{
+    const char *path = checkpoints->plan.path;
+    if (path && !job_ranks() && diderot_world_checkpoint(checkpoints->world, path) == DIDEROT_OK)
+        report_news("the finished run is kept in %s, from which the command saves its outputs when it is run again",
+                    path);
+}
+
 void checkpoints_finish(const Checkpoints *checkpoints)
 {
     const char *path = checkpoints->plan.path;

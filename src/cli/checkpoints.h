@@ -36,5 +36,7 @@ FILE *checkpoints_reopen_prints(const Checkpoints *checkpoints, const char *path
 diderot_status checkpoints_run(Checkpoints *checkpoints, uint64_t last_step, const int *print_error);
 /* After the last of those: writes a checkpoint if the run has not ended. Returns a failure if it was interrupted. */
 ExitStatus checkpoints_stop(Checkpoints *checkpoints, bool is_cut_short);
+/* After the outputs could not be saved: tries to keep the finished run in a checkpoint. */
+void checkpoints_rescue(const Checkpoints *checkpoints);
 /* After the outputs are saved: removes the file of a run that has ended. */
 void checkpoints_finish(const Checkpoints *checkpoints);

@@ -22,7 +22,7 @@ ExitStatus command_add_option(CommandLine *line, const char *word)
     if (asprintf(&option, "%s%s", word[1] == 'C' ? "const=" : "", word + 2) < 0)
         return report_error("out of memory");
     line->options[line->option_count++] = option;
-    return report_status(diderot_internal_check_options((const char *[]){option, NULL}));
+    return report_status(diderot_check_options((const char *[]){option, NULL}));
 }
 
 bool names_a_strand(const char *word)

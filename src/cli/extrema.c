@@ -267,7 +267,7 @@ static ExitStatus find_graph(const OperatorLine *given, diderot_graph **graph)
     OperatorInput input;
     ExitStatus status = operator_load_source(given, &input);
     if (!status)
-        diderot_internal_divide_source(input.source, job_ranks());
+        status = report_status(diderot_internal_divide_source(input.source, job_ranks()));
     if (!status && operator_text(given, "--memory") && !diderot_internal_is_mapped(input.array))
         report_warning("%s is in memory whole, on top of the budget; only raw samples are read slab by slab",
                        given->path);

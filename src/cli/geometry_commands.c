@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "api/internal.h"
+#include "base/words.h"
 #include "cli/interrupt.h"
 #include "cli/job.h"
 #include "cli/mesh_input.h"
@@ -166,9 +167,10 @@ static ExitStatus contour_source(Job *job, bool has_normals)
     const char *settings[] = {has_normals ? "normals=on" : "normals=off",
                               operator_text(&job->given, "--tetrahedra") ? "tetrahedra=on" : "tetrahedra=off",
                               operator_text(&job->given, "--no-refine") ? "refine=off" : "refine=on", NULL};
-    diderot_internal_divide_source(job->input.source, job_ranks());
-    const diderot_status status =
-        diderot_contour(job->input.source, count ? count : 1, levels, settings, job->given.options, &job->mesh);
+    diderot_status status = diderot_internal_divide_source(job->input.source, job_ranks());
+    if (!status)
+        status =
+            diderot_contour(job->input.source, count ? count : 1, levels, settings, job->given.options, &job->mesh);
     free(levels);
     return report_status(status);
 }
@@ -327,8 +329,7 @@ static void print_indices(FILE *out, const void *data)
 /* As any other array, a grid's indices would be headed x,y,z, and be taken for positions. */
 static ExitStatus save_cells(const diderot_array *cells, const char *path)
 {
-    const char *extension = strrchr(path, '.');
-    if (diderot_array_rank(cells) == 2 && extension && strcasecmp(extension, ".csv") == 0)
+    if (diderot_array_rank(cells) == 2 && has_extension(path, ".csv"))
         return write_table(path, print_indices, cells);
     return report_status(diderot_array_save(cells, path));
 }

@@ -1,5 +1,6 @@
 #include "cli/mesh_input.h"
 
+#include <diderot/points.h>
 #include <diderot/statistics.h>
 #include <inttypes.h>
 #include <math.h>
@@ -40,7 +41,7 @@ ExitStatus load_points(const OperatorLine *given, const char *path, diderot_arra
     int64_t left_out = 0;
     ExitStatus status = diderot_internal_is_mesh_file(path) ? refuse_space(given, path) : EXIT_OK;
     if (!status)
-        status = report_status(diderot_internal_load_points(path, points, &left_out));
+        status = report_status(diderot_points_load(path, points, &left_out));
     if (!status && left_out)
         report_news("%s: the points are the columns %s", path,
                     count_components(*points) == 2 ? "x and y" : "x, y and z");

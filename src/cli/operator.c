@@ -72,7 +72,7 @@ static const OperatorFlag *find_flag(const OperatorSyntax *syntax, const char *w
 static ExitStatus read_option(CommandLine *line, const OperatorSyntax *syntax, const char *word)
 {
     static const char unknown[] = "unknown option";
-    if (word[1] == '-' && (diderot_internal_check_options((const char *[]){word + 2, NULL}) == DIDEROT_OK ||
+    if (word[1] == '-' && (diderot_check_options((const char *[]){word + 2, NULL}) == DIDEROT_OK ||
                            strncmp(diderot_error_message(), unknown, strlen(unknown)) != 0))
         return command_add_option(line, word);
     const bool engine_has_near_miss = word[1] == '-' && strstr(diderot_error_message(), "did you mean");
@@ -159,7 +159,7 @@ ExitStatus operator_parse(CommandLine *line, const OperatorSyntax *syntax, Opera
             status = flag ? read_flag(line, flag, word, given) : read_option(line, syntax, word);
         }
     }
-    diderot_internal_impose_limits(given->options); /* for the readers that take no options */
+    (void)diderot_impose_guards(given->options); /* for the readers that take no options */
     if (!status && !given->path)
         return report_misuse("'diderot %s' needs a file; see 'diderot %s --help'", syntax->command, syntax->command);
     if (!status)

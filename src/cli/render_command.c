@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "api/internal.h"
+#include "base/words.h"
 #include "cli/operator.h"
 
 /* After the first come the settings of the picture, and then those of a file. */
@@ -99,8 +100,7 @@ static ExitStatus add_files(diderot_scene *scene, const OperatorLine *given, con
 
 ExitStatus check_picture_path(const char *path)
 {
-    const char *extension = strrchr(path, '.');
-    if (!extension || strcasecmp(extension, ".png") != 0)
+    if (!has_extension(path, ".png"))
         return report_misuse("a picture is saved as .png, but found '%s'", path);
     return report_status(diderot_internal_check_writable(path));
 }

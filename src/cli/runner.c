@@ -142,8 +142,10 @@ static ExitStatus run_with_snapshots(Run *run)
         const uint64_t passed = run->checkpoints.furthest > run->steps ? run->checkpoints.furthest - 1 : run->steps;
         const uint64_t last = passed - (passed % period);
         status = run_until(run, limit - last < period ? limit : last + period);
+        const double began = diderot_internal_seconds();
         if (!status && !run->is_cut_short)
             status = save_snapshots(run->arguments, run->world, run->steps);
+        diderot_internal_spend(run->world, diderot_internal_seconds() - began);
         run->share_at_snapshot = share_done(run);
         progress_show(&run->bar, run->share_at_snapshot, run->steps);
     }
@@ -174,6 +176,8 @@ static ExitStatus finish(const Run *run)
     if (!diderot_world_stable_count(run->world))
         return report_none_stable(run);
     const ExitStatus status = save_outputs(run->arguments, run->world);
+    if (status)
+        checkpoints_rescue(&run->checkpoints);
     return status ? status : report_status(diderot_internal_save_stats(run->world));
 }
 
@@ -189,6 +193,8 @@ static ExitStatus run_and_save(Run *run)
         status = checkpoints_stop(&run->checkpoints, run->is_cut_short);
     if (!status)
         status = finish(run);
+    if (!status && run->checkpoints.file && job_is_first())
+        status = saving_sync(run->arguments);
     if (!status)
         checkpoints_finish(&run->checkpoints);
     interrupt_release();

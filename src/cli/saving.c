@@ -1,10 +1,15 @@
 #include "cli/saving.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "api/internal.h"
+#include "base/words.h"
 #include "cli/job.h"
 
 typedef enum { FINAL_FILE, SNAPSHOT_FILE } FileRole;
@@ -41,8 +46,7 @@ static char *make_path(const Arguments *arguments, size_t index, FileRole role)
 /* A slip of tab completion should not replace a program. */
 static ExitStatus refuse_source_name(const char *path)
 {
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    if (extension && (strcmp(extension, ".diderot") == 0 || strcmp(extension, ".ddro") == 0))
+    if (path && is_named_like_program(path))
         return report_error("%s: will not write to a file that is named like a program", path);
     return EXIT_OK;
 }
@@ -131,5 +135,23 @@ ExitStatus save_outputs(const Arguments *arguments, diderot_world *world)
     ExitStatus status = EXIT_OK;
     for (size_t i = 0; i < output_count(arguments) && !status; i++)
         status = save(arguments, world, i, FINAL_FILE, "");
+    return status;
+}
+
+/* An output may be several files, so this asks for all of its folder's file system. */
+ExitStatus saving_sync(const Arguments *arguments)
+{
+    ExitStatus status = EXIT_OK;
+    for (size_t i = 0; i < output_count(arguments) && !status; i++) {
+        char *path = make_path(arguments, i, FINAL_FILE);
+        if (!path)
+            return EXIT_ERROR;
+        const int folder = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (folder >= 0 && syncfs(folder) != 0)
+            status = report_error("cannot write output '%s': %s", output_at(arguments, i)->name, strerror(errno));
+        if (folder >= 0)
+            close(folder);
+        free(path);
+    }
     return status;
 }

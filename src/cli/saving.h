@@ -11,3 +11,5 @@ bool saving_uses_stdout(const Arguments *arguments);
 ExitStatus save_snapshots(const Arguments *arguments, diderot_world *world, uint64_t steps);
 /* Each output of a grid, or of a collection's stable strands. */
 ExitStatus save_outputs(const Arguments *arguments, diderot_world *world);
+/* Waits until those are on the disk. */
+ExitStatus saving_sync(const Arguments *arguments);

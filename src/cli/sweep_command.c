@@ -75,7 +75,7 @@ static size_t count_values(const Sweeping *s, const diderot_variable *input, con
 
 static ExitStatus report_unknown(const Sweeping *s, const char *word)
 {
-    if (strncmp(word, "--", 2) == 0 && !diderot_internal_check_options((const char *[]){word + 2, NULL}))
+    if (strncmp(word, "--", 2) == 0 && !diderot_check_options((const char *[]){word + 2, NULL}))
         return report_misuse("'%s' must come before the program's file", word);
     const size_t inputs = diderot_program_input_count(s->program);
     const char **names = (const char **)calloc(inputs + OPTION_COUNT, sizeof *names);

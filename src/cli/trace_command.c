@@ -3,13 +3,8 @@
 #include <string.h>
 
 #include "api/internal.h"
+#include "base/words.h"
 #include "cli/operator.h"
-
-static bool has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
 
 static ExitStatus choose_format(const OperatorLine *given, const char *output, diderot_trace_format *format)
 {

@@ -2,7 +2,7 @@
 #include "ein/expand.h"
 #include "ein/lowering.h"
 
-Ein *ein_of(Lowering *l, Value value)
+static Ein *ein_of(Lowering *l, Value value)
 {
     if (value.ein)
         return value.ein;

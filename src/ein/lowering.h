@@ -154,7 +154,6 @@ uint32_t lowering_probe_site(Lowering *l, ProbeSite site);
 Value lower_expr(Lowering *l, const Expr *expr);
 Value *lower_exprs(Lowering *l, Exprs exprs);
 Value lower_formula(Lowering *l, const Expr *formula, const Ref *position);
-Ein *ein_of(Lowering *l, Value value);
 /* Adds an EIN node over these operands, and expands it at once unless it is a field, an image or a kernel. */
 Value lower_ein(Lowering *l, Ein model, const Value *operands);
 Value lower_builtin(Lowering *l, const Expr *call);

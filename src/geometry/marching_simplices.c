@@ -141,6 +141,23 @@ static void interpolate(const Array *from, const int64_t ends[2], double t, cons
     }
 }
 
+/* From the first corner of a tetrahedron or a triangle to the others. A triangle's third side is a unit normal. */
+static void simplex_sides(const Mesh *mesh, const int32_t *points, double sides[3][3])
+{
+    const int64_t dim = mesh_dim(mesh);
+    memset(sides, 0, 3 * sizeof *sides);
+    for (uint32_t side = 0; side + 1 < cell_corners(mesh->kind); side++)
+        for (int row = 0; row < dim; row++)
+            sides[side][row] =
+                real_at(mesh->points, (points[side + 1] * dim) + row) - real_at(mesh->points, (points[0] * dim) + row);
+    if (dim == 2)
+        sides[2][2] = 1;
+    else if (mesh->kind == DIDEROT_CELLS_TRIANGLES)
+        cross_product(sides[0], sides[1], sides[2]);
+    if (mesh->kind == DIDEROT_CELLS_TRIANGLES)
+        normalize(sides[2]);
+}
+
 /* Adds the cell's gradient times its size, negated. Unlike a new cell's own normal, that is never degenerate. */
 static void add_downhill(const March *march, int64_t cell, double sum[3])
 {
@@ -220,22 +237,6 @@ diderot_status contour_simplices(const Dataset *source, double level, bool has_n
     else
         *mesh = march.mesh;
     return status;
-}
-
-void simplex_sides(const Mesh *mesh, const int32_t *points, double sides[3][3])
-{
-    const int64_t dim = mesh_dim(mesh);
-    memset(sides, 0, 3 * sizeof *sides);
-    for (uint32_t side = 0; side + 1 < cell_corners(mesh->kind); side++)
-        for (int row = 0; row < dim; row++)
-            sides[side][row] =
-                real_at(mesh->points, (points[side + 1] * dim) + row) - real_at(mesh->points, (points[0] * dim) + row);
-    if (dim == 2)
-        sides[2][2] = 1;
-    else if (mesh->kind == DIDEROT_CELLS_TRIANGLES)
-        cross_product(sides[0], sides[1], sides[2]);
-    if (mesh->kind == DIDEROT_CELLS_TRIANGLES)
-        normalize(sides[2]);
 }
 
 double simplex_volume(const Mesh *mesh, const int32_t *points)

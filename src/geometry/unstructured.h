@@ -7,8 +7,6 @@ diderot_status contour_simplices(const Dataset *source, double level, bool has_n
 /* After a failure, the caller frees what it has stored. */
 diderot_status threshold_mesh(const Dataset *source, double low, double high, Mesh **surface, Array **cells);
 
-/* From the first corner of a tetrahedron or a triangle to the others. A triangle's third side is a unit normal. */
-void simplex_sides(const Mesh *mesh, const int32_t *points, double sides[3][3]);
 /* Their determinant, which is negative if the corners are in the wrong order. */
 double simplex_volume(const Mesh *mesh, const int32_t *points);
 

@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-/* In font units: x from the glyph's left, y up from the baseline. */
-enum { FONT_CAPITAL_HEIGHT = 12, FONT_DESCENT = 4, FONT_SIZE = 17, GLYPH_MAX_STROKES = 160 };
+/* In font units: x from the glyph's left, y up from the baseline, where a capital is 12 high. */
+enum { FONT_DESCENT = 4, FONT_SIZE = 17, GLYPH_MAX_STROKES = 160 };
 
 typedef struct {
     double x, y;

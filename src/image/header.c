@@ -126,7 +126,8 @@ static diderot_status parse_field(Header *header, int field, char *value)
         return fail(DIDEROT_ERR_FILE, "it must come after `dimension`");
     bool is_long = field == nrrdField_sizes || field == nrrdField_byte_skip;
     bool is_int = field == nrrdField_dimension || field == nrrdField_space_dimension || field == nrrdField_line_skip;
-    if ((is_long || is_int) && !has_small_whole_numbers(value, is_long ? 18 : 9))
+    const bool has_negative_size = field == nrrdField_sizes && strchr(value, '-');
+    if (has_negative_size || ((is_long || is_int) && !has_small_whole_numbers(value, is_long ? 18 : 9)))
         return fail(DIDEROT_ERR_FILE, "expected whole numbers in range, but found `%s`", excerpt(value));
     header->io->line = value;
     header->io->pos = 0;

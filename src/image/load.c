@@ -134,7 +134,7 @@ static diderot_status read_file(const char *path, bool is_named, bool maps, Arra
 static diderot_status finish(const char *path, diderot_status status, Array *loaded, Array **array)
 {
     const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
-    if (status == DIDEROT_OK) {
+    if (status == DIDEROT_OK && loaded) {
         free(loaded->name);
         loaded->name = strdup(name);
         status = loaded->name ? DIDEROT_OK : fail_out_of_memory();

@@ -32,7 +32,7 @@ const char *space_word(AnatomicalSpace space, uint32_t dim)
     return dim > 3 ? spaces[space].word_with_time : spaces[space].word;
 }
 
-static double sign_between(AnatomicalSpace from, AnatomicalSpace to, uint32_t axis)
+double space_sign(AnatomicalSpace from, AnatomicalSpace to, uint32_t axis)
 {
     return from && to && axis < 3 ? spaces[from].signs[axis] * spaces[to].signs[axis] : 1;
 }
@@ -42,7 +42,7 @@ Affine affine_in_space(const Affine *affine, AnatomicalSpace from, AnatomicalSpa
     Affine turned = *affine;
     for (uint32_t row = 0; row < affine->dim; row++)
         for (uint32_t column = 0; column <= MAX_DIM; column++) /* Adding 0 leaves no -0 for a file to show. */
-            turned.rows[row][column] = sign_between(from, to, row) * affine->rows[row][column] + 0.0;
+            turned.rows[row][column] = space_sign(from, to, row) * affine->rows[row][column] + 0.0;
     return turned;
 }
 
@@ -53,7 +53,7 @@ static bool find_turn(const Array *array, AnatomicalSpace space, Frame *turn)
     for (uint32_t row = 0; row < 3; row++) {
         for (uint32_t column = 0; column < 3; column++) {
             double entry = array->has_frame ? array->frame.rows[row][column] : row == column;
-            turn->rows[row][column] = sign_between(array_space(array), space, row) * entry;
+            turn->rows[row][column] = space_sign(array_space(array), space, row) * entry;
             changes |= turn->rows[row][column] != (row == column);
         }
     }

@@ -11,6 +11,8 @@ const char *space_abbreviation(AnatomicalSpace space);
 AnatomicalSpace space_named(const char *name);
 /* NRRD's word for the space with three axes, or with time as a fourth; NULL for SPACE_NONE. */
 const char *space_word(AnatomicalSpace space, uint32_t dim);
+/* What turns a coordinate in `from` into one in `to`: 1 if either is SPACE_NONE. */
+double space_sign(AnatomicalSpace from, AnatomicalSpace to, uint32_t axis);
 /* `affine`, which maps into `from`, as a map into `to`. Nothing changes if either is SPACE_NONE. */
 Affine affine_in_space(const Affine *affine, AnatomicalSpace from, AnatomicalSpace to);
 

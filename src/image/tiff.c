@@ -210,15 +210,13 @@ static void copy_row(const Page *page, const Block *block, uint32_t row, uint32_
     }
 }
 
-static uint32_t least(uint32_t a, uint32_t b) { return a < b ? a : b; }
-
 static diderot_status read_plane(Tiff *self, const Page *page, const Block *block, uint16_t plane, const Array *array,
                                  char *out)
 {
     const TiffLibrary *lib = self->lib;
     for (uint64_t y = 0; y < page->rows; y += block->rows) {
         for (uint64_t x = 0; x < page->columns; x += block->columns) {
-            uint32_t rows = least(block->rows, page->rows - y), columns = least(block->columns, page->columns - x);
+            uint32_t rows = MIN(block->rows, page->rows - y), columns = MIN(block->columns, page->columns - x);
             tmsize_t bytes = (tmsize_t)(rows * block->row_bytes);
             tmsize_t got =
                 lib->IsTiled(self->file)
@@ -247,7 +245,7 @@ static diderot_status read_page(Tiff *self, const Page *page, const Array *array
         self->lib->SetField(self->file, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
     }
     bool is_planar = short_field(self, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
-    Block block = {page->columns, least(long_field(self, TIFFTAG_ROWSPERSTRIP), page->rows),
+    Block block = {page->columns, MIN(long_field(self, TIFFTAG_ROWSPERSTRIP), page->rows),
                    is_planar ? 1 : page->channels};
     if (self->lib->IsTiled(self->file))
         block = (Block){long_field(self, TIFFTAG_TILEWIDTH), long_field(self, TIFFTAG_TILELENGTH), block.channels};

@@ -1,6 +1,7 @@
 /* Reads VTK's XML images. */
 #include <string.h>
 
+#include "base/words.h"
 #include "image/describe.h"
 #include "image/formats.h"
 #include "image/vtk_grid.h"
@@ -16,8 +17,6 @@ typedef struct {
     int pieces;
     VtkValue role_holders[2][COUNT_OF(roles)]; /* on points and on cells */
 } Vti;
-
-static bool equals(const char *a, const char *b) { return strcmp(a, b) == 0; }
 
 static diderot_status take_reals(const char **attributes, const char *name, uint32_t count, double *values)
 {

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/words.h"
 #include "image/describe.h"
 #include "image/formats.h"
 #include "image/space.h"
@@ -22,22 +23,12 @@ typedef struct {
 
 static bool is_word(const char *word, const char *wanted) { return strcasecmp(word, wanted) == 0; }
 
-/* "" at the end of the line. */
-static char *next_word(Legacy *self)
-{
-    char *word = self->rest + strspn(self->rest, " \t");
-    self->rest = word + strcspn(word, " \t");
-    if (*self->rest)
-        *self->rest++ = '\0';
-    return word;
-}
-
 /* The first word of the next line that has one, or NULL at the end of the file. */
 static char *next_keyword(Legacy *self)
 {
     while (reader_next_line(self->reader)) {
         self->rest = self->reader->line.bytes;
-        char *word = next_word(self);
+        char *word = next_word(&self->rest);
         if (is_word(word, "METADATA")) /* It ends with a blank line. */
             while (reader_next_line(self->reader) && *trim_blanks(self->reader->line.bytes))
                 continue;
@@ -49,7 +40,7 @@ static char *next_keyword(Legacy *self)
 
 static diderot_status next_count(Legacy *self, const char *name, int64_t *count)
 {
-    diderot_status status = parse_whole_numbers(name, next_word(self), 1, count);
+    diderot_status status = parse_whole_numbers(name, next_word(&self->rest), 1, count);
     return status == DIDEROT_OK && *count < 0 ? fail(DIDEROT_ERR_FILE, "`%s` is negative", name) : status;
 }
 
@@ -146,11 +137,11 @@ static diderot_status parse_attribute(Legacy *self, char *keyword)
     if (self->section == ON_DATASET)
         return fail(DIDEROT_ERR_FILE, "`%s` must come after POINT_DATA or CELL_DATA", keyword);
     char name[256];
-    decode_name(next_word(self), name, sizeof name);
+    decode_name(next_word(&self->rest), name, sizeof name);
     VtkArray array = {.attribute = attributes[n].attribute, .sample = SAMPLE_U8, .width = attributes[n].width};
     diderot_status status = array.width ? DIDEROT_OK : next_count(self, attributes[n].keyword, &array.width);
     if (status == DIDEROT_OK && array.attribute != VTK_COLOURS)
-        status = parse_type(next_word(self), &array.sample);
+        status = parse_type(next_word(&self->rest), &array.sample);
     if (status == DIDEROT_OK && array.attribute == VTK_SCALARS && *trim_blanks(self->rest))
         status = next_count(self, "SCALARS", &array.width);
     if (status == DIDEROT_OK && array.attribute == VTK_SCALARS)
@@ -188,7 +179,7 @@ static diderot_status parse_field_array(Legacy *self)
     diderot_status status = next_count(self, "FIELD", &array.width);
     if (status == DIDEROT_OK)
         status = next_count(self, "FIELD", &tuples);
-    char *type = next_word(self);
+    char *type = next_word(&self->rest);
     if (status == DIDEROT_OK && is_word(type, "string"))
         return skip_strings(self, tuples);
     if (status == DIDEROT_OK)
@@ -239,7 +230,7 @@ static diderot_status parse_statement(Legacy *self, char *keyword)
         status = begin_section(self, is_word(keyword, "CELL_DATA"));
     } else if (is_word(keyword, "FIELD") || is_word(keyword, "LOOKUP_TABLE")) {
         bool is_field = is_word(keyword, "FIELD");
-        next_word(self);
+        next_word(&self->rest);
         status = next_count(self, is_field ? "FIELD" : "LOOKUP_TABLE", counts);
         if (status == DIDEROT_OK && !is_field)
             status = skip_values(self, SAMPLE_U8, counts[0], 4);
@@ -273,7 +264,7 @@ static diderot_status parse_start(Legacy *self)
     word = next_keyword(self);
     if (!word)
         return fail(DIDEROT_ERR_FILE, "the file is truncated: it ends before DATASET");
-    word = is_word(word, "DATASET") ? next_word(self) : word;
+    word = is_word(word, "DATASET") ? next_word(&self->rest) : word;
     if (!is_word(word, "STRUCTURED_POINTS"))
         return fail(DIDEROT_ERR_FILE,
                     "expected an image (STRUCTURED_POINTS), but found `%s`; ParaView's Resample To Image makes one",

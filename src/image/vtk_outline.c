@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/words.h"
 #include "image/describe.h"
 #include "image/space.h"
 #include "image/vtk_xml.h"
@@ -23,8 +24,6 @@ typedef struct {
     int array_depth; /* of the last array while it is open, or 0 */
     bool awaits_data;
 } Parse;
-
-static bool equals(const char *a, const char *b) { return strcmp(a, b) == 0; }
 
 char *vtk_value_of(const char **attributes, const char *name, VtkValue *copy)
 {

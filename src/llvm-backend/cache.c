@@ -157,15 +157,6 @@ bool cache_read(CacheEntry *entry, CodeImage *image)
     return true;
 }
 
-static void make_folders(char *path)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        mkdir(path, S_IRWXU);
-        *slash = '/';
-    }
-}
-
 static void store(const char *path, const Text *contents)
 {
     const sigset_t held = write_signals_hold();
@@ -198,8 +189,8 @@ void cache_write(CacheEntry *entry, const CodeImage *image)
     const uint32_t checksum = checksum_of(contents);
     memcpy(contents->bytes + offsetof(Header, checksum), &checksum, sizeof checksum);
 
-    make_folders(entry->path.bytes);
-    store(entry->path.bytes, contents);
+    if (make_folders_for(entry->path.bytes, S_IRWXU))
+        store(entry->path.bytes, contents);
 }
 
 void cache_entry_free(CacheEntry *entry)

@@ -1,7 +1,6 @@
 /* A probe's position, cell and fraction take the same arithmetic along each axis, so they are emitted as short vectors.
  * That saves a CPU's driver instructions and registers. A GPU's driver takes the vectors apart again. */
 #include <string.h>
-#include <sys/param.h>
 
 #include "llvm-backend/device_emitter.h"
 #include "scalar/kernels/row_sums.h"

@@ -49,4 +49,5 @@ static void leave(int status, const char *message)
     MPI_Finalize();
 }
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the command finds it with dlsym
 DIDEROT_API const diderot_internal_mpi diderot_mpi = {join, leave};

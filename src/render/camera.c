@@ -2,6 +2,7 @@
 
 #include "geometry/samples.h"
 #include "geometry/vectors.h"
+#include "image/space.h"
 
 bool vector_at(const Array *vectors, int64_t n, double vector[3])
 {
@@ -12,22 +13,11 @@ bool vector_at(const Array *vectors, int64_t n, double vector[3])
     return isfinite(vector[0]) && isfinite(vector[1]) && isfinite(vector[2]);
 }
 
-/* What turns a coordinate in RAS into one in `space`, and back. */
-static double sign_in(AnatomicalSpace space, int axis)
-{
-    return (axis == 0 && (space == SPACE_LPS || space == SPACE_LAS)) || (axis == 1 && space == SPACE_LPS) ? -1 : 1;
-}
-
-static double sign_between(AnatomicalSpace a, AnatomicalSpace b, int axis)
-{
-    return a && b ? sign_in(a, axis) * sign_in(b, axis) : 1;
-}
-
 Camera camera_for(const Camera *camera, const Layer *layer)
 {
     Camera own = *camera;
     for (int axis = 0; axis < 3; axis++) {
-        const double sign = sign_between(camera->space, layer->space, axis);
+        const double sign = space_sign(camera->space, layer->space, axis);
         own.centre[axis] *= sign;
         for (int i = 0; i < 3; i++)
             own.axes[i][axis] *= sign;
@@ -52,7 +42,7 @@ static bool tour_next(Tour *tour)
             const bool is_finite = vector_at(landmarks, tour->next, tour->point);
             tour->next += 1 + (tour->most ? landmarks->shape[0] / tour->most : 0);
             for (int axis = 0; axis < 2 && tour->layer->space != tour->space; axis++)
-                tour->point[axis] *= sign_between(tour->space, tour->layer->space, axis);
+                tour->point[axis] *= space_sign(tour->space, tour->layer->space, axis);
             if (is_finite)
                 return true;
         }
@@ -121,7 +111,7 @@ typedef struct {
 
 static Bearings find_bearings(AnatomicalSpace space, const Shot *shot)
 {
-    Bearings bearings = {.up = {0, 0, 1}, .front = {0, space ? sign_in(space, 1) : -1, 0}};
+    Bearings bearings = {.up = {0, 0, 1}, .front = {0, space ? space_sign(SPACE_RAS, space, 1) : -1, 0}};
     if (shot->has_up)
         memcpy(bearings.up, shot->up, sizeof bearings.up);
     if (!make_perpendicular(bearings.front, bearings.up))

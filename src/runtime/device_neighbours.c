@@ -2,7 +2,6 @@
  * order along a Z curve, where runs of them become the leaves of a heap of boxes. */
 #include "runtime/device_state.h"
 
-enum { MOST_IN_ID_ORDER = 20 }; /* up to so many strands, the language fixes the order of a query's result */
 enum { STEPS_PER_SORT = 8 }; /* in between, only the boxes follow the strands */
 static const char *const what = "the search for neighbours";
 
@@ -61,12 +60,12 @@ static diderot_status drop_dead(DeviceWorld *d, int32_t living)
     return status;
 }
 
-static diderot_status order_rows(DeviceWorld *d, bool are_few)
+static diderot_status order_rows(DeviceWorld *d)
 {
     DeviceRun *run = &d->run;
-    if (!are_few && run->sorted_rows == run->rows && ++run->sorting_age < STEPS_PER_SORT)
+    if (run->sorted_rows == run->rows && ++run->sorting_age < STEPS_PER_SORT)
         return DIDEROT_OK;
-    const diderot_status status = sort_rows(d, BUFFER_ROWS, run->rows, are_few ? KEY_NONE : KEY_POSITION);
+    const diderot_status status = sort_rows(d, BUFFER_ROWS, run->rows, KEY_POSITION);
     SWAP(d->items[0], d->buffers[BUFFER_ORDER]);
     run->sorted_rows = run->rows;
     run->sorting_age = 0;
@@ -102,6 +101,6 @@ diderot_status arrange_on_device(DeviceWorld *d)
     diderot_status status = is_sparse ? drop_dead(d, living) : DIDEROT_OK;
     if (!d->world->module->sphere_dim)
         return status;
-    status = status ? status : order_rows(d, living <= MOST_IN_ID_ORDER);
+    status = status ? status : order_rows(d);
     return status ? status : publish(d);
 }

@@ -148,8 +148,10 @@ static diderot_status run_rounds(World *world)
         const diderot_status status = end_round(world, &is_complete);
         if (status != DIDEROT_OK || !is_complete)
             return status;
-        if (is_halted(world))
+        if (is_halted(world)) {
+            world->steps = MAX(world->steps, strands->longest);
             break;
+        }
         strands->is_all_created = true;
         world->steps = world->active ? last_step : strands->longest;
     } while (world->active && world->steps < world->last_step && failed_id(world) == ID_NONE);

@@ -178,7 +178,6 @@ diderot_status world_provide_file(World *world, const char *path, Array *array)
     return status;
 }
 
-bool world_input_is_set(const World *world, uint32_t input) { return world->inputs[input].is_set; }
 Array *world_input_array(const World *world, uint32_t input) { return world->inputs[input].array; }
 
 const void *world_input_value(const World *world, uint32_t input)

@@ -45,6 +45,7 @@ runtime_lib = static_library(
     'ranks/census.c',
     'ranks/collect.c',
     'ranks/halo.c',
+    'ranks/likeness.c',
     'ranks/migration.c',
     'ranks/totals.c',
     'reduce.c',

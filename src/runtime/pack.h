@@ -4,11 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/instructions.h"
 #include "base/module.h"
 
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define SWAP(a, b)                                                                                                     \
     do {                                                                                                               \
         __typeof__(a) swapped = (a);                                                                                   \

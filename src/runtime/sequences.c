@@ -52,6 +52,7 @@ void serve_concatenate(Context *context, uint32_t site, uint32_t mask)
         if (place)
             memcpy(place, context->pool + shorter.offset, (size_t)shorter.length * site);
         return_sequence(context, lane, longer);
+        worker_burn(worker_of(context), (uint64_t)shorter.length * site / sizeof(uint64_t));
     }
 }
 

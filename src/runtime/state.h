@@ -37,7 +37,8 @@ struct World {
     const Module *module;
     WorldOptions options;
     WorldCallbacks callbacks;
-    const Ranks *ranks; /* NULL unless it is divided between them */
+    const Ranks *ranks;    /* NULL unless it is divided between them */
+    uint64_t options_hash; /* of the options that make the program what it is, for ranks to compare */
     atomic_bool is_cancelled;
 
     /* What outlasts a start. */

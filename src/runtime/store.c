@@ -252,11 +252,11 @@ diderot_status store_add_births(World *world)
         budget_has_room((double)count * sizeof(Birth *)) ? (Birth **)calloc(count + 1, sizeof(Birth *)) : NULL;
     if (!births)
         return fail_out_of_memory();
-    Birth **next = births;
+    size_t next = 0;
     for (uint32_t n = 0; n < world->options.threads; n++) {
         Buffer *held = &world->workers[n].births;
-        for (size_t at = 0; at < held->size; at += bytes)
-            *next++ = (Birth *)((char *)held->items + at);
+        for (size_t at = 0; at < held->size && next < count; at += bytes)
+            births[next++] = (Birth *)((char *)held->items + at);
         held->size = 0;
     }
     qsort((void *)births, count, sizeof(Birth *), compare_births);

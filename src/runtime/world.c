@@ -57,9 +57,10 @@ void world_free(World *world)
 
 void world_order_prints_by_step(World *world) { world->options.prints_by_step = true; }
 
-void world_divide(World *world, const Ranks *ranks)
+void world_divide(World *world, const Ranks *ranks, uint64_t options_hash)
 {
     world->ranks = ranks;
+    world->options_hash = options_hash;
     world_order_prints_by_step(world); /* in order of id, they could not come out before the run ends */
 }
 

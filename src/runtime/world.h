@@ -65,7 +65,7 @@ diderot_status world_set_threads(World *world, uint32_t threads);
 void world_order_prints_by_step(World *world);
 /* Call before starting, on each rank. Starting, running and fetching outputs are then collective, and only rank 0 gets
  * outputs and the strands' prints. Not for devices, or for a world that is watched. */
-void world_divide(World *world, const Ranks *ranks);
+void world_divide(World *world, const Ranks *ranks, uint64_t options_hash);
 /* Of each rank, as of the last start or run that succeeded. `*count` is 0 if there is none, or the world is whole. */
 const RankStats *world_rank_stats(const World *world, uint32_t *count);
 
@@ -85,7 +85,6 @@ diderot_status world_set_file(World *world, uint32_t input, const char *path);
 /* Takes `array` for the file that the program's text names as `path`, unless that has been read. */
 diderot_status world_provide_file(World *world, const char *path, diderot_array *array);
 
-bool world_input_is_set(const World *world, uint32_t input);
 /* The value that was set, or else the default. NULL when there is none, or only a start can compute it and none has. */
 const void *world_input_value(const World *world, uint32_t input);
 /* Borrowed. NULL until one is set, or world_load has read the default. */

@@ -33,8 +33,6 @@ typedef struct {
     Member members[];
 } Team;
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
 /* How far off the furthest neighbour is: less than two layers. */
 static int64_t reach(const Link *link) { return llabs(link->offsets[0]); }
 
@@ -84,7 +82,7 @@ static void *classify_share(void *data)
     Member *member = data;
     const double start = seconds();
     for (int64_t first = member->begin; first < member->end && !member->status; first += member->piece)
-        member->status = classify_piece(member, first, smaller(member->end - first, member->piece));
+        member->status = classify_piece(member, first, MIN(member->end - first, member->piece));
     member->speed = (double)(member->end - member->begin) / (seconds() - start + 1e-9);
     if (member->status)
         snprintf(member->message, sizeof member->message, "%s", error_message());
@@ -96,10 +94,10 @@ static diderot_status enlist(Member *member, struct Device *device, const Kernel
 {
     static const SampleType ints[] = {[1] = SAMPLE_I8, [2] = SAMPLE_I16, [4] = SAMPLE_I32, [8] = SAMPLE_I64};
     const DeviceInfo *info = device_info(device);
-    const int64_t room = smaller((int64_t)info->largest_buffer, (int64_t)(info->memory_bytes / 4)) / key_bytes;
+    const int64_t room = MIN((int64_t)info->largest_buffer, (int64_t)(info->memory_bytes / 4)) / key_bytes;
     /* A piece must be worth its margins. If it does not fit, reserving it says so. */
     const int64_t fitting = room - (2 * reach(link)), least = (reach(link) / 4) + 1;
-    member->piece = smaller(fitting > least ? fitting : least, MOST_COMPARISONS / link->slots);
+    member->piece = MIN(fitting > least ? fitting : least, MOST_COMPARISONS / link->slots);
     member->speed = 1;
     const KernelForm form = {link->dim, ints[key_bytes]};
     diderot_status status = supply->get(supply, device, classify_points_kernel, form, &member->kernel);

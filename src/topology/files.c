@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "base/words.h"
 #include "image/layout.h"
 #include "image/reader.h"
 #include "image/space.h"
@@ -60,11 +61,6 @@ static diderot_status write_binary(FILE *file, void *context)
         }
     }
     return DIDEROT_OK;
-}
-
-static bool has_extension(const char *path, const char *extension)
-{
-    return strrchr(path, '.') && strcasecmp(strrchr(path, '.'), extension) == 0;
 }
 
 bool tables_can_save(const char *path)

@@ -5,8 +5,7 @@
 #include "base/memory.h"
 
 enum { MOST_BATCH_BYTES = 1 << 25, LEAST_BATCH_BYTES = 1 << 12, BUDGET_SHARE = 16 };
-
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+enum { MOST_ROUNDS = 64 }; /* a path that is still open then is a circle, where neighbours disagree on what is higher */
 
 /* What a rank's tables hold. */
 typedef struct {
@@ -129,13 +128,16 @@ static diderot_status settle_borders(const Stitching *job)
 {
     Parcel *questions = memory_new(job->ranks->count, sizeof *questions, "stitching slabs");
     diderot_status status = questions ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
-    while (!status) {
+    for (int round = 0; !status; round++) {
         const int64_t count = count_open(job, questions);
         int64_t total = count;
         job->ranks->sum(&total, 1);
         if (!total)
             break;
-        status = ask_around(job, count, questions);
+        if (round == MOST_ROUNDS)
+            status = fail(DIDEROT_ERR_INPUT, "the ranks do not all have the same samples");
+        else
+            status = ask_around(job, count, questions);
     }
     memory_free(questions);
     return status;
@@ -147,7 +149,7 @@ static diderot_status settle_arcs(const Stitching *job, Column *ends, int64_t fi
     const int64_t batch = job->batch_bytes / (int64_t)sizeof(Target);
     diderot_status status = DIDEROT_OK;
     for (int64_t arc = 0; !status && arc < ends->count; arc += batch) {
-        const int64_t count = smaller(batch, ends->count - arc);
+        const int64_t count = MIN(batch, ends->count - arc);
         Target *targets = NULL;
         status = column_read(ends, arc, count, (void **)&targets);
         for (int64_t n = 0; !status && n < count; n++)
@@ -193,7 +195,7 @@ static diderot_status gather_column(const Stitching *job, Column *column, Column
     if (!ranks->rank && !column->is_on_disk)
         status = column_room(column, 0, count_before(job, counted, ranks->count), &items);
     for (int64_t done = 0; !status && done < most; done += batch) {
-        const int64_t count = done < own ? smaller(batch, own - done) : 0;
+        const int64_t count = done < own ? MIN(batch, own - done) : 0;
         Mail mail = {0};
         if (count)
             status = column_read(column, done, count, &items);
@@ -234,11 +236,11 @@ diderot_status stitch_graphs(const SweepPlan *plan, const Seams *seams, Tables *
         own.counts[name] = tables->columns[name].count;
     ranks->all_gather(&own, sizeof own, summaries);
     for (const Summary *other = summaries; other < summaries + ranks->count; other++)
-        tables->range = (KeyRange){smaller(tables->range.least, other->range.least),
+        tables->range = (KeyRange){MIN(tables->range.least, other->range.least),
                                    tables->range.most > other->range.most ? tables->range.most : other->range.most};
 
     const int64_t batch_bytes = plan->memory ? (plan->memory / BUDGET_SHARE) + LEAST_BATCH_BYTES : MOST_BATCH_BYTES;
-    const Stitching job = {ranks, seams, summaries, smaller(batch_bytes, MOST_BATCH_BYTES)};
+    const Stitching job = {ranks, seams, summaries, MIN(batch_bytes, MOST_BATCH_BYTES)};
     const int64_t first_extremum = count_before(&job, EXTREMUM_POINTS, ranks->rank);
     number_borders(seams, first_extremum);
     diderot_status status = settle_borders(&job);

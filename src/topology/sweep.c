@@ -38,7 +38,6 @@ typedef struct {
     char *encoding;   /* the samples that are being turned into keys */
 } Sweep;
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 static int64_t layer_count(const Sweep *sweep) { return sweep->link.shape[sweep->link.dim - 1]; }
 static int64_t key_margin(const Sweep *sweep) { return (2 * sweep->link.layer) + WIDEST_VECTOR; }
 
@@ -51,7 +50,7 @@ static diderot_status choose_depth(Sweep *sweep)
         return fail(DIDEROT_ERR_INPUT, "a layer of the last axis has %" PRId64 " points, but at most %d fit in a slab",
                     layer * fewest, MOST_POINTS);
     int64_t depth = (int64_t)POINTS_PER_THREAD * sweep->plan->threads / layer;
-    depth = smaller(depth > FEWEST_LAYERS ? depth : FEWEST_LAYERS, MOST_POINTS / layer);
+    depth = MIN(depth > FEWEST_LAYERS ? depth : FEWEST_LAYERS, MOST_POINTS / layer);
 
     /* Beside a slab's own layers: four of keys in each buffer, two of labels, three of Targets and two of flags. On
      * several ranks, four more are for the borders, and stitching needs eight once the slab has gone. */
@@ -63,9 +62,9 @@ static diderot_status choose_depth(Sweep *sweep)
         if (usable < least)
             return fail(DIDEROT_ERR_MEMORY, "the thinnest slab needs a budget of %" PRId64 " bytes, but it is %" PRId64,
                         least + (least / ((BUFFER_SHARE / 2) - 1)) + 2, budget);
-        depth = smaller(depth, (usable - beside) / each);
+        depth = MIN(depth, (usable - beside) / each);
     }
-    sweep->depth = smaller(depth > fewest ? depth : fewest, owned ? owned : 1);
+    sweep->depth = MIN(depth > fewest ? depth : fewest, owned ? owned : 1);
     sweep->slab_count = (owned + sweep->depth - 1) / sweep->depth;
     return memory_check((double)(beside + (sweep->depth * each)), "a slab");
 }
@@ -95,7 +94,7 @@ static diderot_status sweep_open(Sweep *sweep, const GridSource *source, const S
     sweep->own = ranks_share(plan->ranks, layer_count(sweep));
     sweep->loops = loops_for(sweep->code.bytes, plan->is_portable);
     diderot_status status = choose_depth(sweep);
-    for (int buffer = 0; !status && buffer < smaller(sweep->buffers, sweep->slab_count); buffer++)
+    for (int buffer = 0; !status && buffer < MIN(sweep->buffers, sweep->slab_count); buffer++)
         status = allocate_slab(sweep, buffer);
     if (status)
         return status;
@@ -136,7 +135,7 @@ static KeyRange range_so_far(const Sweep *sweep)
 {
     KeyRange all = sweep->ranges[0];
     for (const KeyRange *range = sweep->ranges; range < sweep->ranges + sweep->plan->threads; range++)
-        all = (KeyRange){smaller(all.least, range->least), all.most > range->most ? all.most : range->most};
+        all = (KeyRange){MIN(all.least, range->least), all.most > range->most ? all.most : range->most};
     return all;
 }
 
@@ -166,8 +165,7 @@ static diderot_status read_slab(Sweep *sweep, int64_t number)
     Slab *slab = slab_of(sweep, number);
     const SweepPlan *plan = sweep->plan;
     const int64_t layer = sweep->link.layer, layer_bytes = layer * sweep->code.bytes;
-    const int64_t first = sweep->own.first + (number * sweep->depth),
-                  end = smaller(first + sweep->depth, sweep->own.end);
+    const int64_t first = sweep->own.first + (number * sweep->depth), end = MIN(first + sweep->depth, sweep->own.end);
     slab->first_layer = first;
     slab->point_count = (end - first) * layer;
     if (sweep->parts)
@@ -177,7 +175,7 @@ static diderot_status read_slab(Sweep *sweep, int64_t number)
     if (number)
         memmove(keys - layer_bytes, (const char *)slab_of(sweep, number - 1)->keys + ((sweep->depth - 1) * layer_bytes),
                 (size_t)(2 * layer_bytes));
-    const int64_t from = number ? first + 1 : first - (first > 0), count = smaller(end + 1, layer_count(sweep)) - from;
+    const int64_t from = number ? first + 1 : first - (first > 0), count = MIN(end + 1, layer_count(sweep)) - from;
     sweep->encoding = keys + ((from - first) * layer_bytes);
     diderot_status status = DIDEROT_OK;
     if (count)
@@ -330,7 +328,7 @@ static diderot_status settle_arcs(const Sweep *sweep, Cuts *cuts, int64_t number
     diderot_status status = DIDEROT_OK;
     Column *ends = &cuts->tracing.tables->columns[ARC_ENDS];
     for (int64_t arc = cuts->first_arcs[number]; !status && arc < cuts->first_arcs[number + 1]; arc += batch) {
-        const int64_t count = smaller(batch, cuts->first_arcs[number + 1] - arc);
+        const int64_t count = MIN(batch, cuts->first_arcs[number + 1] - arc);
         status = column_read(ends, arc, count, (void **)&targets);
         if (status)
             break;

@@ -12,7 +12,8 @@ static bool starts_with(const char *text, const char *start) { return strncmp(te
 bool succeeded(diderot_status status)
 {
     const char *message = diderot_error_message();
-    if (status && (!*message || starts_with(message, "internal error") || starts_with(message, "cannot load the gen"))) {
+    if (status &&
+        (!*message || starts_with(message, "internal error") || starts_with(message, "cannot load the gen"))) {
         fprintf(stderr, "status %d: %s\n", status, message);
         abort();
     }
@@ -21,7 +22,8 @@ bool succeeded(diderot_status status)
 
 static void choose_options(Attempt *attempt)
 {
-    static const char *const always[] = {"threads=1", "cache=off", "files=off", "time-limit=5", "memory-limit=200000000"};
+    static const char *const always[] = {"threads=1", "cache=off", "files=off", "time-limit=5",
+                                         "memory-limit=200000000"};
     static const char *const flags[] = {"--double",   "--long-int", "--check",    "--lanes=1",      "--lanes=4",
                                         "--lanes=16", "--skip=off", "--tile=4x2", "--order=morton", "--cpu=x86-64-v2"};
     const char **next = attempt->options;

@@ -1,5 +1,5 @@
-/* Text, through the lexer, the parser, the checker and the lowering, to diagnostics or the scalar IR. The same text also
- * goes to the other readers of the language: the REPL's outline, a field's expression, and inputs' values. */
+/* Text, through the lexer, the parser, the checker and the lowering, to diagnostics or the scalar IR. The same text
+ * also goes to the other readers of the language: the REPL's outline, a field's expression, and inputs' values. */
 #include <diderot/field.h>
 #include <string.h>
 

@@ -1,4 +1,6 @@
 /* Loads a mesh or a table of points, checks what the header promises of a mesh, and saves it. */
+#include <diderot/points.h>
+
 #include "api/internal.h"
 #include "reading.h"
 
@@ -33,7 +35,7 @@ static bool read_mesh(const char *path, size_t choice)
 static bool read_table(const char *path, size_t choice)
 {
     diderot_array *points = NULL;
-    const bool has_points = was_accepted(diderot_internal_load_points(path, &points, &(int64_t){0}));
+    const bool has_points = was_accepted(diderot_points_load(path, &points, NULL));
     diderot_array_free(points);
     return read_mesh(path, choice) && has_points;
 }

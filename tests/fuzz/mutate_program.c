@@ -8,11 +8,6 @@
 #include "base/arena.h"
 #include "fuzz.h"
 
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed);
-size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const uint8_t *second, size_t second_size,
-                                 uint8_t *out, size_t most, unsigned seed);
-
 enum { MOST_BYTES = 1 << 14, TRIES = 16 };
 
 typedef struct {
@@ -174,8 +169,10 @@ static void change_operand(Draft *d)
 static void change_number(Draft *d)
 {
     static const char *const numbers[] = {
-        "0",   "1",   "2",   "3",    "4",     "5",    "7",   "9",          "17",           "64",  "300", "65536",
-        "(-1)", "0.0", "0.5", "1e30", "1e-40", "1e308", "inf", "2147483647", "(-2147483648)", "nan",
+        "0",   "1",    "2",     "3",     "4",     "5",          "7",
+        "9",   "17",   "64",    "300",   "65536", "(-1)",       "0.0",
+        "0.5", "1e30", "1e-40", "1e308", "inf",   "2147483647", "(-2147483648)",
+        "nan",
     };
     rewrite(d, find(d, number_at), PICK(d, numbers), NULL);
 }

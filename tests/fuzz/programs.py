@@ -22,7 +22,20 @@ def words():
     found += strings_in(FRONTEND / "check_call.c", "reductions[]", "};")
     for path in (FRONTEND / "builtins.c", ROOT / "src/base/kernel.c"):
         found += " ".join(re.findall(r'^    \{"([^"]+)"', path.read_text(encoding="utf-8"), re.M)).split()
-    found += ["#version 1.0\n", "#version 2.0\n", "var", "extern", "dim", "shape", "sphere", "pos", "π", "∞", "/*", "*/"]
+    found += [
+        "#version 1.0\n",
+        "#version 2.0\n",
+        "var",
+        "extern",
+        "dim",
+        "shape",
+        "sphere",
+        "pos",
+        "π",
+        "∞",
+        "/*",
+        "*/",
+    ]
     return sorted(set(found))
 
 

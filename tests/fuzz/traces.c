@@ -25,8 +25,10 @@ static void skip_string(const char **at, const char *end)
         const Character character = utf8_decode(*at, (size_t)(end - *at));
         PROMISE(character.code >= ' ' && character.code != UTF8_INVALID);
         *at += character.bytes;
-        if (character.code == '\\')
-            PROMISE(**at && strchr("\"\\/bfnrtu", *(*at)++));
+        if (character.code == '\\') {
+            PROMISE(**at && strchr("\"\\/bfnrtu", **at));
+            ++*at;
+        }
     }
     ++*at;
 }

@@ -3,6 +3,7 @@
  * The tours go to folders named KIND-NUMBER, which test_host_process.py compares. */
 #include <fcntl.h>
 #include <fenv.h>
+#include <limits.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
@@ -14,7 +15,7 @@
 #include "../unit/check.h"
 #include "tour.h"
 
-enum { THREADS = 4, FORKS = 3, DESCRIPTORS = 64, PATIENCE_SECONDS = 100 };
+enum { THREADS = 4, FORKS = 3, DESCRIPTORS = 64, PATIENCE_SECONDS = 100, SMALL_STACK = 64 << 10 };
 
 static Shared shared;
 static const char *kind, *trace;
@@ -186,6 +187,35 @@ static void with_threads(void)
     shared_close(&shared);
 }
 
+/* Runtimes such as the JVM check where their frames lie. */
+static void check_state_and_stack(void)
+{
+    pthread_attr_t attributes;
+    void *bottom = NULL;
+    size_t size = 0;
+    CHECK(pthread_getattr_np(pthread_self(), &attributes) == 0);
+    CHECK(pthread_attr_getstack(&attributes, &bottom, &size) == 0 && pthread_attr_destroy(&attributes) == 0);
+    CHECK((uintptr_t)__builtin_frame_address(0) - (uintptr_t)bottom < size);
+    check_state();
+}
+
+static void *go_alone_on_thread(void *unused)
+{
+    go_alone();
+    return unused;
+}
+
+static void with_small_stack(void)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    shared.in_callback = check_state_and_stack;
+    const size_t size = PTHREAD_STACK_MIN > SMALL_STACK ? (size_t)PTHREAD_STACK_MIN : SMALL_STACK;
+    CHECK(pthread_attr_init(&attributes) == 0 && pthread_attr_setstacksize(&attributes, size) == 0);
+    CHECK(pthread_create(&thread, &attributes, go_alone_on_thread, NULL) == 0);
+    join_threads(&thread, 1);
+}
+
 /* Holds, most of the time, the lock of a shared program and those of LLVM. */
 static void *keep_compiling(void *unused)
 {
@@ -285,6 +315,7 @@ int main(int argc, char **argv)
                  {"thread-locale", with_thread_locale},
                  {"state", with_odd_state},
                  {"threads", with_threads},
+                 {"small-stack", with_small_stack},
                  {"forks", with_forks},
                  {"exit", with_exit}};
     static const char *options[3] = {"threads=3"};

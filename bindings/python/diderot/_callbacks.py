@@ -12,7 +12,7 @@ from typing import Any
 from ._errors import ProgramWarning
 from ._library import STATUS, Functions
 
-_c = Functions(internal_stop_when=(None, c_void_p, py_object))
+_c = Functions(cancel_when=(None, c_void_p, py_object))
 
 
 def warn(message: str) -> None:
@@ -104,7 +104,7 @@ def _ask(guard: Guard | None) -> None:
     """Has the library ask `guard` now and then whether to stop, which is also when Python notices Ctrl-C."""
     if guard is not _asked.guard:
         _asked.guard = guard
-        _c.internal_stop_when(_must_stop if guard else None, guard)
+        _c.cancel_when(_must_stop if guard else None, guard)
 
 
 class LongFunctions(Functions):

@@ -9,14 +9,15 @@ from ctypes import c_void_p
 from typing import ParamSpec, TypeVar
 
 from ._errors import ArgumentError
-from ._library import Functions
+from ._library import STATUS, Functions
 from ._options import Options, c_strings, option_words
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
-_c = Functions(internal_impose_limits=(None, c_void_p))
-_GUARD = re.compile(r"(memory|time)-limit=|files=(?i:off|[fn0])")
+_c = Functions(impose_guards=(STATUS, c_void_p))
+_NO_FILES = "files=(?i:off|[fn0])"
+_GUARD = re.compile(f"(memory|time)-limit=|{_NO_FILES}")
 
 
 class _Imposed(threading.local):
@@ -28,8 +29,8 @@ _imposed = _Imposed()
 
 def _impose(words: tuple[str, ...]) -> None:
     if words != _imposed.words:
+        _c.impose_guards(c_strings(list(words)))
         _imposed.words = words
-        _c.internal_impose_limits(c_strings(list(words)))
 
 
 @contextlib.contextmanager
@@ -55,6 +56,10 @@ def reads_files(function: Callable[_Parameters, _Result]) -> Callable[_Parameter
             return function(*arguments, **keywords)
 
     return within_limits
+
+
+def forbids_files(options: Options) -> bool:
+    return any(re.match(_NO_FILES, word) for word in option_words(options))
 
 
 def require_no_limits(path: str, reader: str) -> None:

@@ -12,7 +12,7 @@ from ._library import Functions, encode
 
 Options = Mapping[str, Any]
 
-_c = Functions(internal_check_options=(c_int, c_void_p))
+_c = Functions(check_options=(c_int, c_void_p))
 
 
 def option_text(value: object) -> str:
@@ -39,6 +39,8 @@ def option_words(options: Options | None) -> Iterator[str]:
             yield from (f"const={constant}={_constant_text(given)}" for constant, given in value.items())
         elif name == "tile" and isinstance(value, (tuple, list)):
             yield "tile=" + "x".join(map(str, value))
+        elif value is True and name.replace("_", "-") in ("files", "skip", "device-queue"):
+            yield f"{name.replace('_', '-')}=on"
         elif value is True:  # as a bare flag, which is an error for an option that needs a value
             yield from [] if name == "cache" else [name.replace("_", "-")]
         elif value is not None:
@@ -57,8 +59,6 @@ def c_options(options: Options | None) -> Any:
 
 def option_advice(name: str, value: Any) -> str:
     """The end of a message about a keyword that was not expected, if it is one of the engine's options."""
-    if not isinstance(value, (str, int, os.PathLike, Mapping, tuple)) or _c.internal_check_options(
-        c_options({name: value})
-    ):
+    if not isinstance(value, (str, int, os.PathLike, Mapping, tuple)) or _c.check_options(c_options({name: value})):
         return ""
     return f"; the engine's options go in a dictionary: options={ {name: value}!r}"

@@ -12,6 +12,7 @@ from ._errors import ArgumentError, CompileError, Diagnostic, FileError, InputEr
 from ._functions import CFunction, Function, read_function
 from ._image import as_image
 from ._library import STATUS, Handle, decode, encode
+from ._limits import forbids_files
 from ._options import Options, c_options, option_advice
 from ._outputs import Outputs
 from ._reflection import CVariable, Variable, describe, read_variable
@@ -157,23 +158,28 @@ class Program:
         return Program, (self.source, self.name, self._options)
 
 
+def _is_file_name(text: str) -> bool:
+    return text.endswith((".diderot", ".ddro")) and "\n" not in text
+
+
 def compile(
     source: str | os.PathLike[str], name: str | None = None, *, options: Options | None = None, **more_options: Any
 ) -> Program:
-    """Compiles source text, or a file: a `pathlib.Path`, or a name that ends in .diderot.
+    """Compiles source text, or a file: a `pathlib.Path`, or a name that ends in .diderot unless `files=False`.
 
     `name` stands for it in messages. Options such as `double=True` or `const={"n": 3}` are those of the command line.
     """
     if not isinstance(source, (str, os.PathLike)):
         raise ArgumentError(f"expected a program's text or its file's name, found {type(source).__name__}")
-    if isinstance(source, os.PathLike) or (source.endswith((".diderot", ".ddro")) and "\n" not in source):
+    options = {**(options or {}), **more_options}
+    if isinstance(source, os.PathLike) or (_is_file_name(source) and not forbids_files(options)):
         name = name or os.fspath(source)
         try:
             with open(source, encoding="utf-8", newline="", errors="surrogateescape") as file:
                 source = file.read()
         except OSError as error:
             raise FileError(f"cannot read '{name}': {error.strerror}") from None
-    program = Program(source, name, {**(options or {}), **more_options})
+    program = Program(source, name, options)
     if program.diagnostics:
         warn("".join(diagnostic.text for diagnostic in program.diagnostics).rstrip())
     return program

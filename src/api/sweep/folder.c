@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #include "api/sweep/sweep.h"
+#include "base/replacement.h"
 #include "image/layout.h"
 #include "image/writer.h"
 
@@ -186,24 +187,13 @@ static diderot_status compare(const diderot_sweep *sweep, const char *ours, bool
     return status;
 }
 
-static diderot_status make_folders(Path path)
-{
-    for (char *slash = path.text; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
-        *slash = '\0';
-        if (mkdir(path.text, ACCESSPERMS) != 0 && errno != EEXIST)
-            return fail(DIDEROT_ERR_FILE, "cannot make the folder %s: %s", path.text, strerror(errno));
-    }
-    return DIDEROT_OK;
-}
-
 /* Unlike flock's, this lock does not pass to forked workers, which may outlive a killed sweep. Some network file
  * systems have no locks, and go without. */
 static diderot_status lock(diderot_sweep *sweep)
 {
-    const Path path = folder_path(sweep, ".sweep/lock");
-    const diderot_status status = make_folders(path);
-    if (status)
-        return status;
+    Path path = folder_path(sweep, ".sweep/lock");
+    if (!make_folders_for(path.text, ACCESSPERMS))
+        return fail(DIDEROT_ERR_FILE, "cannot make the folder %s: %s", path.text, strerror(errno));
     sweep->folder_lock = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
     if (sweep->folder_lock < 0)
         return fail(DIDEROT_ERR_FILE, "cannot write in %s: %s", sweep->folder, strerror(errno));

@@ -7,6 +7,7 @@
 #include "api/internal.h"
 #include "api/sweep/sweep.h"
 #include "base/clock.h"
+#include "base/host.h"
 #include "base/mode.h"
 #include "base/pool.h"
 #include "image/file.h"
@@ -48,9 +49,8 @@ static void report(Schedule *schedule, bool is_due)
     const double now = clock_seconds();
     if (is_due || now - schedule->reported_at >= REPORT_SECONDS) {
         schedule->reported_at = now;
-        const size_t failed = schedule->failed;
-        IN_HOST_MODE;
-        schedule->progress(schedule->context, schedule->finished, failed);
+        const size_t failed = schedule->failed, finished = schedule->finished;
+        CALL_BACK(schedule->progress, schedule->context, finished, failed);
     }
 }
 

@@ -57,7 +57,7 @@ static ExitStatus add_option(Build *build, const char *start, const char *rest)
         return report_error("out of memory");
     }
     build->option_count++;
-    return report_status(diderot_internal_check_options((const char *[]){*option, NULL}));
+    return report_status(diderot_check_options((const char *[]){*option, NULL}));
 }
 
 static ExitStatus set_target(Build *build, const char *name)

@@ -42,8 +42,6 @@ Action load_action, list_action, forget_action;
 ExitStatus announce_program(Session *s);
 /* Compiles the program if it has changed. */
 ExitStatus prepare_program(Session *s);
-/* Does that, and starts it unless it has started with the inputs that it has now. */
-ExitStatus require_world(Session *s);
 void running_free(Running *running);
 Action set_action, inputs_action, start_action, step_action, run_action;
 

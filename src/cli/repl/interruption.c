@@ -23,7 +23,7 @@ static bool must_stop(void *unused)
 
 void interruption_catch(void)
 {
-    diderot_internal_stop_when(must_stop, NULL);
+    diderot_cancel_when(must_stop, NULL);
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESTART}, NULL);
 }
 

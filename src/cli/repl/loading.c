@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/words.h"
 #include "cli/repl/commands.h"
 #include "cli/source.h"
 
@@ -122,9 +123,8 @@ static ExitStatus load_script(Session *s, const char *path, char *text)
 
 ExitStatus load_path(Session *s, const char *path)
 {
-    const char *extension = strrchr(path, '.');
     s->is_reading_program = false;
-    if (!extension || (strcmp(extension, ".diderot") != 0 && strcmp(extension, ".ddro") != 0))
+    if (!is_named_like_program(path))
         return load_image(s, path);
     if (s->load_depth == MOST_NESTED_LOADS)
         return report_error("%s: scripts load each other more than %d deep", path, MOST_NESTED_LOADS);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/words.h"
 #include "cli/repl/commands.h"
 
 const diderot_variable *find_output_variable(const Session *s, const char *name)
@@ -88,14 +89,13 @@ ExitStatus save_action(Session *s, Excerpt operand)
                            excerpt_string(s, first));
     const Excerpt file = named ? rest : operand;
     const char *path = file.begin < file.end ? excerpt_path(s, file) : NULL;
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    if (extension && (strcmp(extension, ".diderot") == 0 || strcmp(extension, ".ddro") == 0))
+    if (path && is_named_like_program(path))
         return named ? complain_at(file, "will not write an output to a file that is named like a program")
                      : save_source(s, path);
     if (require_started(s))
         return EXIT_ERROR;
     const diderot_program *program = s->running.program;
-    if (path && !extension)
+    if (path && !strchr(path, '.'))
         return complain_at(file, "expected an output's name, or a file's with an extension such as .nrrd or .png");
     if (named || (path && diderot_program_output_count(program) == 1))
         return save_output(s, named ? named->name : NULL, path);

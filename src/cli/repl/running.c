@@ -239,7 +239,8 @@ static ExitStatus start(Session *s)
     return end_watching(running, &watcher, diderot_world_start(running->world));
 }
 
-ExitStatus require_world(Session *s)
+/* Prepares the program, and starts it unless it has started with the inputs that it has now. */
+static ExitStatus require_world(Session *s)
 {
     const bool had_started = s->running.world;
     if (prepare_program(s))

@@ -5,8 +5,6 @@
 /* With at most this many words, the index of every count fits an int32. */
 enum { MOST_WORDS = 1 << 28, MOST_LAUNCHED = 1 << 22, GHOST_LAYERS = 3 };
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static int64_t widest_sample(const Dataset *source)
 {
     int64_t bytes = sample_bytes(source->sampler ? source->sampler->sample : source->values->sample);
@@ -68,7 +66,7 @@ void offload_launch(Offload *job, KernelRecipe *recipe, KernelForm form, int64_t
     if (!job->status)
         job->status = source->kernels->get(source->kernels, source->device, recipe, form, &kernel);
     for (; first < end && !job->status; first += MOST_LAUNCHED) {
-        const int64_t count = smaller(end - first, MOST_LAUNCHED);
+        const int64_t count = MIN(end - first, MOST_LAUNCHED);
         job->values[FIRST_ITEM].i64 = first;
         job->values[END_ITEM].i64 = first + count;
         job->status = device_launch(job->queue, kernel, (size_t)count, job->buffers, job->values);
@@ -162,7 +160,7 @@ static int64_t point_bytes(const Dataset *source)
 
 static void measure_stretch(Offload *job, Numbering numbering, Stretch *stretch, int64_t depth)
 {
-    stretch->end_layer = smaller(stretch->first_layer + depth, job->layers);
+    stretch->end_layer = MIN(stretch->first_layer + depth, job->layers);
     const int64_t end = stretch->end_layer * job->layer_words;
     if (numbering.streams)
         stretch->point_count = offload_fetch_int(job, FIRST_POINTS, end * numbering.streams) - stretch->first_point;
@@ -178,7 +176,7 @@ bool offload_next_stretch(Offload *job, Numbering numbering, Stretch *stretch)
         *stretch = (Stretch){.first_layer = stretch->end_layer,
                              .first_point = stretch->first_point + stretch->point_count,
                              .first_cell = stretch->first_cell + stretch->cell_count};
-        for (int64_t depth = smaller(job->depth, job->layers - stretch->first_layer); depth; depth /= 2) {
+        for (int64_t depth = MIN(job->depth, job->layers - stretch->first_layer); depth; depth /= 2) {
             measure_stretch(job, numbering, stretch, depth);
             if (stretch->point_count <= job->room / each && stretch->cell_count <= job->room / numbering.cell_bytes)
                 break;

@@ -10,8 +10,6 @@
 /* The samples that the host gathers, or has a field compute, at a time. */
 enum { PIECE_SAMPLES = 1 << 22 };
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static void reserve_window(Offload *job, Window *window, int64_t bytes)
 {
     if ((size_t)bytes > window->buffer.size)
@@ -33,10 +31,10 @@ static diderot_status send_gathered(const Offload *job, const Layout *layout, in
     const size_t bytes = sample_bytes(layout->sample);
     if (layout_is_packed_from(layout, 0))
         return device_write(job->queue, buffer, 0, layout->data + (first * bytes), count * bytes);
-    char *piece = memory_new(smaller(count, PIECE_SAMPLES), bytes, "gathering samples");
+    char *piece = memory_new(MIN(count, PIECE_SAMPLES), bytes, "gathering samples");
     diderot_status status = piece ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
     for (int64_t done = 0; done < count && !status; done += PIECE_SAMPLES) {
-        const int64_t taken = smaller(count - done, PIECE_SAMPLES);
+        const int64_t taken = MIN(count - done, PIECE_SAMPLES);
         layout_copy(layout, first + done, taken, layout->sample, piece);
         status = device_write(job->queue, buffer, done * bytes, piece, taken * bytes);
     }
@@ -49,7 +47,7 @@ void offload_show(Offload *job, const Array *array, int64_t component, int64_t f
     const Grid *grid = job->grid;
     Window *window = array == grid->source->values ? &job->own : &job->other;
     first_layer = first_layer > 0 ? first_layer : 0;
-    end_layer = smaller(end_layer, job->layers);
+    end_layer = MIN(end_layer, job->layers);
     if (window->array != array || window->component != component || first_layer < window->first_layer ||
         end_layer > window->end_layer) {
         *window = (Window){window->buffer, array, component, first_layer, end_layer};
@@ -103,7 +101,7 @@ static void show_field(Offload *job, int64_t first_layer, int64_t end_layer, cha
     job->own.first_layer = first_layer;
     reserve_window(job, &job->own, bytes);
     if (!job->status)
-        job->status = sampler->fill(sampler, first_layer, smaller(count, sampler->shape[sampler->dim - 1]), slab);
+        job->status = sampler->fill(sampler, first_layer, MIN(count, sampler->shape[sampler->dim - 1]), slab);
     if (!job->status)
         job->status = device_write(job->queue, job->own.buffer, 0, slab, (size_t)bytes);
     look_through(job, &job->own);
@@ -117,12 +115,12 @@ static void classify_slabs(Offload *job, const DeviceBand *bands, size_t count, 
     char *slab = NULL;
     if (source->sampler) {
         const bool is_slice = source->sampler->shape[source->dim - 1] == 1;
-        depth = is_slice ? job->layers : smaller(depth, (PIECE_SAMPLES / job->layer_samples) + 1);
+        depth = is_slice ? job->layers : MIN(depth, (PIECE_SAMPLES / job->layer_samples) + 1);
         slab = memory_new(depth * job->layer_samples, sample_bytes(sample), "a slab of the field");
         job->status = slab ? DIDEROT_OK : DIDEROT_ERR_MEMORY;
     }
     for (int64_t first = 0; first < job->layers && !job->status; first += depth) {
-        const int64_t end = smaller(first + depth, job->layers);
+        const int64_t end = MIN(first + depth, job->layers);
         if (slab)
             show_field(job, first, end, slab);
         else

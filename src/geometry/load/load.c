@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/words.h"
 #include "geometry/load/draft.h"
 #include "geometry/load/points.h"
 #include "image/file.h"
@@ -16,9 +17,8 @@ static MeshReader *find_reader(const char *path)
         MeshReader *read;
     } formats[] = {{".vtp", mesh_read_vtk}, {".vtu", mesh_read_vtk}, {".ply", mesh_read_ply},
                    {".obj", mesh_read_obj}, {".stl", mesh_read_stl}, {".csv", mesh_read_csv}};
-    const char *extension = strrchr(path, '.');
-    for (size_t n = 0; extension && n < COUNT_OF(formats); n++)
-        if (strcasecmp(extension, formats[n].extension) == 0)
+    for (size_t n = 0; n < COUNT_OF(formats); n++)
+        if (has_extension(path, formats[n].extension))
             return formats[n].read;
     return NULL;
 }
@@ -60,12 +60,7 @@ bool is_cells_file(const char *path) { return is_mesh_file(path) && find_reader(
 
 static bool is_table_file(const char *path)
 {
-    static const char *const extensions[] = {".csv", ".tsv", ".txt"};
-    const char *extension = strrchr(path, '.');
-    for (size_t n = 0; extension && n < COUNT_OF(extensions); n++)
-        if (strcasecmp(extension, extensions[n]) == 0)
-            return true;
-    return false;
+    return has_extension(path, ".csv") || has_extension(path, ".tsv") || has_extension(path, ".txt");
 }
 
 static diderot_status load_table_points(const char *path, Array **points, int64_t *left_out)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/words.h"
 #include "geometry/load/draft.h"
 #include "geometry/samples.h"
 
@@ -31,8 +32,6 @@ typedef struct {
 } Ply;
 
 /* ---- The header ---- */
-
-static bool equals(const char *a, const char *b) { return strcmp(a, b) == 0; }
 
 static diderot_status read_type(char *word, SampleType *sample)
 {

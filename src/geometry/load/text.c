@@ -4,19 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/words.h"
 #include "geometry/load/draft.h"
-
-static const char BLANKS[] = " \t";
-
-/* Ends the next word, and moves past it. "" if there is none. */
-static char *next_word(char **line)
-{
-    char *word = *line + strspn(*line, BLANKS);
-    *line = word + strcspn(word, BLANKS);
-    if (**line)
-        *(*line)++ = '\0';
-    return word;
-}
 
 static diderot_status read_vector(char *line, Text *vectors)
 {

@@ -7,7 +7,6 @@
 #include "base/parallel.h"
 #include "base/ranks.h"
 #include "image/affine.h"
-#include "image/encodings.h"
 #include "image/layout.h"
 #include "runtime/state.h"
 
@@ -15,7 +14,7 @@ enum { PIECE_SAMPLES = 1 << 18, PIECES_AT_ONCE = 64, MOST_SHOWN = 160, MOST_DIFF
 
 static const char source_fact[] = "source";
 
-/* ---- Checksums of images ---- */
+/* ---- Checksums of images and sequences ---- */
 
 /* Components are fastest, and then come the axes from 0 on, whatever the order in memory. */
 static Layout file_order(const Image *image, const ValueType *type)
@@ -60,7 +59,7 @@ static void sum_piece(void *data, int64_t begin, int64_t end, uint32_t seat)
 }
 
 /* The pages of a mapped file go back as they are read, since it may be larger than memory. */
-static diderot_status sum_samples(const World *world, const Image *image, Summing *job, int64_t end, uLong *sum)
+static diderot_status sum_samples(World *world, Summing *job, int64_t end, uLong *sum)
 {
     for (int64_t count = 0; job->first < end; job->first += count) {
         count = MIN(end - job->first, (int64_t)PIECES_AT_ONCE * PIECE_SAMPLES);
@@ -70,18 +69,19 @@ static diderot_status sum_samples(const World *world, const Image *image, Summin
         for (int64_t at = 0; at < count; at += PIECE_SAMPLES)
             *sum = crc32_combine(*sum, job->sums[at / PIECE_SAMPLES],
                                  MIN(count - at, PIECE_SAMPLES) * sample_bytes(job->layout.sample));
-        array_drop_pages(image->array);
+        if (world->paging.allowance)
+            paging_trim(world);
     }
     return DIDEROT_OK;
 }
 
 /* Each rank reads a share. */
-static diderot_status sum_image(const World *world, const Image *image, const ValueType *type, uint32_t *checksum)
+static diderot_status sum_image(World *world, const Image *image, const ValueType *type, uint32_t *checksum)
 {
     const Layout layout = file_order(image, type);
     const Share own = ranks_share(world->ranks, layout_count(&layout));
     uLong sum = 0;
-    const diderot_status status = sum_samples(world, image, &(Summing){layout, own.first}, own.end, &sum);
+    const diderot_status status = sum_samples(world, &(Summing){layout, own.first}, own.end, &sum);
     *checksum = (uint32_t)sum;
     if (status != DIDEROT_OK || !world->ranks)
         return status;
@@ -109,6 +109,22 @@ diderot_status facts_sum_images(World *world)
         image->has_checksum = status == DIDEROT_OK;
     }
     return status;
+}
+
+diderot_status sequence_checksum(const Array *array, const ValueType *type, int32_t *count, uint32_t *checksum)
+{
+    const diderot_status status = array_count_elements(array, type, count);
+    if (status != DIDEROT_OK)
+        return status;
+    const size_t bytes = (size_t)type->width * type->scalar_bytes;
+    void *elements = memory_new(*count + 1LL, bytes, "a sequence");
+    if (!elements)
+        return DIDEROT_ERR_MEMORY;
+    if (*count)
+        array_copy_elements(array, type, elements);
+    *checksum = (uint32_t)crc32_z(0, elements, (size_t)*count * bytes);
+    memory_free(elements);
+    return DIDEROT_OK;
 }
 
 /* ---- Listing ---- */
@@ -163,15 +179,9 @@ static void describe_value(const World *world, const ValueType *type, const char
 static void describe_sequence(Listing *listing, const ValueType *type, const Array *array)
 {
     int32_t count = 0;
-    const size_t bytes = (size_t)type->width * type->scalar_bytes;
-    void *elements = array_count_elements(array, type, &count) ? NULL : memory_new(count + 1LL, bytes, "a sequence");
-    listing->is_short_of_memory |= !elements;
-    if (!elements)
-        return;
-    if (count)
-        array_copy_elements(array, type, elements);
-    text_printf(&listing->value, "%d elements with CRC-32 %08lx", count, crc32_z(0, elements, (size_t)count * bytes));
-    memory_free(elements);
+    uint32_t checksum = 0;
+    listing->is_short_of_memory |= sequence_checksum(array, type, &count, &checksum) != DIDEROT_OK;
+    text_printf(&listing->value, "%d elements with CRC-32 %08" PRIx32, count, checksum);
 }
 
 static bool is_assigned(const Module *module, const Variable *input)

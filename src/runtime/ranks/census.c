@@ -1,5 +1,4 @@
 /* What the ranks agree on between passes over their strands. */
-#include "base/map.h"
 #include "base/ranks.h"
 #include "runtime/state.h"
 
@@ -10,39 +9,6 @@ void division_free(Division *division)
     buffer_free(&division->cuts);
     halo_free(&division->halo);
     *division = (Division){0};
-}
-
-static uint64_t hash_inputs(const World *world)
-{
-    uint64_t hash = hash_bytes(0, world->values, world->module->globals_bytes);
-    for (uint32_t n = 0; n < world->module->images.count; n++) {
-        const Image *image = &world->images[n].next;
-        hash = hash_bytes(hash, image->view.sizes, sizeof image->view.sizes);
-        hash = hash_bytes(hash, image->to_index, sizeof image->to_index);
-        hash = hash_mix(hash, image->format.sample);
-    }
-    for (size_t n = 0; n < world->strings.size / sizeof(char *); n++) {
-        const char *text = ((char **)world->strings.items)[n];
-        hash = hash_bytes(hash, text, strlen(text));
-    }
-    return hash;
-}
-
-diderot_status division_check_alike(World *world, const Code *code)
-{
-    const Module *module = world->module;
-    const uint64_t program = hash_mix(hash_bytes(module->row_bytes, module->source.text, module->source.length),
-                                      module->real_bytes << 8 | module->int_bytes);
-    if (ranks_broadcast(world->ranks, program) != program)
-        return fail(DIDEROT_ERR_INPUT, "%s is not the same program as on rank 0", module->source.name);
-    const uint32_t lanes = (uint32_t)ranks_broadcast(world->ranks, code->lanes);
-    if (lanes != code->lanes)
-        return fail(DIDEROT_ERR_INPUT, "it has %u lanes, but rank 0 has %u; give all ranks the same --cpu and --lanes",
-                    code->lanes, lanes);
-    const uint64_t inputs = hash_inputs(world);
-    if (ranks_broadcast(world->ranks, inputs) != inputs)
-        return fail(DIDEROT_ERR_INPUT, "its inputs, or the headers of its images, are not the same as on rank 0");
-    return DIDEROT_OK;
 }
 
 bool has_failed_alone(const World *world)

@@ -235,7 +235,7 @@ static diderot_status publish_and_weigh(World *world, Balance *balance)
         highest = MAX(highest, outlines[rank].load);
         balance->has_strays |= outlines[rank].has_strayed != 0;
     }
-    balance->mean = total / world->ranks->count;
+    balance->mean = total / MAX(world->ranks->count, 1);
     balance->excess = highest - balance->mean;
     return status;
 }

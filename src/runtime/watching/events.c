@@ -1,8 +1,7 @@
 /* A followed strand's events, as numbers and in words. They wait in a queue for the calling thread. */
 #include <inttypes.h>
 
-#include "base/mode.h"
-#include "base/stack.h"
+#include "base/host.h"
 #include "runtime/watching/follower.h"
 
 enum { MOST_SCALARS_IN_WORDS = 32 };
@@ -50,13 +49,10 @@ void queue_words(Follower *follower, diderot_follow_kind kind, Span span, const 
 
 void deliver_events(Follower *follower)
 {
-    IN_HOST_MODE;
     Queued **events = (Queued **)follower->events.items;
     for (size_t n = 0; n < follower->events.size / sizeof(Queued *); n++) {
-        Guard *guard = guard_swap(NULL);
         if (follower->replay->callback)
-            CALL_HOST(follower->replay->callback, follower->replay->context, &events[n]->event);
-        guard_swap(guard);
+            CALL_BACK(follower->replay->callback, follower->replay->context, &events[n]->event);
         free(events[n]);
     }
     follower->events.size = 0;

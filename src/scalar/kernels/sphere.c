@@ -74,6 +74,40 @@ static void search(const Query *q, Ref can_find)
     scalar_end_loop(f, loop, negation(f, is(f, next, 1)));
 }
 
+static Ref row_of(ScalarFunction *f, Ref point)
+{
+    return read_as(f, SCALAR_I32, BUFFER_ORDER, plus(f, item_at(f, point, sizeof(SortItem)), offsetof(SortItem, row)));
+}
+
+/* Moves the result at `last` down past those with a later row, in strides of `gap`. */
+static void insert_result(ScalarFunction *f, Ref offset, Ref last, Ref gap)
+{
+    const Ref point = load_as(f, SCALAR_I32, BUFFER_POOL, add(f, offset, item_at(f, last, WORD_BYTES)));
+    const Ref row = row_of(f, point), loop = scalar_loop(f, at_most(f, gap, last));
+    const Ref place = scalar_carry(f, loop, last), before = sub(f, place, gap);
+    const Ref lower = add(f, offset, item_at(f, before, WORD_BYTES));
+    const Ref other = load_as(f, SCALAR_I32, BUFFER_POOL, lower), is_later = below(f, row, row_of(f, other));
+    kernel_when (f, is_later) {
+        store(f, BUFFER_POOL, add(f, offset, item_at(f, place, WORD_BYTES)), other);
+        store(f, BUFFER_POOL, lower, point);
+    }
+    scalar_set_next(f, place, before);
+    scalar_end_loop(f, loop, both(f, is_later, at_most(f, gap, before)));
+}
+
+/* Rows are in order of id. Shell's sort needs neither a stack nor a second buffer. */
+static void sort_results(Strand *s, Ref offset, Ref count)
+{
+    ScalarFunction *f = s->f;
+    const Ref loop = scalar_loop(f, both(f, below(f, i32(f, 1), count), is_sound(s)));
+    const Ref wider = scalar_carry(f, loop, count);
+    const Ref gap = either(f, quotient(f, wider, i32(f, 3)), i32(f, 1)); /* odd, so that the strides mix */
+    kernel_for (f, last, gap, count)
+        insert_result(f, offset, last, gap);
+    scalar_set_next(f, wider, gap);
+    scalar_end_loop(f, loop, below(f, i32(f, 1), gap));
+}
+
 /* A search that finds more than it has room for has counted them, and runs once more. */
 SequenceRefs find_neighbours(Strand *s, const Ref *arguments)
 {
@@ -94,6 +128,7 @@ SequenceRefs find_neighbours(Strand *s, const Ref *arguments)
     const Ref count = kernel_get(f, q.count);
     scalar_set_next(f, q.room, count);
     scalar_end_loop(f, loop, below(f, q.room, count));
+    sort_results(s, kernel_get(f, offset), kernel_get(f, q.count));
     burn_fuel(s, kernel_get(f, q.count));
     return (SequenceRefs){kernel_get(f, offset), kernel_get(f, q.count), i32(f, 0)};
 }

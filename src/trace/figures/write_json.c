@@ -27,8 +27,6 @@ typedef struct {
 
 static size_t group_for(size_t count, size_t allowed) { return count <= allowed ? 1 : (count + allowed - 1) / allowed; }
 
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
-
 static size_t count_rows(const AccessCounts *counts)
 {
     return tally_rows(&counts->loads_per_cell) + tally_rows(&counts->stores_per_cell) +
@@ -50,8 +48,8 @@ static void plan(Writing *writing)
     writing->slice_group = group_for(slices, MOST_SLICES >> writing->halvings);
     writing->superstep_group = group_for(timeline->supersteps.count, MOST_SUPERSTEPS >> writing->halvings);
     writing->strand_group = group_for(timeline->strands.count, MOST_SUPERSTEPS >> writing->halvings);
-    writing->passes = least(timeline->passes.count, MOST_PASSES >> writing->halvings);
-    writing->lines = least(figures->lines.count, MOST_LINES >> writing->halvings);
+    writing->passes = MIN(timeline->passes.count, (size_t)MOST_PASSES >> writing->halvings);
+    writing->lines = MIN(figures->lines.count, (size_t)MOST_LINES >> writing->halvings);
     writing->events = figures->window.events.count >> writing->halvings;
 }
 
@@ -173,7 +171,7 @@ static void write_superstep(const Writing *writing, size_t first)
     Text *out = writing->out;
     const Stretch merged = stretches_merged(&timeline->supersteps, first, writing->superstep_group);
     Balance sum = {0};
-    for (size_t i = first; i < least(first + writing->superstep_group, timeline->supersteps.count); i++) {
+    for (size_t i = first; i < MIN(first + writing->superstep_group, timeline->supersteps.count); i++) {
         sum.busiest += timeline->balances[i].busiest;
         sum.busy += timeline->balances[i].busy;
         sum.barrier += timeline->balances[i].barrier;
