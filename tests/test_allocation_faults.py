@@ -41,7 +41,7 @@ SCENARIOS = {
         for extension in ["nhdr", "nrrd", "nii", "nii.gz", "vti", "npy", "txt", "csv", "vtp", "png", "ppm"]
     ],
     "read_mesh": ["../cells.vtu"],
-    "write_mesh": [f"a.{extension}" for extension in ("ply", "vtp", "obj", "stl", "csv")],
+    "write_mesh": [f"a.{extension}" for extension in ("obj", "ply", "vtp", "stl", "csv")],
     "read_trace": ["../own.trace", "../halide.trace.gz"],
 }
 COSTLY = {"volume_pictures", "field_grids", "graph_files", "following"}

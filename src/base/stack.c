@@ -38,6 +38,8 @@ static _Thread_local Excursion *from_host; /* while this thread is on a stack of
 
 /* ---- The host's stack ---- */
 
+static _Thread_local Extent thread; /* of no size if memory ran out while looking for it */
+
 static Extent find_thread_stack(void)
 {
     void *bottom = NULL;
@@ -53,7 +55,6 @@ static Extent find_thread_stack(void)
 /* Nothing is known of a coroutine's stack, which lies outside its thread's. */
 bool stack_is_short(void)
 {
-    static _Thread_local Extent thread;
     if (from_host)
         return false;
     if (!thread.size)
@@ -92,7 +93,8 @@ static char *take_stack(void)
 
 static void return_stack(char *mapping)
 {
-    if (!has_spare_key || pthread_getspecific(spare_key) || pthread_setspecific(spare_key, mapping) != 0)
+    if (!thread.size || !has_spare_key || pthread_getspecific(spare_key) ||
+        pthread_setspecific(spare_key, mapping) != 0)
         unmap_stack(mapping);
 }
 

@@ -67,7 +67,7 @@ diderot_status device_reserve(DeviceQueue *queue, DeviceBuffer *buffer, size_t s
     const diderot_status status = opencl_check_process();
     if (status || size <= buffer->size)
         return status;
-    if (size > info->largest_buffer)
+    if (size > info->largest_buffer && budget_has_room((double)size))
         return fail(DIDEROT_ERR_MEMORY,
                     "the device '%s' cannot hold %s: %zu bytes, but its largest buffer has %" PRIu64, info->name, what,
                     size, info->largest_buffer);

@@ -74,6 +74,8 @@ diderot_status mesh_read_obj(Reader *reader, Draft *draft)
         status = reader_at_line(reader, read_obj_line(&self, reader->line.bytes));
     if (!status)
         status = reader_status(reader);
+    if (!status && self.normals.failed)
+        status = fail_out_of_memory();
     if (!status)
         status = rows_of_three(&self.points, SAMPLE_F64, &draft->points);
     if (!status && self.normals.length == self.points.length && !self.has_loose_normals)
