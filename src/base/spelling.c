@@ -48,8 +48,8 @@ static unsigned edit_distance(const Word *a, const Word *b)
                 row[j] = (i + j) * EDIT_COST;
                 continue;
             }
-            row[j] = MIN(MIN(above[j], row[j - 1]) + EDIT_COST,
-                         above[j - 1] + replacement_cost(a->letters[i - 1], b->letters[j - 1]));
+            const unsigned replaced = above[j - 1] + replacement_cost(a->letters[i - 1], b->letters[j - 1]);
+            row[j] = MIN(MIN(above[j], row[j - 1]) + EDIT_COST, replaced);
             if (i > 1 && j > 1 && a->letters[i - 1] == b->letters[j - 2] && a->letters[i - 2] == b->letters[j - 1])
                 row[j] = MIN(row[j], two_above[j - 2] + EDIT_COST);
         }

@@ -245,8 +245,8 @@ static diderot_status read_page(Tiff *self, const Page *page, const Array *array
         self->lib->SetField(self->file, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
     }
     bool is_planar = short_field(self, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
-    Block block = {page->columns, MIN(long_field(self, TIFFTAG_ROWSPERSTRIP), page->rows),
-                   is_planar ? 1 : page->channels};
+    const uint32_t strip_rows = long_field(self, TIFFTAG_ROWSPERSTRIP);
+    Block block = {page->columns, MIN(strip_rows, page->rows), is_planar ? 1 : page->channels};
     if (self->lib->IsTiled(self->file))
         block = (Block){long_field(self, TIFFTAG_TILEWIDTH), long_field(self, TIFFTAG_TILELENGTH), block.channels};
     block.row_bytes = ((size_t)block.columns * block.channels * page->bits + 7) / 8;

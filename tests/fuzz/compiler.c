@@ -116,13 +116,6 @@ static void call(diderot_world *world, const Callable *callable)
         diderot_array_free(arguments[i]);
 }
 
-static void list_device_code(diderot_world *world, diderot_internal_stage stage)
-{
-    char *listing = NULL;
-    if (succeeded(diderot_internal_list(world, stage, &listing)))
-        free(listing);
-}
-
 static void exercise(const Attempt *attempt, diderot_world *world)
 {
     const Module *module = program_module(attempt->program);
@@ -136,9 +129,9 @@ static void exercise(const Attempt *attempt, diderot_world *world)
             call(world, &module->callables.items[module->callables.count - 1 - i]);
         run(world, attempt->program);
         if (strstr(attempt->source, "--spirv"))
-            list_device_code(world, DIDEROT_STAGE_SPIRV);
+            list_stage(world, DIDEROT_STAGE_SPIRV);
         if (strstr(attempt->source, "--ptx"))
-            list_device_code(world, DIDEROT_STAGE_PTX);
+            list_stage(world, DIDEROT_STAGE_PTX);
     }
     diderot_world_free(world);
     while (files.count)

@@ -105,3 +105,10 @@ diderot_world *attempt_world(const Attempt *attempt)
         set_input(world, at + strlen("\n//"));
     return world;
 }
+
+void list_stage(diderot_world *world, diderot_internal_stage stage)
+{
+    char *listing = NULL;
+    if (succeeded(diderot_internal_list(world, stage, &listing)))
+        free(listing);
+}

@@ -5,6 +5,8 @@
 
 #include <diderot/diderot.h>
 
+#include "api/internal.h"
+
 enum { MAX_OPTIONS = 24 };
 
 typedef struct {
@@ -20,6 +22,9 @@ void attempt_end(Attempt *attempt);
 
 /* A world whose inputs are set as the source says, where they take that. */
 diderot_world *attempt_world(const Attempt *attempt);
+
+/* Makes the listing and drops it. */
+void list_stage(diderot_world *world, diderot_internal_stage stage);
 
 /* A failure must be one that the user can be blamed for. Returns whether the call succeeded. */
 bool succeeded(diderot_status status);

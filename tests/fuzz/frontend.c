@@ -34,13 +34,6 @@ static void define_field(const char *expression, const char *const *options)
     diderot_array_free(image);
 }
 
-static void list(diderot_world *world, diderot_internal_stage stage)
-{
-    char *listing = NULL;
-    if (succeeded(diderot_internal_list(world, stage, &listing)))
-        free(listing);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Attempt attempt;
@@ -52,8 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     diderot_world *world = attempt_world(&attempt);
     if (world && strstr(attempt.source, "--emit")) {
-        list(world, DIDEROT_STAGE_EIN);
-        list(world, DIDEROT_STAGE_SCALAR);
+        list_stage(world, DIDEROT_STAGE_EIN);
+        list_stage(world, DIDEROT_STAGE_SCALAR);
     }
     diderot_world_free(world);
     attempt_end(&attempt);

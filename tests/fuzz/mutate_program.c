@@ -138,7 +138,7 @@ static void apply_builtin(Draft *d)
         commas++;
     char form[64];
     if (isalpha((unsigned char)*name))
-        snprintf(form, sizeof form, "%s(%s)", name, lists[commas < 3 ? commas : 3]);
+        snprintf(form, sizeof form, "%s(%s)", name, lists[MIN(commas, 3)]);
     else
         snprintf(form, sizeof form, commas ? "($ %s `)" : "(%s$)", name);
     rewrite(d, find(d, operand_at), form, operand_at);
@@ -247,8 +247,8 @@ static void add_option(Draft *d)
 
 static void draft_begin(Draft *d, const uint8_t *data, size_t size, size_t most, unsigned seed)
 {
-    d->most = most < MOST_BYTES ? most : MOST_BYTES;
-    d->length = size ? strnlen((const char *)data, size < d->most ? size : d->most) : 0;
+    d->most = MIN(most, MOST_BYTES);
+    d->length = size ? strnlen((const char *)data, MIN(size, d->most)) : 0;
     d->seed = seed;
     if (d->length)
         memcpy(d->text, data, d->length);
